@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(Pith VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PITH_BUILD_SERVER "Build the engine and pith-server, which need LibTorch" ON)
+option(PITH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PITH_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/Options.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(client)
+if(PITH_BUILD_SERVER)
+  add_subdirectory(core)
+  add_subdirectory(server)
+endif()
+if(PITH_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

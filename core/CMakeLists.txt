@@ -1,0 +1,7 @@
+add_subdirectory(base)
+add_subdirectory(text)
+add_subdirectory(explain)
+add_subdirectory(schedule)
+add_subdirectory(checkpoint)
+add_subdirectory(cuda)
+add_subdirectory(model)

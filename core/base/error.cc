@@ -1,0 +1,43 @@
+#include "core/base/error.h"
+
+#include <absl/strings/cord.h>
+#include <absl/strings/strip.h>
+
+namespace pith {
+namespace {
+
+constexpr char kReasonKey[] = "pith/reason";
+constexpr char kValuePrefix[] = "pith/value/";
+
+}  // namespace
+
+absl::Status Error(absl::StatusCode code, std::string_view reason, std::string_view message,
+                   ErrorValues values) {
+  absl::Status status(code, AbslView(message));
+  status.SetPayload(kReasonKey, absl::Cord(AbslView(reason)));
+  for (const ErrorValue& value : values) {
+    status.SetPayload(Cat(kValuePrefix, value.name), absl::Cord(value.value));
+  }
+  return status;
+}
+
+std::string ReasonOf(const absl::Status& status) {
+  return std::string(status.GetPayload(kReasonKey).value_or(absl::Cord()));
+}
+
+std::map<std::string, std::string> ValuesOf(const absl::Status& status) {
+  std::map<std::string, std::string> values;
+  status.ForEachPayload([&](absl::string_view key, const absl::Cord& value) {
+    if (absl::ConsumePrefix(&key, kValuePrefix)) values.emplace(key, std::string(value));
+  });
+  return values;
+}
+
+absl::Status WithContext(const absl::Status& status, std::string_view context) {
+  absl::Status result(status.code(), Cat(context, ": ", status.message()));
+  status.ForEachPayload(
+      [&](absl::string_view key, const absl::Cord& value) { result.SetPayload(key, value); });
+  return result;
+}
+
+}  // namespace pith

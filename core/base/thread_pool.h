@@ -1,0 +1,33 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <stop_token>
+#include <thread>
+#include <vector>
+
+#include <absl/functional/any_invocable.h>
+
+namespace pith {
+
+// Runs tasks on a fixed set of threads, starting them in the order given. The queue is unbounded,
+// so callers bound what they add. The destructor runs every queued task first. Thread-safe.
+class ThreadPool {
+ public:
+  using Task = absl::AnyInvocable<void() &&>;
+
+  explicit ThreadPool(int threads);
+
+  void Run(Task task);
+
+ private:
+  void Work(const std::stop_token& stop);
+
+  std::mutex mutex_;
+  std::condition_variable_any ready_;
+  std::deque<Task> tasks_;
+  std::vector<std::jthread> threads_;  // Last, so that they end before the rest is destroyed.
+};
+
+}  // namespace pith

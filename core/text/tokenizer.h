@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace pith::text {
+
+// UTF-8 bytes [begin, end) of segment 0 (the text) or 1 (its pair).
+struct Range {
+  int segment = 0;
+  int begin = 0;
+  int end = 0;
+
+  friend bool operator==(const Range&, const Range&) = default;
+};
+
+struct Token {
+  std::int32_t id = 0;
+  std::int32_t type_id = 0;
+  // The whole characters that the token came from. Unset on the special tokens around segments.
+  std::optional<Range> range;
+  // Tokens of one segment with the same number are pieces of one pre-tokenised word.
+  int word = 0;
+};
+
+// One input as a model reads it.
+struct Encoding {
+  std::vector<Token> tokens;
+  // The length before truncation, special tokens included.
+  int original_tokens = 0;
+  // The end of each segment that truncation cut off.
+  std::vector<Range> dropped;
+};
+
+enum class Family { kWordPiece, kByteLevelBpe };
+
+// Turns text into the ids that Hugging Face's tokenizers give, with offsets. The one difference is
+// that special tokens typed in the text are plain text. Immutable, so thread-safe.
+class Tokenizer {
+ public:
+  // Reads tokenizer.json from `folder`, or else the older vocabulary files of `fallback`.
+  static absl::StatusOr<std::unique_ptr<const Tokenizer>> Load(const std::filesystem::path& folder,
+                                                               Family fallback);
+
+  virtual ~Tokenizer() = default;
+
+  // Encodes `text`, and `pair` unless it is empty. While there are more than `max_tokens`, drops
+  // the last token of the longer segment (of the pair on a tie). Fails on invalid UTF-8.
+  virtual absl::StatusOr<Encoding> Encode(std::string_view text, std::string_view pair,
+                                          int max_tokens) const = 0;
+
+  // The vocabulary's spelling of `id`, always valid UTF-8.
+  virtual std::string_view Piece(std::int32_t id) const = 0;
+
+  // One more than the highest id that Encode() can give.
+  virtual int vocabulary_size() const = 0;
+};
+
+}  // namespace pith::text

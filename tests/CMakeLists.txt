@@ -1,0 +1,25 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+# Test programs stay out of bin/, and are not worth the optimiser's time.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_compile_options(-O0)
+
+# pith_test(NAME SOURCES files... [PRIVATE libraries...])
+function(pith_test name)
+  pith_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+endfunction()
+
+add_subdirectory(client)
+if(PITH_BUILD_SERVER)
+  add_subdirectory(core/base)
+  add_subdirectory(core/text)
+  add_subdirectory(core/explain)
+  add_subdirectory(core/schedule)
+  add_subdirectory(core/checkpoint)
+  add_subdirectory(core/model)
+  add_subdirectory(core/cuda)
+  add_subdirectory(server)
+endif()

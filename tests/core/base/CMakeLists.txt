@@ -1,0 +1,1 @@
+pith_test(base_test SOURCES base_test.cc PRIVATE pith_base)

@@ -1,0 +1,90 @@
+#include <array>
+#include <atomic>
+#include <map>
+#include <string>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/json.h"
+#include "core/base/random.h"
+#include "core/base/strings.h"
+#include "core/base/thread_pool.h"
+#include "tests/support/status.h"
+#include "tests/support/temp_dir.h"
+
+namespace pith {
+namespace {
+
+using absl::StatusCode;
+using testing::FailsWith;
+using testing::IsOk;
+using testing::TempDir;
+
+TEST(ErrorTest, ContextKeepsTheReasonAndValues) {
+  const absl::Status status =
+      WithContext(InvalidArgument("TOO_LONG", "Shorten it.", {{"tokens", 600}}), "model a");
+  EXPECT_EQ(status.message(), "model a: Shorten it.");
+  EXPECT_EQ(ReasonOf(status), "TOO_LONG");
+  EXPECT_THAT(ValuesOf(status), ::testing::ElementsAre(::testing::Pair("tokens", "600")));
+}
+
+TEST(PrintableTest, EscapesWhatCouldSteerATerminalOrForgeALogLine) {
+  EXPECT_EQ(Printable("é\x1b[0m\n\xff", 100), "é\\u001b[0m\\u000a\\xff");
+}
+
+TEST(PrintableTest, CutsBetweenCharacters) { EXPECT_EQ(Printable("ééé", 3), "éé…"); }
+
+TEST(FilesTest, ErrorsNameTheFile) {
+  const TempDir dir;
+  EXPECT_THAT(ReadFile(dir.path() / "gone", 10), FailsWith(StatusCode::kNotFound, "gone"));
+  EXPECT_THAT(ReadFile(dir.Write("big", "12345"), 4),
+              FailsWith(StatusCode::kInvalidArgument, "big"));
+}
+
+TEST(JsonTest, AcceptsAByteOrderMarkAndBracketsInStrings) {
+  const TempDir dir;
+  const std::string text = "\xef\xbb\xbf{\"a\": \"\\\"" + std::string(100, '[') + "\"}";
+  EXPECT_THAT(ReadJsonObject(dir.Write("a.json", text)), IsOk());
+}
+
+TEST(JsonTest, RefusesDeepNesting) {
+  const TempDir dir;
+  const std::string text = "{\"a\":" + std::string(9999, '[') + std::string(9999, ']') + "}";
+  EXPECT_THAT(ReadJsonObject(dir.Write("a.json", text)), FailsWith(StatusCode::kDataLoss, "nests"));
+}
+
+TEST(JsonTest, AMissingFieldBecomesAnErrorThatNamesIt) {
+  const TempDir dir;
+  const auto read = [](const nlohmann::json& object) -> absl::StatusOr<int> {
+    return object.at("layers").get<int>();
+  };
+  EXPECT_THAT(InterpretJsonFile(dir.Write("a.json", "{}"), read),
+              FailsWith(StatusCode::kDataLoss, "layers"));
+}
+
+TEST(RandomTest, ShuffleGivesEveryOrderEquallyOften) {
+  Random random(1);
+  std::map<std::array<int, 3>, int> counts;
+  for (int i = 0; i < 6000; ++i) {
+    std::array items = {0, 1, 2};
+    random.ShuffleFront<int>(items, 3);
+    ++counts[items];
+  }
+  ASSERT_EQ(counts.size(), 6);
+  for (const auto& [order, count] : counts) EXPECT_NEAR(count, 1000, 120);  // Four deviations.
+}
+
+TEST(ThreadPoolTest, RunsEveryTaskBeforeItIsDestroyed) {
+  std::atomic<int> runs = 0;
+  {
+    ThreadPool pool(2);
+    for (int i = 0; i < 500; ++i) pool.Run([&] { ++runs; });
+  }
+  EXPECT_EQ(runs, 500);
+}
+
+}  // namespace
+}  // namespace pith
