@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <string_view>
-#include <system_error>
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/checkpoint/file_io.h"
 #include "core/checkpoint/safetensors_header.h"
 
 namespace pith::checkpoint {
@@ -26,19 +26,12 @@ absl::Status Damaged(const std::filesystem::path& path, std::string_view cause,
       Cat(Quote(path.string()), " is not a valid safetensors file: ", cause, ". ", remedy));
 }
 
-absl::Status Unreadable(const std::filesystem::path& path, int error) {
-  return Error(
-      absl::ErrnoToStatusCode(error), "FILE_UNREADABLE",
-      Cat("Cannot read ", Quote(path.string()), ": ", std::generic_category().message(error),
-          ". Check the path and its permissions."));
-}
-
 absl::Status ReadAt(int descriptor, const std::filesystem::path& path, std::uint64_t offset,
                     std::span<std::byte> out) {
   while (!out.empty()) {
     const ssize_t count = pread(descriptor, out.data(), out.size(), static_cast<off_t>(offset));
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) return Unreadable(path, errno);
+    if (count < 0) return Unreadable(path, LastError());
     if (count == 0) return Damaged(path, "it was cut short while it was being read");
     offset += count;
     out = out.subspan(count);
@@ -90,7 +83,7 @@ absl::StatusOr<std::unique_ptr<SafetensorsFile>> SafetensorsFile::Open(
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = file->descriptor_ = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   struct stat attributes = {};
-  if (descriptor < 0 || fstat(descriptor, &attributes) != 0) return Unreadable(path, errno);
+  if (descriptor < 0 || fstat(descriptor, &attributes) != 0) return Unreadable(path, LastError());
   if (!S_ISREG(attributes.st_mode)) return Damaged(path, "it is not a regular file");
   const std::uint64_t file_bytes = attributes.st_size;
 
