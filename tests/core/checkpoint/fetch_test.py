@@ -1,0 +1,516 @@
+"""Fetch() against a fake Hub, and beside the huggingface_hub package on one cache."""
+
+import fcntl
+import hashlib
+import os
+import random
+import shutil
+import socket
+import ssl
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from tests.core.checkpoint.fake_hub import REPO, WEIGHTS, FakeHub, Reply, etag_of
+from tests.core.checkpoint.tool import run_tool
+
+MODEL = {
+    "config.json": b'{"model_type": "bert"}',
+    WEIGHTS: random.Random(0).randbytes(300_000),
+    "tokenizer.json": b'{"model": {}}',
+    "tokenizer_config.json": b'{"do_lower_case": false}',
+    "added_tokens.json": b"",
+}
+UNREAD = {"README.md": b"# Name", "pytorch_model.bin": b"pickle", "vocab.txt": b"[PAD]\n"}
+WEIGHTS_ETAG = etag_of(WEIGHTS, MODEL[WEIGHTS])
+TOKEN = "hf_notARealToken"
+
+
+@pytest.fixture
+def hub():
+    with FakeHub() as hub:
+        yield hub
+
+
+@pytest.fixture(autouse=True)
+def commit(hub):
+    return hub.publish(MODEL | UNREAD)
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / ".cache" / "huggingface" / "hub"
+
+
+@pytest.fixture
+def blobs(cache):
+    return cache / "models--org--name" / "blobs"
+
+
+@pytest.fixture
+def environment(hub, tmp_path):
+    """Inherits nothing, so no test can see the user's cache, token or proxy."""
+    return {"HOME": str(tmp_path), "HF_ENDPOINT": hub.url, "PATH": os.defpath}
+
+
+@pytest.fixture
+def fetch(environment, tmp_path):
+    def run(source=REPO, wrapper=(), **variables):
+        env = environment | {name: str(value) for name, value in variables.items()}
+        return run_tool("fetch", source, wrapper=wrapper, env=env, cwd=tmp_path)
+
+    return run
+
+
+@pytest.fixture
+def idle_socket():
+    """Refuses connections, or after listen() accepts them and never answers."""
+    with socket.socket() as idle:
+        idle.bind(("127.0.0.1", 0))
+        yield idle
+
+
+def url_of(bound):
+    return f"http://127.0.0.1:{bound.getsockname()[1]}"
+
+
+def answer(status, headers=None):
+    return lambda _: Reply(status, headers or {})
+
+
+def with_headers(headers):
+    return lambda reply: replace(reply, headers=reply.headers | headers)
+
+
+def cut_after(size, hold=None):
+    return lambda reply: replace(reply, cut_after=size, hold=hold)
+
+
+def ranges(hub):
+    return [request.headers["Range"] for request in hub.seen(host="storage")]
+
+
+def write_files(folder, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, contents in files.items():
+        (folder / name).write_bytes(contents)
+
+
+class TestSources:
+    @pytest.mark.parametrize("source", [REPO, f"./{REPO}/", f"~/{REPO}"])
+    def test_an_existing_folder_wins(self, fetch, hub, tmp_path, source):
+        write_files(tmp_path / REPO, MODEL | UNREAD)
+        listing = "".join(f"{hashlib.sha256(MODEL[n]).hexdigest()}  {n}\n" for n in sorted(MODEL))
+        outcome = fetch(source)
+        assert outcome.folder == tmp_path / REPO
+        assert outcome.version == hashlib.sha256(listing.encode()).hexdigest()[:12]
+        assert not hub.requests
+
+    @pytest.mark.parametrize(
+        "source", ["./a", "../a", "/no-such", "~/a", "a/", "a/b/c", "models/a"]
+    )
+    def test_a_missing_path_is_not_sent_to_the_hub(self, fetch, hub, tmp_path, source):
+        (tmp_path / "models").mkdir()
+        assert fetch(source).error == ("NOT_FOUND", "MODEL_FOLDER_NOT_FOUND")
+        assert not hub.requests
+
+    def test_a_revision_marks_an_id_that_resembles_a_local_path(self, fetch, tmp_path):
+        (tmp_path / "org").mkdir()
+        assert "add @main" in fetch().message
+        assert fetch(f"{REPO}@main").files == MODEL
+
+    def test_a_web_address_is_refused(self, fetch, hub):
+        assert fetch(f"{hub.url}/{REPO}").error == ("INVALID_ARGUMENT", "MODEL_SOURCE_INVALID")
+
+    def test_a_revision_may_hold_slashes(self, fetch, hub):
+        other = hub.publish(MODEL, "refs/pr/7")
+        assert fetch(f"{REPO}@refs/pr/7").version == other
+        assert fetch(f"{REPO}@refs/pr/7", HF_HUB_OFFLINE=1).version == other
+
+
+class TestDownloading:
+    @pytest.mark.parametrize("plain", [False, True])
+    def test_takes_only_what_pith_reads_and_only_once(self, fetch, hub, commit, plain):
+        hub.plain = plain
+        first = fetch()
+        assert (first.version, first.files, first.log) == (commit, MODEL, "")
+
+        hub.requests.clear()
+        assert fetch(f"{REPO}@{commit}").records == first.records[-1:]
+        assert not hub.requests
+        assert fetch().records == first.records[-1:]
+        # The one request is redirected once by a Hub that is not plain.
+        seen = [(request.method, request.file) for request in hub.requests]
+        assert seen == [("HEAD", "config.json")] * (1 if plain else 2)
+
+    @pytest.mark.parametrize("names", [["vocab.txt"], ["vocab.json", "merges.txt"]])
+    def test_takes_the_older_vocabulary_without_tokenizer_json(self, fetch, hub, names):
+        files = MODEL | {name: name.encode() for name in names}
+        del files["tokenizer.json"]
+        hub.publish(files)
+        assert fetch().files == files
+
+    def test_reports_progress_from_nothing_to_the_whole(self, fetch):
+        progress = fetch().all("progress")
+        done = [int(done) for name, done, _ in progress if name == WEIGHTS]
+        assert done[0] == 0
+        assert len(done) > 2
+        assert done == sorted(done)
+        whole = [(name, int(total)) for name, done, total in progress if done == total]
+        assert sorted(whole) == sorted((name, len(contents)) for name, contents in MODEL.items())
+
+    def test_stays_on_one_commit_when_the_branch_moves(self, fetch, hub):
+        def push(reply):
+            hub.publish(dict.fromkeys(MODEL, b"newer"))
+            return reply
+
+        hub.inject(push, times=1)
+        assert fetch().files == MODEL
+
+    def test_a_new_commit_reuses_unchanged_files(self, fetch, hub):
+        fetch()
+        newer = hub.publish(MODEL | {"config.json": b"{}"})
+        hub.requests.clear()
+        outcome = fetch()
+        assert (outcome.version, outcome.files) == (newer, MODEL | {"config.json": b"{}"})
+        assert {request.file for request in hub.seen(method="GET")} == {"config.json"}
+
+    def test_replaces_a_deleted_blob(self, fetch, blobs):
+        fetch()
+        (blobs / WEIGHTS_ETAG).unlink()
+        assert fetch().files == MODEL
+
+    def test_two_fetches_at_once_download_each_file_once(self, fetch, hub):
+        hub.inject(lambda reply: time.sleep(0.5) or reply, host="storage")
+        with ThreadPoolExecutor() as pool:
+            outcomes = list(pool.map(fetch, [REPO, REPO]))
+        assert [outcome.files for outcome in outcomes] == [MODEL, MODEL]
+        assert len(hub.seen(host="storage")) == 1
+
+
+class TestFaults:
+    def test_retries_a_busy_server(self, fetch, hub):
+        hub.inject(answer(503), times=2, file="config.json")
+        hub.inject(answer(500), times=1, host="storage")
+        assert fetch().files == MODEL
+
+    def test_waits_as_long_as_a_rate_limit_asks(self, fetch, hub):
+        hub.inject(answer(429, {"Retry-After": 1}), times=1)
+        start = time.monotonic()
+        assert fetch().files == MODEL
+        assert time.monotonic() - start >= 1
+
+    def test_resumes_for_as_long_as_it_gains_ground(self, fetch, hub):
+        hub.inject(cut_after(50_000), host="storage")
+        assert fetch().files == MODEL
+        assert ranges(hub) == [None] + [f"bytes={n * 50_000}-" for n in range(1, 6)]
+
+    def test_resumes_after_a_stall(self, fetch, hub):
+        hub.inject(cut_after(1000, hold=hub.closing), times=1, host="storage")
+        assert fetch(HF_HUB_DOWNLOAD_TIMEOUT=0.5).files == MODEL
+        assert ranges(hub) == [None, "bytes=1000-"]
+
+    def test_copes_with_a_server_that_ignores_range(self, fetch, hub):
+        hub.inject(cut_after(100_000), times=1, host="storage")
+        hub.inject(lambda _: Reply(200, body=MODEL[WEIGHTS]), host="storage")
+        assert fetch().files == MODEL
+        assert len(ranges(hub)) == 2
+
+    def test_gives_up_and_the_next_run_continues(self, fetch, hub):
+        hub.inject(cut_after(1000), times=1, host="storage")
+        hub.inject(answer(502), times=4, host="storage")
+        outcome = fetch()
+        assert outcome.error == ("UNAVAILABLE", "HUB_UNREACHABLE")
+        assert "HTTP 502" in outcome.message
+        assert fetch(HF_HUB_OFFLINE=1).error == ("FAILED_PRECONDITION", "HUB_OFFLINE")
+        hub.requests.clear()
+        assert fetch().files == MODEL
+        assert ranges(hub) == ["bytes=1000-"]
+
+    @pytest.mark.parametrize("size", [1000, 300_000, 400_000])
+    def test_starts_afresh_after_a_damaged_leftover(self, fetch, blobs, size):
+        write_files(blobs, {f"{WEIGHTS_ETAG}.incomplete": bytes(size)})
+        assert fetch().files == MODEL
+
+    @pytest.mark.parametrize("name", ["config.json", WEIGHTS])
+    def test_keeps_nothing_that_fails_its_checksum(self, fetch, hub, blobs, name):
+        hub.inject(lambda reply: replace(reply, body=reply.body[::-1]), method="GET", file=name)
+        outcome = fetch()
+        assert outcome.error == ("DATA_LOSS", "CHECKSUM_MISMATCH")
+        assert name in outcome.message
+        assert not list(blobs.glob(etag_of(name, MODEL[name]) + "*"))
+
+    @pytest.mark.parametrize(
+        ("change", "cause"),
+        [
+            (lambda reply: replace(reply, body=reply.body * 2), "more of"),
+            (lambda _: Reply(206, {"Content-Range": "bytes 5-9/10"}, b"56789"), "wrong part"),
+            (answer(302, {"Location": "file:///no-such"}), "not safe"),
+            (answer(302, {"Location": WEIGHTS}), "more than 10 times"),
+        ],
+    )
+    def test_refuses_a_download_that_goes_astray(self, fetch, hub, change, cause):
+        hub.inject(change, method="GET", file=WEIGHTS)
+        outcome = fetch()
+        assert outcome.error == ("UNAVAILABLE", "HUB_BAD_REPLY")
+        assert cause in outcome.message
+
+    @pytest.mark.parametrize(
+        ("name", "header", "value"),
+        [
+            ("config.json", "X-Repo-Commit", "../../escaped".ljust(40, "a")),
+            ("config.json", "X-Repo-Commit", None),
+            (WEIGHTS, "X-Repo-Commit", "f" * 40),
+            (WEIGHTS, "ETag", "../../escaped".ljust(64, "a")),
+            (WEIGHTS, "ETag", None),
+            (WEIGHTS, "X-Linked-Size", "-1"),
+        ],
+    )
+    def test_writes_nothing_on_bad_metadata(self, fetch, hub, tmp_path, name, header, value):
+        hub.plain = True
+        hub.inject(with_headers({header: value}), file=name)
+        assert fetch().error == ("UNAVAILABLE", "HUB_BAD_REPLY")
+        assert not list(tmp_path.iterdir())
+
+    def test_sees_beforehand_that_a_file_cannot_fit(self, fetch, hub):
+        hub.inject(with_headers({"X-Linked-Size": 2**62}), file=WEIGHTS)
+        assert fetch().error == ("RESOURCE_EXHAUSTED", "DISK_FULL")
+        assert not hub.seen(host="storage")
+
+    def test_reports_a_disk_that_fills_up_and_recovers(self, fetch, hub, blobs):
+        blobs.mkdir(parents=True)
+        (blobs / f"{WEIGHTS_ETAG}.incomplete").symlink_to("/dev/full")
+        assert fetch().error == ("RESOURCE_EXHAUSTED", "DISK_FULL")
+        assert len(hub.seen(host="storage")) == 1
+        assert fetch().files == MODEL
+
+    def test_reports_a_cache_that_cannot_be_written(self, fetch, tmp_path):
+        (tmp_path / "file").touch()
+        outcome = fetch(HF_HUB_CACHE=tmp_path / "file")
+        assert outcome.error == ("FAILED_PRECONDITION", "CACHE_UNWRITABLE")
+
+
+class TestRefusals:
+    @pytest.mark.parametrize(
+        ("status", "code", "error", "remedy"),
+        [
+            (404, "RepoNotFound", ("NOT_FOUND", "HUB_MODEL_NOT_FOUND"), "spelling"),
+            (401, "RepoNotFound", ("NOT_FOUND", "HUB_MODEL_NOT_FOUND"), "HF_TOKEN"),
+            (404, None, ("NOT_FOUND", "HUB_MODEL_NOT_FOUND"), "spelling"),
+            (404, "RevisionNotFound", ("NOT_FOUND", "HUB_REVISION_NOT_FOUND"), "branch"),
+            (404, "EntryNotFound", ("NOT_FOUND", "MODEL_FILE_MISSING"), "config.json"),
+            (403, "GatedRepo", ("PERMISSION_DENIED", "HUB_MODEL_GATED"), "Ask for access"),
+            (401, None, ("UNAUTHENTICATED", "HUB_UNAUTHORIZED"), "HF_TOKEN"),
+            (403, None, ("PERMISSION_DENIED", "HUB_FORBIDDEN"), "HF_TOKEN"),
+        ],
+    )
+    def test_tells_them_apart_without_retrying(self, fetch, hub, status, code, error, remedy):
+        hub.inject(answer(status, {"X-Error-Code": code, "X-Error-Message": TOKEN}))
+        outcome = fetch(HF_TOKEN=TOKEN)
+        assert outcome.error == error
+        assert REPO in outcome.message
+        assert remedy in outcome.message
+        assert TOKEN not in outcome.message + outcome.log
+        assert len(hub.requests) == 1
+
+    def test_says_how_to_convert_a_pickle_without_downloading(self, fetch, hub):
+        hub.publish({"config.json": b"{}"} | UNREAD)
+        outcome = fetch()
+        assert outcome.error == ("FAILED_PRECONDITION", "WEIGHTS_FORMAT_UNSUPPORTED")
+        assert "save_pretrained" in outcome.message
+        assert not hub.seen(method="GET")
+
+    def test_does_not_remember_that_weights_were_missing(self, fetch, hub):
+        hub.inject(answer(404), times=1, file=WEIGHTS)
+        assert WEIGHTS in fetch().message
+        assert fetch().files == MODEL
+
+    def test_points_to_the_cached_copy(self, fetch, hub):
+        fetch()
+        hub.inject(answer(401))
+        outcome = fetch()
+        assert outcome.error == ("UNAUTHENTICATED", "HUB_UNAUTHORIZED")
+        assert "HF_HUB_OFFLINE=1" in outcome.message
+
+
+class TestWithoutTheHub:
+    @pytest.mark.parametrize("value", ["1", "on", "Yes", "TRUE"])
+    def test_offline_mode_sends_nothing(self, fetch, hub, value):
+        assert fetch(HF_HUB_OFFLINE=value).error == ("FAILED_PRECONDITION", "HUB_OFFLINE")
+        assert not hub.requests
+        fetch(HF_HUB_OFFLINE=0)
+        hub.requests.clear()
+        assert fetch(HF_HUB_OFFLINE=value).files == MODEL
+        assert not hub.requests
+
+    @pytest.mark.parametrize("listening", [False, True])
+    def test_falls_back_promptly_whatever_the_timeout(self, fetch, commit, idle_socket, listening):
+        fetch()
+        if listening:
+            idle_socket.listen()
+        start = time.monotonic()
+        outcome = fetch(HF_ENDPOINT=url_of(idle_socket), HF_HUB_ETAG_TIMEOUT=1_500_000_000)
+        assert time.monotonic() - start < 8
+        assert outcome.files == MODEL
+        assert f"WARNING Using the cached commit {commit}" in outcome.log
+        assert "Retrying" not in outcome.log
+
+    def test_keeps_the_last_snapshot_until_the_next_is_whole(self, fetch, hub, commit):
+        fetch()
+        hub.publish(MODEL | {WEIGHTS: b"newer"})
+        hub.inject(answer(400), method="GET", file=WEIGHTS)
+        assert fetch().version == commit
+        assert fetch(HF_HUB_OFFLINE=1).version == commit
+
+    @pytest.mark.parametrize("marked", [True, False])
+    def test_a_read_only_cache_serves(self, fetch, cache, blobs, marked):
+        fetch()
+        if not marked:
+            shutil.rmtree(blobs.parent / ".no_exist")
+        # Root ignores permissions unless it gives up that capability.
+        wrapper = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"]
+        subprocess.run(["chmod", "-R", "a-w", cache], check=True)
+        try:
+            outcome = fetch(wrapper=wrapper if os.geteuid() == 0 else ())
+        finally:
+            subprocess.run(["chmod", "-R", "u+w", cache], check=True)
+        assert (outcome.files, outcome.log) == (MODEL, "")
+        assert (blobs.parent / ".no_exist").exists() == marked
+
+    def test_warns_if_the_tokenizer_settings_may_be_missing(self, fetch):
+        (fetch().folder / "tokenizer_config.json").unlink()
+        assert "has no tokenizer_config.json" in fetch(HF_HUB_OFFLINE=1).log
+
+    def test_a_ref_must_hold_a_commit(self, fetch, blobs, commit):
+        fetch()
+        ref = blobs.parent / "refs" / "main"
+        ref.write_text(f"{commit}\r\n")
+        assert fetch(HF_HUB_OFFLINE=1).version == commit
+        ref.write_text(f"../snapshots/{commit}")
+        assert fetch(HF_HUB_OFFLINE=1).error == ("FAILED_PRECONDITION", "HUB_OFFLINE")
+
+
+class TestSettings:
+    @pytest.mark.parametrize(
+        ("variables", "root"),
+        [
+            ({"HF_HOME": ""}, ".cache/huggingface/hub"),
+            ({"XDG_CACHE_HOME": "xdg"}, "xdg/huggingface/hub"),
+            ({"XDG_CACHE_HOME": "xdg", "HF_HOME": "~/home"}, "home/hub"),
+            ({"HF_HOME": "home", "HF_HUB_CACHE": "direct"}, "direct"),
+        ],
+    )
+    def test_finds_the_cache(self, fetch, tmp_path, commit, variables, root):
+        expected = tmp_path / root / "models--org--name" / "snapshots" / commit
+        assert fetch(**variables).folder == expected
+
+    def test_the_token_goes_to_the_hub_alone(self, fetch, hub, cache):
+        write_files(cache.parent, {"token": b"hf_fromTheFile"})
+        fetch(HF_TOKEN=TOKEN)
+        sent = {(request.host, request.headers["Authorization"]) for request in hub.requests}
+        assert sent == {("hub", f"Bearer {TOKEN}"), ("storage", None)}
+
+    @pytest.mark.parametrize(
+        ("contents", "header"),
+        [
+            (f"{TOKEN}\n", f"Bearer {TOKEN}"),
+            (f"\ufeff {TOKEN}\r\n", f"Bearer {TOKEN}"),
+            (f"{TOKEN}\r\nX-Smuggled: 1", None),
+        ],
+    )
+    def test_reads_the_token_file(self, fetch, hub, cache, contents, header):
+        write_files(cache.parent, {"token": contents.encode()})
+        outcome = fetch()
+        assert hub.requests[0].headers["Authorization"] == header
+        assert ("without a token" in outcome.log) == (header is None)
+        assert TOKEN not in outcome.log
+
+    @pytest.mark.parametrize("seconds", ["1500000000", "1e30", "inf"])
+    def test_huge_timeouts_do_not_overflow(self, fetch, seconds):
+        outcome = fetch(HF_HUB_ETAG_TIMEOUT=seconds, HF_HUB_DOWNLOAD_TIMEOUT=seconds)
+        assert (outcome.files, outcome.log) == (MODEL, "")
+
+    @pytest.mark.parametrize(
+        ("name", "value"),
+        [("HF_ENDPOINT", "file:///"), ("HF_HUB_ETAG_TIMEOUT", "soon"), ("HF_HUB_ETAG_TIMEOUT", 0)],
+    )
+    def test_names_a_bad_setting(self, fetch, name, value):
+        outcome = fetch(**{name: value})
+        assert outcome.error == ("INVALID_ARGUMENT", "HUB_SETTING_INVALID")
+        assert name in outcome.message
+
+    def test_goes_through_a_proxy(self, fetch, hub, idle_socket):
+        hub.plain = True
+        assert fetch(HF_ENDPOINT=url_of(idle_socket) + "/", http_proxy=hub.url).files == MODEL
+
+    def test_https_needs_a_trusted_certificate_and_is_never_left(self, fetch, hub, tmp_path):
+        key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+        command = (
+            "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 "
+            "-subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
+        )
+        subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate, key)
+        with FakeHub(tls) as secure:
+            secure.publish(MODEL)
+            outcome = fetch(HF_ENDPOINT=secure.url)
+            assert outcome.error == ("UNAVAILABLE", "HUB_CERTIFICATE_UNTRUSTED")
+            for name in ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"]:
+                outcome = fetch(HF_ENDPOINT=secure.url, HF_HOME=name, **{name: certificate})
+                assert outcome.files == MODEL
+            secure.inject(answer(302, {"Location": hub.url}))
+            assert "not safe" in fetch(HF_ENDPOINT=secure.url, SSL_CERT_FILE=certificate).message
+            assert not hub.requests
+
+
+class TestBesideHuggingfaceHub:
+    @pytest.fixture
+    def python(self, environment):
+        """Runs code in a new process, since the package reads the environment on import."""
+
+        def run(code):
+            env = environment | {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_XET": "1"}
+            command = [sys.executable, "-c", f"import huggingface_hub as hf\n{code}"]
+            done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+            assert done.returncode == 0, done.stderr
+            return done.stdout.split()
+
+        return run
+
+    def test_it_uses_what_pith_downloaded(self, fetch, python, hub):
+        folder = fetch().folder
+        hub.requests.clear()
+        printed = python(
+            f"print(hf.hf_hub_download({REPO!r}, {WEIGHTS!r}))\n"
+            f"print(hf.hf_hub_download({REPO!r}, 'config.json', local_files_only=True))\n"
+            f"absent = hf.try_to_load_from_cache({REPO!r}, 'special_tokens_map.json')\n"
+            "scan = hf.scan_cache_dir()\n"
+            "print(absent is hf._CACHED_NO_EXIST, len(scan.warnings), scan.size_on_disk)"
+        )
+        size = sum(map(len, MODEL.values()))
+        assert printed == [f"{folder}/{WEIGHTS}", f"{folder}/config.json", "True", "0", str(size)]
+        assert not hub.seen(method="GET")
+
+    def test_pith_uses_what_it_downloaded(self, fetch, python, hub):
+        python(f"for name in {list(MODEL)}: hf.hf_hub_download({REPO!r}, name)")
+        hub.requests.clear()
+        assert fetch(HF_HUB_OFFLINE=1).files == MODEL
+        assert fetch().files == MODEL
+        assert not hub.seen(method="GET")
+
+    def test_pith_waits_for_its_lock(self, fetch, hub, cache, blobs):
+        locks = cache / ".locks" / "models--org--name"
+        locks.mkdir(parents=True)
+        with ThreadPoolExecutor() as pool, (locks / f"{WEIGHTS_ETAG}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            fetching = pool.submit(fetch)
+            with pytest.raises(TimeoutError):
+                fetching.result(timeout=1)
+            write_files(blobs, {WEIGHTS_ETAG: MODEL[WEIGHTS]})
+        assert fetching.result().files == MODEL
+        assert not hub.seen(host="storage")
