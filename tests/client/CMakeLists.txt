@@ -1,0 +1,1 @@
+pith_test(client_test SOURCES client_test.cc PRIVATE pith_client)

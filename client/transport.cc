@@ -1,0 +1,282 @@
+#include "client/transport.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+#include <grpcpp/alarm.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+
+#include "client/address.h"
+#include "client/errors.h"
+
+namespace pith::client_internal {
+namespace {
+
+constexpr int kMaxReplyBytes = 256 << 20;
+
+std::shared_ptr<grpc::Channel> MakeChannel(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(kMaxReplyBytes);
+  // Attempts fail at once between reconnections, so these must keep pace with the retries.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  // Despite its name, this is how long connecting may take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
+  // A new client must not inherit another's broken connection and its back-off.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  if (IsLoopback(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+std::string Flatten(const grpc::ByteBuffer& buffer) {
+  grpc::Slice slice;
+  if (!buffer.DumpToSingleSlice(&slice).ok()) return {};
+  return {slice.begin(), slice.end()};
+}
+
+// gRPC chains its causes with ": ", and only the last means anything to a user.
+std::string LastCause(const std::string& message) {
+  const std::size_t colon = message.rfind(": ");
+  return colon == std::string::npos ? message : message.substr(colon + 2);
+}
+
+absl::Status Cancelled() { return absl::CancelledError("The call was cancelled."); }
+
+// Pith's own errors are ready to read. Those that gRPC makes get a cause and a remedy here.
+absl::Status ToStatus(const grpc::Status& status, const std::string& address,
+                      const std::string& method) {
+  if (status.ok()) return absl::OkStatus();
+  const auto code = static_cast<absl::StatusCode>(status.error_code());
+  if (const auto details = ParseErrorDetails(status.error_details())) {
+    return MakeError(code, status.error_message(), *details);
+  }
+  switch (code) {
+    case absl::StatusCode::kUnavailable:
+      return MakeError(code,
+                       absl::StrCat("Cannot reach a Pith server at ", address, " (",
+                                    LastCause(status.error_message()),
+                                    "). Start pith-server there, or correct the address."),
+                       {"SERVER_UNREACHABLE", {{"address", address}}});
+    case absl::StatusCode::kDeadlineExceeded:
+      return {code, absl::StrCat("The server at ", address,
+                                 " did not answer before the deadline. Allow more time.")};
+    case absl::StatusCode::kUnimplemented:
+      return {code, absl::StrCat("The server at ", address, " does not offer ", method,
+                                 ". Check that it is a Pith server, and not an older one.")};
+    default:
+      return {code, status.error_message()};
+  }
+}
+
+}  // namespace
+
+struct Transport::State {
+  explicit State(const ClientOptions& client_options)
+      : options(client_options), stub(MakeChannel(options.address)) {}
+
+  const ClientOptions options;
+  grpc::GenericStub stub;
+  grpc::CompletionQueue queue;
+  std::stop_source closing;
+  // Used on `thread` alone.
+  std::minstd_rand jitter{std::random_device()()};
+
+  std::mutex mutex;
+  std::condition_variable idle;
+  int calls = 0;
+
+  std::thread thread;
+};
+
+// An exchange across all its attempts. From Begin() until Advance() returns false it has exactly
+// one operation on the completion queue, tagged with its address.
+class Transport::Call {
+ public:
+  Call(State& state, Exchange exchange, absl::Time deadline, const std::stop_token& stop)
+      : state_(state),
+        exchange_(std::move(exchange)),
+        deadline_(deadline),
+        retries_(state.options.retry),
+        backoff_(std::min(retries_.initial_backoff, retries_.max_backoff)),
+        on_stop_(stop, [this] { Cancel(); }),
+        on_closing_(state.closing.get_token(), [this] { Cancel(); }) {}
+
+  void Begin() { PauseUntil(absl::UnixEpoch()); }
+
+  // Takes the result of the pending operation. Returns false once the exchange is over.
+  bool Advance(bool ok) {
+    switch (step_) {
+      case Step::kPausing:
+        if (!exchange_.request.ok()) return End(exchange_.request.status());
+        if (!StartAttempt()) return End(Cancelled());
+        break;
+      case Step::kStarting:
+        ok ? Write() : Finish();
+        break;
+      case Step::kWriting:
+        // The write fails if the server has already answered, so read either way.
+        Read();
+        break;
+      case Step::kReading:
+        if (ok) exchange_.on_reply(Flatten(attempt_->reply));
+        ok ? Read() : Finish();
+        break;
+      case Step::kFinishing:
+        absl::Status status = ToStatus(attempt_->status, state_.options.address, exchange_.method);
+        const std::optional<absl::Time> retry = NextAttemptTime(status);
+        if (!retry) return End(std::move(status));
+        PauseUntil(*retry);
+        break;
+    }
+    return true;
+  }
+
+ private:
+  enum class Step { kPausing, kStarting, kWriting, kReading, kFinishing };
+
+  struct Attempt {
+    grpc::ClientContext context;
+    std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
+    grpc::ByteBuffer reply;
+    grpc::Status status;
+  };
+
+  void PauseUntil(absl::Time time) {
+    const std::lock_guard lock(mutex_);
+    step_ = Step::kPausing;
+    attempt_.reset();
+    alarm_.emplace();
+    alarm_->Set(&state_.queue, absl::ToChronoTime(cancelled_ ? absl::UnixEpoch() : time), this);
+  }
+
+  bool StartAttempt() {
+    const std::lock_guard lock(mutex_);
+    if (cancelled_) return false;
+    step_ = Step::kStarting;
+    alarm_.reset();
+    attempt_ = std::make_unique<Attempt>();
+    attempt_->context.set_deadline(absl::ToChronoTime(deadline_));
+    attempt_->stream = state_.stub.PrepareCall(&attempt_->context, exchange_.method, &state_.queue);
+    attempt_->stream->StartCall(this);
+    return true;
+  }
+
+  void Write() {
+    step_ = Step::kWriting;
+    const grpc::Slice bytes(*exchange_.request);
+    attempt_->stream->WriteLast(grpc::ByteBuffer(&bytes, 1), {}, this);
+  }
+
+  void Read() {
+    step_ = Step::kReading;
+    attempt_->stream->Read(&attempt_->reply, this);
+  }
+
+  void Finish() {
+    step_ = Step::kFinishing;
+    attempt_->stream->Finish(&attempt_->status, this);
+  }
+
+  bool End(absl::Status status) {
+    // Begin() may still hold the lock on the caller's thread, and must leave before deletion.
+    std::unique_lock lock(mutex_);
+    if (cancelled_ && absl::IsCancelled(status)) status = Cancelled();
+    lock.unlock();
+    exchange_.on_done(std::move(status));
+    return false;
+  }
+
+  std::optional<absl::Time> NextAttemptTime(const absl::Status& status) {
+    const bool busy = IsServerBusy(status);
+    if (!busy && !absl::IsUnavailable(status)) return std::nullopt;
+    int& left = busy ? retries_.busy_retries : retries_.unavailable_retries;
+    if (left <= 0) return std::nullopt;
+    --left;
+    const absl::Time time =
+        absl::Now() + backoff_ * std::uniform_real_distribution(0.5, 1.0)(state_.jitter);
+    backoff_ = std::min(backoff_ * 2, retries_.max_backoff);
+    if (time >= deadline_) return std::nullopt;
+    return time;
+  }
+
+  // Runs on any thread.
+  void Cancel() {
+    const std::lock_guard lock(mutex_);
+    cancelled_ = true;
+    if (alarm_) alarm_->Cancel();
+    if (attempt_) attempt_->context.TryCancel();
+  }
+
+  State& state_;
+  Exchange exchange_;
+  const absl::Time deadline_;
+  RetryPolicy retries_;
+  absl::Duration backoff_;
+  Step step_ = Step::kPausing;
+
+  // Guards `cancelled_`, and the replacing of `alarm_` and `attempt_`.
+  std::mutex mutex_;
+  bool cancelled_ = false;
+  std::optional<grpc::Alarm> alarm_;
+  std::unique_ptr<Attempt> attempt_;
+
+  // Last, because they can call Cancel() for as long as they exist.
+  std::stop_callback<std::function<void()>> on_stop_;
+  std::stop_callback<std::function<void()>> on_closing_;
+};
+
+Transport::Transport(const ClientOptions& options) : state_(std::make_unique<State>(options)) {
+  state_->thread = std::thread([this] { Run(); });
+}
+
+Transport::~Transport() {
+  Close();
+  state_->queue.Shutdown();
+  state_->thread.join();
+}
+
+void Transport::Close() {
+  state_->closing.request_stop();
+  std::unique_lock lock(state_->mutex);
+  state_->idle.wait(lock, [this] { return state_->calls == 0; });
+}
+
+void Transport::Start(Exchange exchange, const CallOptions& options) {
+  auto call = std::make_unique<Call>(*state_, std::move(exchange), Deadline(options), options.stop);
+  {
+    const std::lock_guard lock(state_->mutex);
+    ++state_->calls;
+  }
+  // The completion queue owns the call from here.
+  call.release()->Begin();
+}
+
+absl::Time Transport::Deadline(const CallOptions& options) const {
+  return options.deadline.value_or(absl::Now() + state_->options.timeout);
+}
+
+bool Transport::OnOwnThread() const {
+  return std::this_thread::get_id() == state_->thread.get_id();
+}
+
+void Transport::Run() {
+  void* tag = nullptr;
+  bool ok = false;
+  while (state_->queue.Next(&tag, &ok)) {
+    auto* call = static_cast<Call*>(tag);
+    if (call->Advance(ok)) continue;
+    delete call;
+    const std::lock_guard lock(state_->mutex);
+    if (--state_->calls == 0) state_->idle.notify_all();
+  }
+}
+
+}  // namespace pith::client_internal
