@@ -1,0 +1,105 @@
+"""Writes unicode_tables.h by asking the `tokenizers` package about every code point.
+
+That package takes its character classes from five libraries, each at a Unicode version of its own,
+and a model knows only the ids that they gave. No system library agrees with all five. Run this
+again when the sweep in tests/core/text fails against a new release.
+"""
+
+import sys
+import textwrap
+from pathlib import Path
+
+import tokenizers
+from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
+
+CHARACTERS = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code <= 0xDFFF]
+NFD = normalizers.NFD().normalize_str
+BERT_SPLIT = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
+BYTE_LEVEL_SPLIT = pre_tokenizers.ByteLevel(add_prefix_space=False).pre_tokenize_str
+
+
+def bert_step(name):
+    steps = ["clean_text", "handle_chinese_chars", "strip_accents", "lowercase"]
+    return normalizers.BertNormalizer(**{step: step == name for step in steps}).normalize_str
+
+
+def matters_to_nfd(character):
+    # U+0345 has the highest combining class and U+0334 the lowest, so every mark passes one.
+    return any(NFD(text) != text for text in ["\u0345" + character, character + "\u0334"])
+
+
+def word_characters():
+    tokenizer = Tokenizer(models.WordLevel({"other": 0}, unk_token="other"))
+    tokenizer.add_tokens([AddedToken("probe", single_word=True)])
+    return {c for c in CHARACTERS if 1 not in tokenizer.encode("probe" + c).ids}
+
+
+def character_sets():
+    clean, pad, strip = map(bert_step, ["clean_text", "handle_chinese_chars", "strip_accents"])
+
+    def where(test):
+        return set(filter(test, CHARACTERS))
+
+    letters = where(lambda c: len(BYTE_LEVEL_SPLIT("a" + c)) == 1)
+    return {
+        "kWhiteSpace": where(lambda c: not BERT_SPLIT(c)),
+        "kControls": where(lambda c: not clean(c)),
+        "kIdeographs": where(lambda c: pad(c) != c),
+        "kPunctuation": where(lambda c: len(BERT_SPLIT(f"a{c}a")) == 3),
+        "kNonspacingMarks": where(lambda c: NFD(c) == c and not strip(c)),
+        "kDecomposedOrReordered": where(matters_to_nfd),
+        "kLetters": letters,
+        "kNumbers": where(lambda c: len(BYTE_LEVEL_SPLIT("1" + c)) == 1),
+        "kOtherWordCharacters": word_characters() - letters,
+    }
+
+
+def edges(characters):
+    codes = set(map(ord, characters))
+    return sorted(codes ^ {code + 1 for code in codes})
+
+
+def lower_case_runs():
+    lower = bert_step("lowercase")
+    runs = []
+    for character in CHARACTERS:
+        code, shift = ord(character), ord(lower(character)[0]) - ord(character)
+        if shift == 0:
+            continue
+        if runs:
+            first, last, step, last_shift = runs[-1]
+            if shift == last_shift and code - last in ([1, 2] if first == last else [step]):
+                runs[-1] = (first, code, code - last, shift)
+                continue
+        runs.append((code, code, 1, shift))
+    return runs
+
+
+def array(declaration, items):
+    lines = textwrap.wrap(", ".join(items), 98)
+    return f"inline constexpr {declaration}[] = {{\n  " + "\n  ".join(lines) + "\n};\n"
+
+
+def main():
+    sets = [
+        array(f"char32_t {name}", (f"0x{edge:X}" for edge in edges(characters)))
+        for name, characters in character_sets().items()
+    ]
+    runs = (f"{{0x{a:X},0x{b:X},{step},{shift}}}" for a, b, step, shift in lower_case_runs())
+    parts = [
+        f"// Written by make_unicode_tables.py from tokenizers {tokenizers.__version__}. "
+        "Do not edit.\n#pragma once\n",
+        "namespace pith::text::tables {\n",
+        "// Every `step`th code point of [first, last] is lowered by adding `shift`.\n"
+        "struct CaseRun {\n  char32_t first;\n  char32_t last;\n  int step;\n  int shift;\n};\n",
+        "// clang-format off\n" + array("CaseRun kLowerCase", runs),
+        "// Each set lists, in order, the code points at which membership changes.\n",
+        *sets,
+        "// clang-format on\n",
+        "}  // namespace pith::text::tables\n",
+    ]
+    Path(__file__).with_name("unicode_tables.h").write_text("\n".join(parts), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
