@@ -4,3 +4,5 @@ pith_library(pith_client
   PRIVATE absl::cord absl::strings Threads::Threads)
 target_include_directories(pith_client PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+
+add_subdirectory(cli)

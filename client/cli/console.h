@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "client/cli/options.h"
+#include "client/cli/progress.h"
+#include "client/cli/style.h"
+
+namespace pith::cli {
+
+// The style for standard output, from the flags, the terminal and NO_COLOR.
+Style OutputStyle(const Options& options);
+
+// Whether standard error is a terminal that can redraw a line.
+bool CanShowProgress();
+
+// Standard output and standard error, unbuffered, with a progress line that keeps out of their way.
+// Not thread-safe.
+class Console {
+ public:
+  Console() = default;
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { ClearProgress(); }
+
+  absl::Status Print(const std::string& text);
+  // Writes "pith: `message`", made printable, as one line on standard error.
+  void Complain(const std::string& message);
+  void ShowProgress(const Progress& progress);
+
+ private:
+  void ClearProgress();
+
+  // What is on the screen, or empty.
+  std::string progress_line_;
+};
+
+}  // namespace pith::cli

@@ -1,0 +1,523 @@
+"""The real `pith` command against a fake server."""
+
+import contextlib
+import json
+import os
+import pty
+import socket
+import subprocess
+import threading
+
+import grpc
+import pytest
+from google.protobuf import json_format
+
+from tests.client.fake_server import FakeServer, refuse
+from tests.support.api import explain_pb2
+from tests.support.paths import BUILD
+
+PITH = BUILD / "bin" / "pith"
+Code = grpc.StatusCode
+OTHER, USAGE, REFUSED, NOT_FOUND, UNAVAILABLE, DEADLINE = range(1, 7)
+# Only ends a test that hangs.
+PATIENCE = 60
+
+
+@pytest.fixture
+def server():
+    fake = FakeServer()
+    yield fake
+    fake.stop()
+
+
+@pytest.fixture
+def closed_address():
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{bound.getsockname()[1]}"
+
+
+@pytest.fixture
+def start(server):
+    """Starts the command, with pipes for the streams that the test does not name."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments, env=None, **streams):
+            pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+            env = {"PITH_SERVER": server.address, "TERM": "xterm"} | (env or {})
+            process = subprocess.Popen([PITH, *arguments], env=env, **pipes | streams)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        yield start
+
+
+@pytest.fixture
+def pith(start):
+    def run(*arguments, feed=b"", code=0, **options):
+        process = start(*arguments, **options)
+        out, err = process.communicate(feed, timeout=PATIENCE)
+        assert process.returncode == code, err
+        return subprocess.CompletedProcess(
+            arguments, code, (out or b"").decode(), (err or b"").decode()
+        )
+
+    return run
+
+
+@pytest.fixture
+def on_terminal(pith):
+    """Runs the command with one stream on a terminal, and returns what that showed."""
+
+    def run(stream, *arguments, **options):
+        screen, terminal = pty.openpty()
+        pith(*arguments, **options, **{stream: terminal})
+        os.close(terminal)
+        shown = b""
+        # Linux reports the end of a terminal's output as an error.
+        with contextlib.suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+        os.close(screen)
+        return shown.decode()
+
+    return run
+
+
+def lines_of(*records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def numbered(count):
+    return lines_of(*({"id": i, "text": str(i)} for i in range(count)))
+
+
+def parsed(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def sent(server):
+    [request] = server.requests
+    return json_format.MessageToDict(request)
+
+
+def test_explain_brackets_the_chosen_words(pith):
+    result = pith("explain", "🦊 a charming film")
+    assert "Prediction: POSITIVE 75.0%" in result.stdout
+    assert "20%  1 word  +0.0000  🦊 a [charming] film\n" in result.stdout
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("text", ["score", "[a,b]", "- a list", "a, b", "010", ""])
+def test_a_text_is_sent_as_typed_and_defaults_are_left_to_the_server(pith, server, text):
+    pith("predict", text, feed=b"not this")
+    assert sent(server) == {"input": {"text": text} if text else {}}
+
+
+def test_a_text_may_look_like_a_flag_after_two_dashes(pith, server):
+    pith("predict", "--", "--json")
+    assert sent(server) == {"input": {"text": "--json"}}
+
+
+@pytest.mark.parametrize("arguments", [[], ["-"]])
+def test_standard_input_is_one_text(pith, server, arguments):
+    pith("predict", *arguments, feed=b"\xef\xbb\xbfone\ntwo\r\n")
+    assert sent(server) == {"input": {"text": "one\ntwo"}}
+
+
+def test_every_explain_flag_reaches_the_request(pith, server):
+    flags = """--model m explain --model_version v --pair b --truncate --protect pair,0:1,pair:2:3
+        --method parallel-local-search --metrics sufficiency --metrics METRIC_COMPREHENSIVENESS
+        --budget 010 --seed 18446744073709551615 --unit Token --replace attention_mask --target L
+        --threshold 0 --time_limit 1.5 --reproducible --climbs 3 --fractions 0.1,1 a"""
+    pith(*flags.split())
+    assert sent(server) == {
+        "model": "m",
+        "modelVersion": "v",
+        "input": {
+            "text": "a",
+            "textPair": "b",
+            "overflow": "OVERFLOW_TRUNCATE",
+            "protectedSegments": [1],
+            "protectedSpans": [{"end": 1}, {"segment": 1, "start": 2, "end": 3}],
+        },
+        "method": "METHOD_PARALLEL_LOCAL_SEARCH",
+        "metrics": ["METRIC_SUFFICIENCY", "METRIC_COMPREHENSIVENESS"],
+        "fractions": [0.1, 1],
+        "budgetPerMetric": 10,
+        "seed": "18446744073709551615",
+        "unit": "UNIT_TOKEN",
+        "replace": "REPLACE_ATTENTION_MASK",
+        "targetLabel": "L",
+        "threshold": 0,
+        "timeLimit": "1.500s",
+        "reproducible": True,
+        "parallelLocalSearch": {"climbs": 3},
+    }
+
+
+def test_json_is_the_apis_own_form_with_zero_values(pith):
+    result = pith("explain", "good", "--json")
+    [explanation] = parsed(result)[0]["explanations"]
+    assert explanation["score"] == 0
+    assert explanation["spans"][0]["start"] == 0
+    assert json_format.Parse(result.stdout, explain_pb2.ExplainResponse()).usage.units == 1
+
+
+def test_score_takes_words_spans_and_importances(pith, server):
+    flags = """--keep café,好 --spans 0:1,pair:1:2 --importances -0.5,2 --counts 1,2 --unit token
+        --metrics sufficiency --target L --threshold 0.5 --reproducible
+        --pair café --protect pair"""
+    result = pith("score", "CAFÉ cafés 很好吃 café!", *flags.split())
+    request = sent(server)
+    del request["input"]
+    assert request == {
+        "explanations": [
+            {"spans": [{"end": 4}, {"start": 15, "end": 19}, {"start": 12, "end": 13}]},
+            {"spans": [{"end": 1}, {"segment": 1, "start": 1, "end": 2}]},
+            {"importances": [-0.5, 2], "count": 1},
+            {"importances": [-0.5, 2], "count": 2},
+        ],
+        "unit": "UNIT_TOKEN",
+        "metrics": ["METRIC_SUFFICIENCY"],
+        "targetLabel": "L",
+        "threshold": 0.5,
+        "reproducible": True,
+    }
+    assert result.stdout.count("+0.5000                  -  [CAFÉ] cafés") == 4
+
+
+def test_score_refuses_a_word_that_the_text_lacks(pith):
+    assert 'no word "good"' in pith("score", "goodness", "--keep", "good", code=REFUSED).stderr
+
+
+def test_score_reads_explanations_from_each_line_and_refuses_misspelled_ones(pith, server):
+    explanations = [{"spans": [{"end": 1}]}, {"importances": [1], "fraction": 0.5}]
+    feed = lines_of(
+        {"text": "a", "explanations": explanations},
+        {"text": "a", "explanations": [{"span": []}]},
+        {"text": "a"},
+    )
+    result = pith("score", "--input", "-", feed=feed, code=REFUSED)
+    assert sent(server)["explanations"] == explanations
+    assert 'line 2: The field "explanations" cannot be scored' in result.stderr
+    assert 'line 3: There is no field "explanations"' in result.stderr
+
+
+def test_predict_ranks_the_labels_or_gives_a_row_per_input(pith):
+    assert pith("predict", "a").stdout.endswith("  POSITIVE  75.0%\n  NEGATIVE  25.0%\n")
+    feed = lines_of({"id": "x", "text": "a\nb"}, {"text": "c"})
+    rows = pith("predict", "--input", "-", feed=feed).stdout
+    assert rows == "x\tPOSITIVE 75.0%\ta b\nline 2\tPOSITIVE 75.0%\tc\n"
+
+
+def test_tokenize_shows_a_row_per_token(pith, server):
+    rows = [row.split() for row in pith("tokenize", "Hi", "--unit", "token").stdout.splitlines()]
+    assert rows[1:3] == [["101", "[CLS]", "-", "-"], ["0", "hi", "0:2", "0", "Hi"]]
+    assert sent(server)["unit"] == "UNIT_TOKEN"
+
+
+def test_models_lists_every_page_or_describes_one(pith):
+    assert [row.split()[0] for row in pith("models").stdout.splitlines()] == ["Name", "nli", "sst2"]
+    assert [model["name"] for model in parsed(pith("models", "--json"))] == ["nli", "sst2"]
+    assert "softmax" in pith("models", "sst2").stdout
+    assert pith("models", "other", code=NOT_FOUND).stderr == "pith: No such model.\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("", "Give a command"),
+        ("explian a", 'no command "explian"'),
+        ("explain two words", "in quotes"),
+        ("explain a --time-limit 1", "no flag --time-limit"),
+        ("explain a --unit letter", "token, word, sentence"),
+        ("explain a --unit unspecified", "token, word, sentence"),
+        ("explain a --fractions 20", "20% as 0.2"),
+        ("explain a --fractions 0.2 --counts 1", "excludes"),
+        ("explain a --seed -1", "whole number"),
+        ("explain a --threshold nan", "not a number"),
+        ("explain a --timeout soon", "such as 500ms"),
+        ("explain a --protect 5:2", "start before its end"),
+        ("explain a --input -", "excludes"),
+        ("explain a --text_field x", "requires --input"),
+        ("explain --input - --concurrency 0", "from 1 to"),
+        ("explain a --server localhost", "HOST:PORT"),
+        ("score a", "nothing to score"),
+        ("score a --importances 1", "--fractions or --counts"),
+    ],
+)
+def test_wrong_usage_is_named_and_sends_nothing(pith, server, arguments, complaint):
+    result = pith(*arguments.split(), code=USAGE)
+    assert complaint in result.stderr
+    assert (result.stdout, server.requests) == ("", [])
+
+
+def test_a_missing_text_is_not_awaited_from_a_terminal(on_terminal):
+    assert on_terminal("stdin", "explain", code=USAGE, feed=None) == ""
+
+
+def test_help_and_version(pith):
+    assert "Exit codes" in pith("--help").stdout
+    assert 'pith score "' in pith("score", "--help").stdout
+    assert pith("--version").stdout.startswith("pith 0.")
+
+
+@pytest.mark.parametrize(
+    ("status", "reason", "code"),
+    [
+        (Code.INVALID_ARGUMENT, "INPUT_TOO_LONG", REFUSED),
+        (Code.NOT_FOUND, "MODEL_NOT_FOUND", NOT_FOUND),
+        (Code.RESOURCE_EXHAUSTED, "SERVER_BUSY", UNAVAILABLE),
+        (Code.RESOURCE_EXHAUSTED, "OUT_OF_MEMORY", OTHER),
+        (Code.INTERNAL, "BROKEN", OTHER),
+    ],
+)
+def test_each_kind_of_failure_has_its_exit_code(pith, server, status, reason, code):
+    server.before = lambda request, context: refuse(context, status, reason)
+    result = pith("explain", "a", "--json", "--retries", "0", code=code)
+    error = {"code": status.name, "message": "Refused.", "reason": reason}
+    assert parsed(result) == [{"error": error | {"metadata": {"limit": "512"}}}]
+    assert result.stderr.startswith("pith: Refused.")
+
+
+def wait_until_cancelled(request, context):
+    ended = threading.Event()
+    if context.add_callback(ended.set):
+        ended.wait(PATIENCE)
+
+
+def test_timeout_ends_a_call(pith, server):
+    server.before = wait_until_cancelled
+    assert "--timeout" in pith("explain", "a", "--timeout", "50ms", code=DEADLINE).stderr
+
+
+def test_a_missing_server_ends_the_run_with_one_message(pith, closed_address):
+    arguments = ["explain", "--input", "-", "--server", closed_address]
+    result = pith(*arguments, feed=numbered(500), code=UNAVAILABLE)
+    assert result.stderr.count(f"Cannot reach a Pith server at {closed_address}") == 1
+    assert "Stopped at line 1" in result.stderr
+
+
+def test_an_unknown_model_ends_the_run_while_input_and_calls_are_open(start, server):
+    def refuse_the_first(request, context):
+        if request.input.text == "0":
+            refuse(context, Code.NOT_FOUND, "MODEL_NOT_FOUND")
+        wait_until_cancelled(request, context)
+
+    server.before = refuse_the_first
+    process = start("predict", "--input", "-")
+    process.stdin.write(numbered(3))
+    process.stdin.flush()
+    assert process.wait(PATIENCE / 2) == NOT_FOUND
+
+
+def test_loopback_ignores_proxies(pith, closed_address):
+    proxies = dict.fromkeys(["grpc_proxy", "https_proxy", "http_proxy"], f"http://{closed_address}")
+    assert "POSITIVE" in pith("predict", "a", env=proxies).stdout
+
+
+def test_invalid_utf8_is_refused_before_sending(pith, server):
+    assert "not valid UTF-8 at byte 3" in pith("predict", b"caf\xe9", code=REFUSED).stderr
+    assert server.requests == []
+
+
+@pytest.mark.parametrize("arguments", [["predict", "a"], ["models"], ["--help"]])
+def test_a_failed_write_is_an_error(pith, arguments):
+    with open("/dev/full", "wb") as full:
+        assert "No space left" in pith(*arguments, stdout=full, code=OTHER).stderr
+
+
+def test_output_keeps_input_order_when_the_first_answer_comes_last(pith, server):
+    others = threading.Semaphore(0)
+
+    def hold_the_first(request, context):
+        if request.input.text == "0":
+            assert all(others.acquire(timeout=PATIENCE) for _ in range(7))
+        else:
+            context.add_callback(others.release)
+
+    server.before = hold_the_first
+    answers = parsed(pith("explain", "--input", "-", "--json", feed=numbered(200)))
+    pairs = [(answer["id"], answer["explanations"][0]["spans"][0]["text"]) for answer in answers]
+    assert pairs == [(i, str(i)) for i in range(200)]
+
+
+def test_a_stuck_call_bounds_how_far_the_input_is_read(pith, server):
+    def hold_the_first(request, context):
+        if request.input.text == "0":
+            wait_until_cancelled(request, context)
+
+    server.before = hold_the_first
+    arguments = ["predict", "--input", "-", "--concurrency", "2", "--timeout", "1s", "--json"]
+    # Writing the first result fails, which ends the run with only the read-ahead sent.
+    with open("/dev/full", "wb") as full:
+        pith(*arguments, feed=numbered(1000), stdout=full, code=OTHER)
+    assert len(server.requests) <= 8
+
+
+def test_each_answer_is_written_before_more_input_comes(start):
+    process = start("predict", "--input", "-", "--json")
+    for i in range(3):
+        process.stdin.write(lines_of({"id": i, "text": "a"}))
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["id"] == i
+
+
+def test_a_server_with_less_room_than_the_concurrency_fails_no_line(pith, server):
+    room = threading.Lock()
+    refused = threading.Event()
+
+    def admit_one(request, context):
+        if not room.acquire(blocking=False):
+            refused.set()
+            refuse(context, Code.RESOURCE_EXHAUSTED, "SERVER_BUSY")
+        refused.wait(PATIENCE)
+        room.release()
+
+    server.before = admit_one
+    result = pith("predict", "--input", "-", "--json", "--retries", "0", feed=numbered(40))
+    assert refused.is_set()
+    assert [answer["id"] for answer in parsed(result)] == list(range(40))
+
+
+def test_a_server_that_stays_busy_fails_every_line(pith, server):
+    server.before = lambda _, context: refuse(context, Code.RESOURCE_EXHAUSTED, "SERVER_BUSY")
+    result = pith("predict", "--input", "-", "--retries", "0", feed=numbered(5), code=UNAVAILABLE)
+    assert "5 of 5 inputs failed" in result.stderr
+
+
+def test_failures_keep_their_place_and_do_not_stop_the_rest(pith, server):
+    def refuse_long(request, context):
+        if request.input.text == "long":
+            refuse(context, Code.INVALID_ARGUMENT, "INPUT_TOO_LONG")
+
+    server.before = refuse_long
+    feed = b'{"text": "a"}\n\n{oops\n{"id": "x", "text": "long"}\n{"text": "b"}\n'
+    result = pith("predict", "--input", "-", "--json", feed=feed, code=REFUSED)
+    answers = parsed(result)
+    assert [answer.get("error", {}).get("line") for answer in answers] == [None, 3, 4, None]
+    assert answers[2]["id"] == "x"
+    assert "pith: line 4: Refused. (See --truncate.)\npith: 2 of 4 inputs failed." in result.stderr
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"text": "é", "text_pair": "b"}\n{"text": "12"}',
+        '\ufeff{"text": "é", "text_pair": "b"}\r\n \r\n\ufeff{"text": "12"}\r\n\r\n',
+        '{"text": "\\u00e9", "text_pair": "b"}\r{"text": 12, "text_pair": null}\r',
+        '{"TEXT": "é", "textPair": "b"}\n{"Text": "no", "text": "12", "x": {"text": "no"}}\n',
+    ],
+)
+def test_json_lines_as_people_save_them(pith, server, tmp_path, content):
+    path = tmp_path / "input.jsonl"
+    path.write_bytes(content.encode())
+    pith("predict", "--input", path, "--concurrency", "1")
+    inputs = [(request.input.text, request.input.text_pair) for request in server.requests]
+    assert inputs == [("é", "b"), ("12", "")]
+
+
+def test_flags_name_other_fields(pith, server):
+    flags = ["--text_field", "p", "--pair_field", "h", "--id_field", "key", "--json"]
+    feed = lines_of({"p": "a", "h": "b", "key": 2**63 + 1}, {"p": "a", "key": 1})
+    result = pith("predict", "--input", "-", *flags, feed=feed, code=REFUSED)
+    assert sent(server) == {"input": {"text": "a", "textPair": "b"}}
+    assert parsed(result)[0]["id"] == 2**63 + 1
+    assert 'line 2: There is no field "h"' in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"review": "a"}', "(the line has: review). Add it, or name another with --text_field"),
+        (b'{"text": null}', "holds a JSON null"),
+        (b'{"text": "a", "text": "b"}', "appears twice"),
+        (b'{"text": "caf\xe9"}', "Byte 14 is not valid UTF-8"),
+        (b'{"text": "\\ud83d"}', "surrogate"),
+        (b'{"text": "a"}{"text": "b"}', "Not valid JSON at byte 14"),
+        (b'{"text": "a"}\0{"text": "b"}', "NUL"),
+        (b'{"text": "a", "id": 123456789012345678901234}', "too many digits"),
+        (b'{"text": "a", "n": 1e999}', "number overflow"),
+        (b'"a"', "holds a JSON string"),
+        pytest.param(b'{"id":' + b"[" * 10**5 + b"]" * 10**5 + b"}", "nests", id="deep"),
+        pytest.param(b"x" * (33 << 20), "longer than 32 MiB", id="long"),
+    ],
+)
+def test_an_unreadable_line_gets_its_number_and_cause(pith, server, line, cause):
+    result = pith("predict", "--input", "-", feed=b"\r\n" + line + b'\n{"text": "z"}', code=REFUSED)
+    assert result.stderr.startswith("pith: line 2: ")
+    assert cause in result.stderr
+    assert sent(server) == {"input": {"text": "z"}}
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [
+        (numbered(3).decode().encode("utf-16"), "iconv"),
+        (numbered(3).decode().encode("utf-16-le"), "iconv"),
+        (json.dumps([{"text": "a"}], indent=2).encode(), "jq -c '.[]'"),
+        (json.dumps({"text": "a"}, indent=2).encode(), "jq -c ."),
+    ],
+)
+def test_a_file_in_another_format_gets_one_message(pith, content, remedy):
+    [message] = pith("predict", "--input", "-", feed=content, code=REFUSED).stderr.splitlines()
+    assert remedy in message
+
+
+def test_a_file_that_cannot_be_read_is_named(pith, tmp_path):
+    assert "No such file" in pith("predict", "--input", tmp_path / "none", code=REFUSED).stderr
+    assert "Is a directory" in pith("predict", "--input", tmp_path, code=REFUSED).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "env", "colored"),
+    [
+        ([], {}, True),
+        ([], {"NO_COLOR": "1"}, False),
+        ([], {"TERM": "dumb"}, False),
+        (["--color", "never"], {}, False),
+        (["--color", "always"], {"NO_COLOR": "1"}, True),
+    ],
+)
+def test_colour_on_a_terminal(on_terminal, flags, env, colored):
+    shown = on_terminal("stdout", "explain", "a good one", *flags, env=env)
+    assert ("\x1b[" in shown, "[good]" in shown) == (colored, not colored)
+
+
+def test_the_progress_bar_shows_on_a_terminal_and_is_erased(on_terminal, pith, tmp_path):
+    path = tmp_path / "input.jsonl"
+    path.write_bytes(numbered(4))
+    shown = on_terminal("stderr", "predict", "--input", path)
+    assert " 50%  2 done" in shown
+    assert shown.endswith("\r\x1b[K")
+    assert on_terminal("stderr", "predict", "--input", path, "--no_progress") == ""
+    assert pith("predict", "--input", path).stderr == ""
+
+
+HOSTILE = "a\x1b]0;x\x07\x9b\u202e\u2066b"
+
+
+def is_inert(text):
+    return not set(text) & set("\x1b\x07\x9b\u202e\u2066")
+
+
+@pytest.mark.parametrize("command", ["explain", "score --spans 0:1", "predict", "tokenize"])
+def test_texts_ids_and_labels_cannot_command_the_terminal(pith, server, command):
+    server.label = HOSTILE
+    arguments = [*command.split(), "--input", "-"]
+    feed = lines_of({"id": HOSTILE, "text": HOSTILE})
+    assert is_inert(pith(*arguments, feed=feed).stdout)
+    result = pith(*arguments, "--json", feed=feed)
+    assert is_inert(result.stdout)
+    assert parsed(result)[0]["id"] == HOSTILE
+
+
+def test_errors_and_models_cannot_command_the_terminal(pith, server):
+    server.label = HOSTILE
+    assert is_inert(pith("models").stdout + pith("models", "sst2").stdout)
+    server.before = lambda _, context: refuse(context, Code.INTERNAL, "BROKEN", HOSTILE)
+    result = pith("predict", "a", "--json", code=OTHER)
+    assert is_inert(result.stdout + result.stderr)
+    assert parsed(result)[0]["error"]["message"] == HOSTILE
