@@ -1,5 +1,6 @@
 #include "core/text/added_tokens.h"
 
+#include <algorithm>
 #include <optional>
 
 namespace pith::text {
@@ -12,17 +13,19 @@ void AddedTokenFinder::Add(CharSpan pattern, const AddedToken& token) {
 void AddedTokenFinder::Split(CharSpan text, const std::function<void(const Subword&)>& on_token,
                              const std::function<void(CharSpan)>& on_text) const {
   std::size_t reported = 0;
-  for (std::size_t end = 0; end < text.size() && !tokens_.empty();) {
-    std::size_t begin = end;
+  // The search goes on right after a match, even if the match took in the white space there.
+  for (std::size_t next = 0; next < text.size() && !tokens_.empty();) {
+    std::size_t begin = next;
     const std::optional<Trie::Match> match = patterns_.LongestPrefix(text.subspan(begin));
-    end += match ? match->length : 1;
+    next += match ? match->length : 1;
     if (!match) continue;
 
     const AddedToken& token = tokens_[match->value];
     if (token.single_word && ((begin > 0 && IsWordCharacter(text[begin - 1].code)) ||
-                              (end < text.size() && IsWordCharacter(text[end].code)))) {
+                              (next < text.size() && IsWordCharacter(text[next].code)))) {
       continue;
     }
+    std::size_t end = std::max(next, reported);
     while (token.strip_left && begin > reported && IsWhiteSpace(text[begin - 1].code)) --begin;
     while (token.strip_right && end < text.size() && IsWhiteSpace(text[end].code)) ++end;
 

@@ -42,32 +42,27 @@ char32_t Lower(char32_t code) {
   return in_run ? code + run->shift : code;
 }
 
+// One code point of a character's canonical decomposition.
+struct Part {
+  char32_t code = 0;
+  int combining_class = 0;
+  bool is_first = true;
+};
+
 // Unicode never changes a decomposition or a combining class, so for the characters that
 // tokenizers knows, any later utf8proc gives the same ones.
-int CombiningClass(char32_t code) {
-  if (!Contains<tables::kDecomposedOrReordered>(code)) return 0;
-  return utf8proc_get_property(static_cast<utf8proc_int32_t>(code))->combining_class;
-}
-
-void AppendDecomposed(const Char& c, Chars& text) {
-  if (!Contains<tables::kDecomposedOrReordered>(c.code)) {
-    text.push_back(c);
+void AppendDecomposed(char32_t code, std::vector<Part>& parts) {
+  if (!Contains<tables::kDecomposedOrReordered>(code)) {
+    parts.push_back({code});
     return;
   }
-  std::array<utf8proc_int32_t, 4> parts{};  // The longest canonical decomposition.
-  const utf8proc_ssize_t count =
-      utf8proc_decompose_char(static_cast<utf8proc_int32_t>(c.code), parts.data(), parts.size(),
-                              UTF8PROC_DECOMPOSE, nullptr);
-  for (const utf8proc_int32_t part : std::span(parts).first(count)) {
-    text.push_back({static_cast<char32_t>(part), c.begin, c.end});
+  std::array<utf8proc_int32_t, 4> codes{};  // The longest canonical decomposition.
+  const utf8proc_ssize_t count = utf8proc_decompose_char(
+      static_cast<utf8proc_int32_t>(code), codes.data(), codes.size(), UTF8PROC_DECOMPOSE, nullptr);
+  for (int i = 0; i < count; ++i) {
+    parts.push_back({static_cast<char32_t>(codes[i]),
+                     utf8proc_get_property(codes[i])->combining_class, i == 0});
   }
-}
-
-void SortMarks(std::span<Char> marks) {
-  std::vector<char32_t> codes(marks.size());
-  std::ranges::transform(marks, codes.begin(), &Char::code);
-  std::ranges::stable_sort(codes, {}, CombiningClass);
-  for (std::size_t i = 0; i < marks.size(); ++i) marks[i].code = codes[i];
 }
 
 }  // namespace
@@ -125,15 +120,24 @@ Chars ToLowerCase(CharSpan text) {
 }
 
 Chars ToNfd(CharSpan text) {
-  Chars result;
-  result.reserve(text.size());
-  for (const Char& c : text) AppendDecomposed(c, result);
+  std::vector<Part> parts;
+  parts.reserve(text.size());
+  for (const Char& c : text) AppendDecomposed(c.code, parts);
 
-  const auto is_mark = [](const Char& c) { return CombiningClass(c.code) != 0; };
-  for (auto end = result.begin(); end != result.end();) {
-    const auto begin = std::find_if(end, result.end(), is_mark);
-    end = std::find_if_not(begin, result.end(), is_mark);
-    if (end - begin > 1) SortMarks({begin, end});
+  const auto is_mark = [](const Part& part) { return part.combining_class != 0; };
+  for (auto end = parts.begin(); end != parts.end();) {
+    const auto begin = std::find_if(end, parts.end(), is_mark);
+    end = std::find_if_not(begin, parts.end(), is_mark);
+    if (end - begin > 1) std::ranges::stable_sort(begin, end, {}, &Part::combining_class);
+  }
+
+  // Sorting never moves a part ahead of its character's first part.
+  Chars result;
+  result.reserve(parts.size());
+  std::size_t sources = 0;
+  for (const Part& part : parts) {
+    if (part.is_first) ++sources;
+    result.push_back({part.code, text[sources - 1].begin, text[sources - 1].end});
   }
   return result;
 }
