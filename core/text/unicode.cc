@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <utility>
 
 #include <utf8proc.h>
 
@@ -46,6 +47,7 @@ char32_t Lower(char32_t code) {
 struct Part {
   char32_t code = 0;
   int combining_class = 0;
+  std::size_t position = 0;  // In the decomposed text, before marks are sorted.
   bool is_first = true;
 };
 
@@ -53,15 +55,17 @@ struct Part {
 // tokenizers knows, any later utf8proc gives the same ones.
 void AppendDecomposed(char32_t code, std::vector<Part>& parts) {
   if (!Contains<tables::kDecomposedOrReordered>(code)) {
-    parts.push_back({code});
+    parts.push_back({.code = code, .position = parts.size()});
     return;
   }
   std::array<utf8proc_int32_t, 4> codes{};  // The longest canonical decomposition.
   const utf8proc_ssize_t count = utf8proc_decompose_char(
       static_cast<utf8proc_int32_t>(code), codes.data(), codes.size(), UTF8PROC_DECOMPOSE, nullptr);
   for (int i = 0; i < count; ++i) {
-    parts.push_back({static_cast<char32_t>(codes[i]),
-                     utf8proc_get_property(codes[i])->combining_class, i == 0});
+    parts.push_back({.code = static_cast<char32_t>(codes[i]),
+                     .combining_class = utf8proc_get_property(codes[i])->combining_class,
+                     .position = parts.size(),
+                     .is_first = i == 0});
   }
 }
 
@@ -128,7 +132,9 @@ Chars ToNfd(CharSpan text) {
   for (auto end = parts.begin(); end != parts.end();) {
     const auto begin = std::find_if(end, parts.end(), is_mark);
     end = std::find_if_not(begin, parts.end(), is_mark);
-    if (end - begin > 1) std::ranges::stable_sort(begin, end, {}, &Part::combining_class);
+    std::ranges::sort(begin, end, {}, [](const Part& part) {
+      return std::pair(part.combining_class, part.position);
+    });
   }
 
   // Sorting never moves a part ahead of its character's first part.

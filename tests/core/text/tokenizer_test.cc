@@ -126,7 +126,7 @@ TEST(TokenizerFilesTest, EmbeddedTruncationAndPaddingAreIgnored) {
 TEST(TokenizerFilesTest, WindowsLineEndsAndAByteOrderMarkChangeNothing) {
   for (auto [files, family] : {std::pair(WordPieceFiles(), kBert), {BpeFiles(), kRoberta}}) {
     for (auto& [name, contents] : files) {
-      contents = Cat("\xEF\xBB\xBF", absl::StrReplaceAll(contents + "\n", {{"\n", "\r\n"}}));
+      contents = Cat("\xEF\xBB\xBF", absl::StrReplaceAll(Cat(contents, "\n"), {{"\n", "\r\n"}}));
     }
     const auto tokenizer = LoadFiles(files, family).value();
     const Tokenizer& clean = SmallTokenizer(family);
