@@ -1,25 +1,40 @@
 #include "core/base/files.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
-#include <system_error>
 
 #include "core/base/error.h"
 
 namespace pith {
-namespace {
 
-absl::Status Unreadable(const std::filesystem::path& path, const std::error_code& error) {
+namespace fs = std::filesystem;
+
+std::error_code LastError() { return {errno, std::generic_category()}; }
+
+absl::Status Unreadable(const fs::path& path, const std::error_code& error) {
   return Error(absl::ErrnoToStatusCode(error.value()), "FILE_UNREADABLE",
                Cat("Cannot read ", Quote(path.string()), ": ", error.message(),
                    ". Check the path and its permissions."));
 }
 
-}  // namespace
+absl::Status Unwritable(const fs::path& path, const std::error_code& error) {
+  const std::string cause = Cat("Cannot write ", Quote(path.string()), ": ", error.message());
+  if (error.value() == ENOSPC || error.value() == EDQUOT) {
+    return Error(absl::StatusCode::kResourceExhausted, "DISK_FULL",
+                 Cat(cause, ". The disk is full: free some space."));
+  }
+  return Error(absl::StatusCode::kFailedPrecondition, "FILE_UNWRITABLE",
+               Cat(cause, ". Check the path and its permissions."));
+}
 
-absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, std::size_t max_bytes) {
+absl::StatusOr<std::string> ReadFile(const fs::path& path, std::size_t max_bytes) {
   std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  const std::uintmax_t size = fs::file_size(path, error);
   if (error) return Unreadable(path, error);
   if (size > max_bytes) {
     return InvalidArgument("FILE_TOO_LARGE",
@@ -36,9 +51,64 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, std::siz
   return contents;
 }
 
-bool IsFile(const std::filesystem::path& path) {
+bool IsFile(const fs::path& path) {
   std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored);
+  return fs::is_regular_file(path, ignored);
+}
+
+absl::Status CreateParentFolders(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  return error ? Unwritable(path.parent_path(), error) : absl::OkStatus();
+}
+
+absl::StatusOr<WritableFile> WritableFile::OpenWith(const fs::path& path, int flags) {
+  PITH_RETURN_IF_ERROR(CreateParentFolders(path));
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
+  if (descriptor < 0) return Unwritable(path, LastError());
+  return WritableFile(path, descriptor);
+}
+
+absl::StatusOr<WritableFile> WritableFile::Open(const fs::path& path) { return OpenWith(path, 0); }
+
+absl::StatusOr<WritableFile> WritableFile::OpenEmpty(const fs::path& path) {
+  return OpenWith(path, O_TRUNC);
+}
+
+WritableFile::~WritableFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+absl::Status WritableFile::WriteAt(std::uint64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return Unwritable(path_, LastError());
+    offset += count;
+    bytes.remove_prefix(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WritableFile::Sync() const {
+  return fsync(descriptor_) == 0 ? absl::OkStatus() : Unwritable(path_, LastError());
+}
+
+absl::Status WritableFile::PublishAs(const fs::path& destination) const {
+  PITH_RETURN_IF_ERROR(Sync());
+  return std::rename(path_.c_str(), destination.c_str()) == 0
+             ? absl::OkStatus()
+             : Unwritable(destination, LastError());
+}
+
+bool WritableFile::TryLock() const {
+  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void WritableFile::Lock() const {
+  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  }
 }
 
 }  // namespace pith

@@ -1,17 +1,65 @@
+// Reading and writing files, with errors that name the file, the cause and the remedy.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
 
 #include <absl/status/statusor.h>
 
 namespace pith {
 
-// The whole of a regular file. Errors name the file; a missing one is NOT_FOUND.
+std::error_code LastError();  // errno
+
+// A missing file is NOT_FOUND.
+absl::Status Unreadable(const std::filesystem::path& path, const std::error_code& error);
+// The reason is DISK_FULL, which covers quotas too, or else FILE_UNWRITABLE.
+absl::Status Unwritable(const std::filesystem::path& path, const std::error_code& error);
+
+// The whole of a regular file.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, std::size_t max_bytes);
 
 // Whether `path` is a regular file or a link to one. Never throws.
 bool IsFile(const std::filesystem::path& path);
+
+absl::Status CreateParentFolders(const std::filesystem::path& path);
+
+// A file that is open for writing until this object ends.
+class WritableFile {
+ public:
+  // Both create the file and its folders if need be. Open() keeps what it holds.
+  static absl::StatusOr<WritableFile> Open(const std::filesystem::path& path);
+  static absl::StatusOr<WritableFile> OpenEmpty(const std::filesystem::path& path);
+
+  WritableFile(WritableFile&& other) noexcept
+      : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+  ~WritableFile();
+
+  const std::filesystem::path& path() const { return path_; }
+
+  absl::Status WriteAt(std::uint64_t offset, std::string_view bytes) const;
+  absl::Status Sync() const;
+
+  // Syncs the file and renames it, so that even after a crash `destination` is whole or unchanged.
+  absl::Status PublishAs(const std::filesystem::path& destination) const;
+
+  // Both take an exclusive flock(), which lasts as long as this object, and do nothing on a file
+  // system without locks. TryLock() returns false if another process holds it.
+  bool TryLock() const;
+  void Lock() const;
+
+ private:
+  static absl::StatusOr<WritableFile> OpenWith(const std::filesystem::path& path, int flags);
+
+  WritableFile(std::filesystem::path path, int descriptor)
+      : path_(std::move(path)), descriptor_(descriptor) {}
+
+  std::filesystem::path path_;
+  int descriptor_;
+};
 
 }  // namespace pith

@@ -33,6 +33,18 @@ std::string Printable(std::string_view text, std::size_t max_bytes);
 // A short Printable() in double quotes, for a name inside a message.
 std::string Quote(std::string_view name);
 
+// The first few of `names`, quoted, for a message that offers a choice.
+template <typename Names>
+std::string QuoteList(const Names& names) {
+  constexpr std::size_t kMaxBytes = 400;
+  std::string list;
+  for (const auto& name : names) {
+    if (list.size() >= kMaxBytes) return list + ", …";
+    list += (list.empty() ? "" : ", ") + Quote(name);
+  }
+  return list;
+}
+
 // "268 MB", for people.
 std::string FormatBytes(double bytes);
 

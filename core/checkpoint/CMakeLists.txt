@@ -1,6 +1,6 @@
 pith_library(pith_checkpoint
-  SOURCES blob_writer.cc digest.cc environment.cc file_io.cc http.cc hub.cc hub_cache.cc
-          hub_client.cc hub_id.cc model_files.cc safetensors.cc safetensors_header.cc
+  SOURCES blob_writer.cc digest.cc environment.cc http.cc hub.cc hub_cache.cc
+          hub_client.cc hub_id.cc model_files.cc safetensors.cc safetensors_header.cc safetensors_writer.cc
           source.cc
   PUBLIC pith_base absl::function_ref absl::time
   PRIVATE CURL::libcurl OpenSSL::Crypto)

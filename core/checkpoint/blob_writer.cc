@@ -14,11 +14,11 @@ absl::Status CheckRoom(const std::filesystem::path& folder, std::uint64_t bytes)
   const std::filesystem::space_info space = std::filesystem::space(folder, error);
   // Some network file systems report no capacity at all.
   if (error || space.capacity == 0 || space.available >= bytes) return absl::OkStatus();
-  return Error(absl::StatusCode::kResourceExhausted, "DISK_FULL",
-               Cat("The download needs ", FormatBytes(bytes), " but the disk that holds ",
-                   Quote(folder.string()), " has ", FormatBytes(space.available),
-                   " free. Free some space, or set HF_HUB_CACHE to a folder on another disk."),
-               {{"needed_bytes", bytes}, {"free_bytes", space.available}});
+  return Error(
+      absl::StatusCode::kResourceExhausted, "DISK_FULL",
+      Cat("The download needs ", FormatBytes(bytes), " but the disk that holds ",
+          Quote(folder.string()), " has ", FormatBytes(space.available), " free. Free some space."),
+      {{"needed_bytes", bytes}, {"free_bytes", space.available}});
 }
 
 }  // namespace

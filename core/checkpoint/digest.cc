@@ -12,7 +12,7 @@
 #include <openssl/evp.h>
 
 #include "core/base/error.h"
-#include "core/checkpoint/file_io.h"
+#include "core/base/files.h"
 
 namespace pith::checkpoint {
 namespace {

@@ -15,7 +15,6 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
-#include "core/checkpoint/file_io.h"
 
 namespace pith::checkpoint {
 namespace {

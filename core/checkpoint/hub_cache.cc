@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/log.h"
 #include "core/checkpoint/digest.h"
 
 namespace pith::checkpoint {
@@ -61,7 +62,11 @@ absl::Status HubCache::MarkAbsent(std::string_view commit, std::string_view file
 
 absl::StatusOr<WritableFile> HubCache::LockBlob(std::string_view etag) const {
   PITH_ASSIGN_OR_RETURN(WritableFile file, WritableFile::Open(locks_ / Cat(etag, ".lock")));
-  file.Lock();
+  if (!file.TryLock()) {
+    Log(Severity::kInfo,
+        Cat("Waiting for the download that holds ", Quote(file.path().string()), "."));
+    file.Lock();
+  }
   return file;
 }
 

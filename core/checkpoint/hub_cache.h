@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "core/checkpoint/file_io.h"
+#include "core/base/files.h"
 
 namespace pith::checkpoint {
 

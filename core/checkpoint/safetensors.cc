@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/checkpoint/file_io.h"
+#include "core/base/files.h"
 #include "core/checkpoint/safetensors_header.h"
 
 namespace pith::checkpoint {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/checkpoint/digest.h"
 #include "core/checkpoint/environment.h"
-#include "core/checkpoint/file_io.h"
 #include "core/checkpoint/hub.h"
 #include "core/checkpoint/hub_id.h"
 #include "core/checkpoint/model_files.h"
@@ -86,7 +86,13 @@ absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& 
     return NoSuchFolder(path, "Check the path, or add @main if it is a model on the Hub.");
   }
   PITH_ASSIGN_OR_RETURN(const HubSettings settings, ReadHubSettings());
-  return FetchFromHub(id, settings, progress);
+  absl::StatusOr<Snapshot> snapshot = FetchFromHub(id, settings, progress);
+  if (const std::string reason = ReasonOf(snapshot.status());
+      reason == "DISK_FULL" || reason == "FILE_UNWRITABLE") {
+    return Error(snapshot.status().code(), reason,
+                 Cat(snapshot.status().message(), " Or set HF_HUB_CACHE to another folder."));
+  }
+  return snapshot;
 }
 
 }  // namespace pith::checkpoint

@@ -291,7 +291,7 @@ class TestFaults:
     def test_reports_a_cache_that_cannot_be_written(self, fetch, tmp_path):
         (tmp_path / "file").touch()
         outcome = fetch(HF_HUB_CACHE=tmp_path / "file")
-        assert outcome.error == ("FAILED_PRECONDITION", "CACHE_UNWRITABLE")
+        assert outcome.error == ("FAILED_PRECONDITION", "FILE_UNWRITABLE")
 
 
 class TestRefusals:
