@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <absl/functional/any_invocable.h>
+#include <absl/status/statusor.h>
+
+#include "core/explain/mask.h"
+
+namespace pith::explain {
+
+using Clock = std::chrono::steady_clock;
+
+// A model's outputs, one row per mask.
+struct Logits {
+  int labels = 1;
+  std::vector<float> values;
+
+  int rows() const { return static_cast<int>(values.size() / labels); }
+  std::span<const float> row(int index) const {
+    return std::span(values).subspan(static_cast<std::size_t>(index) * labels, labels);
+  }
+};
+
+// Masks that can run in any grouping, because none depends on another's score.
+struct Round {
+  std::vector<Mask> masks;
+  // Once `deadline` has passed, only the first `required` masks are still worth running.
+  Clock::time_point deadline = Clock::time_point::max();
+  int required = 0;
+};
+
+// Runs one model on masked forms of one input.
+class Evaluator {
+ public:
+  using Done = absl::AnyInvocable<void(absl::StatusOr<Logits>) &&>;
+
+  virtual ~Evaluator() = default;
+
+  // Starts a round without blocking. One round is open at a time.
+  //
+  // `done` runs exactly once, after this call has queued the round and never inside it, with no
+  // lock held. It must not block, and may start the next round. It gets finite logits for the masks
+  // in order: for all of them or, past the deadline, for a prefix of at least `required`.
+  virtual void Evaluate(Round round, Done done) = 0;
+};
+
+}  // namespace pith::explain

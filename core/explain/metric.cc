@@ -1,0 +1,51 @@
+#include "core/explain/metric.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace pith::explain {
+
+int PredictedLabel(std::span<const float> logits) {
+  return static_cast<int>(std::ranges::max_element(logits) - logits.begin());
+}
+
+double LogOdds(Head head, std::span<const float> logits, int label) {
+  const double own = logits[label];
+  if (head != Head::kSoftmax) return own;
+  if (logits.size() == 2) return own - logits[1 - label];
+
+  double highest = -std::numeric_limits<double>::infinity();
+  for (int other = 0; other < std::ssize(logits); ++other) {
+    if (other != label) highest = std::max<double>(highest, logits[other]);
+  }
+  double sum = 0;
+  for (int other = 0; other < std::ssize(logits); ++other) {
+    if (other != label) sum += std::exp(logits[other] - highest);
+  }
+  return own - highest - std::log(sum);
+}
+
+double Probability(Head head, double log_odds) {
+  return head == Head::kRegression ? log_odds : 1 / (1 + std::exp(-log_odds));
+}
+
+std::vector<double> Probabilities(Head head, std::span<const float> logits) {
+  std::vector<double> probabilities(logits.begin(), logits.end());
+  if (head != Head::kSoftmax) {
+    for (double& value : probabilities) value = Probability(head, value);
+    return probabilities;
+  }
+  const double highest = std::ranges::max(logits);
+  double sum = 0;
+  for (double& value : probabilities) sum += value = std::exp(value - highest);
+  for (double& value : probabilities) value /= sum;
+  return probabilities;
+}
+
+Drop DropBetween(Head head, double whole_log_odds, double masked_log_odds) {
+  return {.probability = Probability(head, whole_log_odds) - Probability(head, masked_log_odds),
+          .weight_of_evidence = whole_log_odds - masked_log_odds};
+}
+
+}  // namespace pith::explain
