@@ -1,0 +1,1 @@
+pith_test(schedule_test SOURCES plan_test.cc scheduler_test.cc PRIVATE pith_schedule)

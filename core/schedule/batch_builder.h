@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/explain/mask.h"
+#include "core/schedule/backend.h"
+#include "core/schedule/sequence.h"
+
+namespace pith::schedule {
+
+// Some masks of one input.
+struct Slice {
+  const Sequence* sequence = nullptr;
+  std::span<const explain::Mask> masks;
+  std::span<const int> lengths;  // Sequence::RowLength() of each mask.
+};
+
+struct BuiltBatch {
+  Batch batch;
+  // The batch's row for each mask, slice after slice.
+  std::vector<int> rows;
+};
+
+// Packs the kept tokens of every mask, at their original positions. No token attends to a removed
+// one, so leaving those out changes no result.
+BuiltBatch BuildBatch(std::span<const Slice> slices);
+
+}  // namespace pith::schedule

@@ -1,0 +1,35 @@
+#include "core/schedule/plan.h"
+
+#include <algorithm>
+#include <functional>
+#include <queue>
+#include <utility>
+
+namespace pith::schedule {
+
+std::vector<int> PlanBatch(std::span<const Waiting> waiting, int max_tokens) {
+  const Waiting& leader = *std::ranges::min_element(waiting, {}, &Waiting::served);
+
+  using Turn = std::pair<double, int>;  // Tokens had, and the index in `waiting`.
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
+  for (int index = 0; index < std::ssize(waiting); ++index) {
+    const Waiting& request = waiting[index];
+    const bool can_join = request.model == leader.model && !request.exclusive && !leader.exclusive;
+    if (can_join || &request == &leader) turns.emplace(request.served, index);
+  }
+
+  std::vector<int> taken(waiting.size(), 0);
+  int tokens = 0;
+  while (!turns.empty()) {
+    const auto [served, index] = turns.top();
+    turns.pop();
+    const std::span<const int> lengths = waiting[index].lengths;
+    const int length = lengths[taken[index]];
+    if (tokens > 0 && tokens + length > max_tokens) continue;
+    tokens += length;
+    if (++taken[index] < std::ssize(lengths)) turns.emplace(served + length, index);
+  }
+  return taken;
+}
+
+}  // namespace pith::schedule

@@ -1,0 +1,270 @@
+#include "core/schedule/scheduler.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/schedule/batch_builder.h"
+#include "core/schedule/plan.h"
+
+namespace pith::schedule {
+
+using explain::Logits;
+using explain::Round;
+
+// A request and its open round. The round's masks and lengths do not change while any of its rows
+// run, so lanes read them without the lock.
+class Scheduler::Client final : public Session, public std::enable_shared_from_this<Client> {
+ public:
+  Client(Scheduler& scheduler, Request request)
+      : scheduler_(scheduler), request_(std::move(request)) {}
+
+  void Evaluate(Round round, Done done) override {
+    round_ = std::move(round);
+    done_ = std::move(done);
+    lengths_.clear();
+    for (const explain::Mask& mask : round_.masks) {
+      lengths_.push_back(request_.sequence.RowLength(mask));
+    }
+    logits_ = {};
+    failure_ = absl::OkStatus();
+    started_ = 0;
+
+    const std::lock_guard lock(scheduler_.mutex_);
+    since_ = Clock::now();
+    served_ = std::max(served_, scheduler_.fair_share_);
+    scheduler_.clients_.push_back(shared_from_this());
+    scheduler_.work_ready_.notify_one();
+  }
+
+  Usage usage() const override {
+    const std::lock_guard lock(scheduler_.mutex_);
+    return usage_;
+  }
+
+  const Backend& backend() const { return *request_.backend; }
+
+  // Ends the round, after the scheduler has let go of it. Called without the lock.
+  void Complete() {
+    Done done = std::move(done_);
+    failure_.ok() ? std::move(done)(std::move(logits_)) : std::move(done)(failure_);
+  }
+
+  // The rest is called with the lock held.
+
+  // The rows that have not started and still should.
+  std::span<const int> Pending(Clock::time_point now) const {
+    const int wanted = now < round_.deadline ? static_cast<int>(lengths_.size()) : round_.required;
+    if (!failure_.ok() || wanted <= started_) return {};
+    return std::span(lengths_).subspan(started_, wanted - started_);
+  }
+
+  Waiting AsWaiting(Clock::time_point now) const {
+    return {.model = &backend(),
+            .exclusive = request_.exclusive,
+            .served = served_,
+            .lengths = Pending(now)};
+  }
+
+  // Returns whether the round is over.
+  bool Settle(Clock::time_point now) {
+    if (failure_.ok() && scheduler_.stopping_) {
+      failure_ = Error(absl::StatusCode::kUnavailable, "SERVER_STOPPING",
+                       "The server is stopping. Try again on another one.");
+    } else if (failure_.ok() && request_.stop.stop_requested()) {
+      failure_ = absl::CancelledError("The call was cancelled.");
+    }
+    if (running_ > 0 || !Pending(now).empty()) return false;
+    AccountUntil(now);
+    return true;
+  }
+
+  Part Start(int rows, Clock::time_point now);
+  void Finish(const Part& part, const absl::StatusOr<Logits>& logits, std::span<const int> rows,
+              Clock::time_point now);
+
+ private:
+  void AccountUntil(Clock::time_point now) {
+    (running_ > 0 ? usage_.compute_time : usage_.queue_time) += now - std::exchange(since_, now);
+  }
+
+  Scheduler& scheduler_;
+  const Request request_;
+  double served_ = 0;
+  Usage usage_;
+  Clock::time_point since_;  // Up to when usage_ accounts for the open round.
+
+  Round round_;
+  Done done_;
+  std::vector<int> lengths_;
+  int started_ = 0;  // Rows start in order, so those that have run are a prefix.
+  int running_ = 0;  // Batches that hold some of them.
+  Logits logits_;
+  absl::Status failure_;
+};
+
+// One request's rows in one batch.
+struct Scheduler::Part {
+  Client* client = nullptr;
+  int first_row = 0;
+  Slice slice;
+  int computed_tokens = 0;
+  std::int64_t skipped_tokens = 0;
+};
+
+Scheduler::Part Scheduler::Client::Start(int rows, Clock::time_point now) {
+  const std::span<const int> lengths = std::span(lengths_).subspan(started_, rows);
+  const int tokens = std::reduce(lengths.begin(), lengths.end());
+  const Part part{
+      .client = this,
+      .first_row = started_,
+      .slice = {&request_.sequence, std::span(round_.masks).subspan(started_, rows), lengths},
+      .computed_tokens = tokens,
+      .skipped_tokens = std::int64_t{rows} * request_.sequence.size() - tokens};
+  AccountUntil(now);
+  ++running_;
+  started_ += rows;
+  served_ += tokens;
+  return part;
+}
+
+void Scheduler::Client::Finish(const Part& part, const absl::StatusOr<Logits>& logits,
+                               std::span<const int> rows, Clock::time_point now) {
+  AccountUntil(now);
+  --running_;
+  if (!logits.ok()) return failure_.Update(logits.status());
+
+  usage_.rows += std::ssize(rows);
+  usage_.computed_tokens += part.computed_tokens;
+  usage_.skipped_tokens += part.skipped_tokens;
+  logits_.labels = logits->labels;
+  logits_.values.resize(static_cast<std::size_t>(started_) * logits_.labels);
+  auto out = logits_.values.begin() + std::ptrdiff_t{part.first_row} * logits_.labels;
+  bool finite = true;
+  for (const int row : rows) {
+    for (const float logit : logits->row(row)) {
+      finite &= std::isfinite(logit);
+      *out++ = logit;
+    }
+  }
+  if (!finite) {
+    failure_.Update(Error(absl::StatusCode::kInternal, "OUTPUT_NOT_FINITE",
+                          "The model's output is not a finite number. If it runs in float16, "
+                          "start the server with --precision float32; if not, check its weights."));
+  }
+}
+
+Scheduler::Scheduler(Options options) : options_(std::move(options)) {
+  for (int lane = 0; lane < options_.lanes; ++lane) lanes_.emplace_back([this] { RunLane(); });
+}
+
+Scheduler::~Scheduler() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    work_ready_.notify_all();
+  }
+  lanes_.clear();
+}
+
+std::shared_ptr<Session> Scheduler::Open(Request request) {
+  return std::make_shared<Client>(*this, std::move(request));
+}
+
+Scheduler::Backlog Scheduler::backlog() const {
+  const std::lock_guard lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  Backlog backlog;
+  for (const std::shared_ptr<Client>& client : clients_) {
+    const std::span<const int> lengths = client->Pending(now);
+    backlog.rows += std::ssize(lengths);
+    backlog.tokens = std::accumulate(lengths.begin(), lengths.end(), backlog.tokens);
+  }
+  return backlog;
+}
+
+// A lane sleeps only when every open round is in another lane's hands, so deadlines and
+// cancellations need no timer: that lane sees them when its batch ends.
+void Scheduler::RunLane() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    const Clock::time_point now = Clock::now();
+    // Finished rounds go first, so that the rounds that follow them can join the next batch.
+    if (auto finished = TakeFinished(now); !finished.empty()) {
+      lock.unlock();
+      for (const std::shared_ptr<Client>& client : finished) client->Complete();
+      finished.clear();  // May free a model, which is no work for under the lock.
+      lock.lock();
+    } else if (const std::vector<Part> parts = TakeBatch(now); !parts.empty()) {
+      lock.unlock();
+      RunBatch(parts);
+      lock.lock();
+    } else if (stopping_) {
+      return;
+    } else {
+      work_ready_.wait(lock);
+    }
+  }
+}
+
+std::vector<std::shared_ptr<Scheduler::Client>> Scheduler::TakeFinished(Clock::time_point now) {
+  std::vector<std::shared_ptr<Client>> finished;
+  for (std::shared_ptr<Client>& client : clients_) {
+    if (client->Settle(now)) finished.push_back(std::move(client));
+  }
+  std::erase(clients_, nullptr);
+  return finished;
+}
+
+std::vector<Scheduler::Part> Scheduler::TakeBatch(Clock::time_point now) {
+  std::vector<Client*> candidates;
+  std::vector<Waiting> waiting;
+  for (const std::shared_ptr<Client>& client : clients_) {
+    if (const Waiting request = client->AsWaiting(now); !request.lengths.empty()) {
+      candidates.push_back(client.get());
+      waiting.push_back(request);
+    }
+  }
+  if (waiting.empty()) return {};
+
+  fair_share_ = std::max(fair_share_, std::ranges::min(waiting, {}, &Waiting::served).served);
+  const std::vector<int> taken = PlanBatch(waiting, options_.max_batch_tokens);
+  std::vector<Part> parts;
+  for (std::size_t i = 0; i < waiting.size(); ++i) {
+    if (taken[i] < std::ssize(waiting[i].lengths)) work_ready_.notify_one();
+    if (taken[i] == 0) continue;
+    parts.push_back(candidates[i]->Start(taken[i], now));
+    // Advancing with every batch keeps a stream of newcomers from starving an old request.
+    fair_share_ += static_cast<double>(parts.back().computed_tokens) / std::ssize(waiting);
+  }
+  return parts;
+}
+
+void Scheduler::RunBatch(const std::vector<Part>& parts) {
+  const Clock::time_point start = Clock::now();
+  BatchReport report{.requests = static_cast<int>(parts.size())};
+  std::vector<Slice> slices;
+  for (const Part& part : parts) {
+    slices.push_back(part.slice);
+    report.computed_tokens += part.computed_tokens;
+    report.skipped_tokens += part.skipped_tokens;
+  }
+  const BuiltBatch built = BuildBatch(slices);
+  const absl::StatusOr<Logits> logits = parts.front().client->backend().Forward(built.batch);
+  report.rows = built.batch.rows();
+  report.duration = Clock::now() - start;
+  if (options_.on_batch && logits.ok()) options_.on_batch(report);
+
+  const std::lock_guard lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  std::span<const int> rows = built.rows;
+  for (const Part& part : parts) {
+    part.client->Finish(part, logits, rows.first(part.slice.masks.size()), now);
+    rows = rows.subspan(part.slice.masks.size());
+  }
+}
+
+}  // namespace pith::schedule

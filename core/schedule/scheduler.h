@@ -1,0 +1,103 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <thread>
+#include <vector>
+
+#include "core/explain/evaluator.h"
+#include "core/schedule/backend.h"
+#include "core/schedule/sequence.h"
+
+namespace pith::schedule {
+
+using explain::Clock;
+
+// What one request has cost so far.
+struct Usage {
+  std::int64_t rows = 0;
+  std::int64_t computed_tokens = 0;
+  std::int64_t skipped_tokens = 0;
+  Clock::duration queue_time{};    // A round was open and none of it was running.
+  Clock::duration compute_time{};  // Some of it was running.
+};
+
+// One request's way to the device. Its callbacks run on the scheduler's threads.
+class Session : public explain::Evaluator {
+ public:
+  virtual Usage usage() const = 0;
+};
+
+struct BatchReport {
+  int requests = 0;
+  int rows = 0;
+  int computed_tokens = 0;
+  std::int64_t skipped_tokens = 0;
+  Clock::duration duration{};
+};
+
+// Gathers the masks of concurrent requests into shared forward passes on one device. Requests get
+// equal shares of tokens, so a long search cannot hold up a short one. A batch forms the moment a
+// lane is free, from whatever is waiting; nothing is delayed to fill one. Thread-safe.
+//
+// Each request has at most one round queued, so whoever opens the sessions bounds the queue.
+class Scheduler {
+ public:
+  struct Options {
+    // Batches that run at once, each on its own thread: one on the CPU, one per stream on a GPU.
+    int lanes = 1;
+    int max_batch_tokens = 1024;
+    // If set, is told of each batch before its requests are. Must be thread-safe and not block.
+    std::function<void(const BatchReport&)> on_batch;
+  };
+
+  struct Request {
+    std::shared_ptr<const Backend> backend;
+    Sequence sequence;
+    // Never share a batch, so that the results do not depend on other traffic.
+    bool exclusive = false;
+    // Once it fires, no more rows start and the open round ends as CANCELLED. A batch that is
+    // already on the device still runs.
+    std::stop_token stop;
+  };
+
+  struct Backlog {
+    std::int64_t rows = 0;
+    std::int64_t tokens = 0;
+  };
+
+  explicit Scheduler(Options options);
+  // Waits for running batches, and ends open rounds as UNAVAILABLE.
+  ~Scheduler();
+
+  // The session must not be used once the scheduler's destructor has returned.
+  std::shared_ptr<Session> Open(Request request);
+
+  // The work that is queued and not yet running.
+  Backlog backlog() const;
+
+ private:
+  class Client;
+  struct Part;
+
+  void RunLane();
+  std::vector<std::shared_ptr<Client>> TakeFinished(Clock::time_point now);
+  std::vector<Part> TakeBatch(Clock::time_point now);
+  void RunBatch(const std::vector<Part>& parts);
+
+  const Options options_;
+  mutable std::mutex mutex_;  // Guards the fields below and the state of every Client.
+  std::condition_variable work_ready_;
+  std::vector<std::shared_ptr<Client>> clients_;  // Those with an open round, oldest first.
+  // The tokens that a request would have had by now, had it always been waiting. A round starts no
+  // earlier than this, so time spent away earns no credit.
+  double fair_share_ = 0;
+  bool stopping_ = false;
+  std::vector<std::jthread> lanes_;
+};
+
+}  // namespace pith::schedule

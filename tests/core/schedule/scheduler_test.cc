@@ -1,0 +1,249 @@
+#include "core/schedule/scheduler.h"
+
+#include <atomic>
+#include <cmath>
+#include <optional>
+#include <semaphore>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "tests/support/rounds.h"
+#include "tests/support/status.h"
+
+namespace pith::schedule {
+namespace {
+
+using absl::StatusCode;
+using explain::Logits;
+using explain::Mask;
+using ::testing::ElementsAre;
+using testing::FailsWith;
+using testing::FutureLogits;
+using testing::IsOk;
+using testing::RandomMasks;
+using testing::RandomSequence;
+using testing::StartRound;
+
+constexpr int kPoisonId = 999;  // Makes a row's output NaN.
+constexpr int kFatalId = 998;   // Makes its whole batch fail.
+
+// Gives each row a logit that depends on all its ids and positions. While closed, holds every batch
+// until the test lets it through.
+class FakeBackend final : public Backend {
+ public:
+  absl::StatusOr<Logits> Forward(const Batch& batch) const override {
+    if (closed) {
+      entered.release();
+      allowed.acquire();
+    }
+    Logits logits;
+    for (int row = 0; row < batch.rows(); ++row) {
+      float sum = 0;
+      for (int i = batch.row_starts[row]; i < batch.row_starts[row + 1]; ++i) {
+        const int id = batch.ids[batch.tokens[i]];
+        if (id == kFatalId) return absl::InternalError("the device broke");
+        sum +=
+            id == kPoisonId ? NAN : static_cast<float>(id * (batch.positions[batch.tokens[i]] + 1));
+      }
+      logits.values.push_back(sum);
+    }
+    return logits;
+  }
+
+  void Open() {
+    closed = false;
+    allowed.release(100);
+  }
+
+  std::atomic<bool> closed = false;
+  mutable std::counting_semaphore<> entered{0};
+  mutable std::counting_semaphore<> allowed{0};
+};
+
+std::vector<float> Expected(const Sequence& sequence, const std::vector<Mask>& masks) {
+  std::vector<float> values;
+  for (const Mask& mask : masks) {
+    float sum = static_cast<float>(sequence.tokens[0].id);
+    for (const int unit : mask.Ones())
+      sum += static_cast<float>(sequence.tokens[unit + 1].id * (unit + 2));
+    values.push_back(sum);
+  }
+  return values;
+}
+
+// Rows of ten tokens.
+explain::Round FullRows(int count) { return {.masks = std::vector(count, Mask::All(9))}; }
+
+class SchedulerTest : public ::testing::Test {
+ protected:
+  void TearDown() override { backend_->Open(); }
+
+  void Start(int max_batch_tokens, int lanes = 1) {
+    const auto note = [this](const BatchReport& batch) {
+      const std::lock_guard lock(mutex_);
+      requests_per_batch_.push_back(batch.requests);
+    };
+    scheduler_.emplace(Scheduler::Options{lanes, max_batch_tokens, note});
+  }
+
+  std::shared_ptr<Session> Open(Scheduler::Request request = {}) {
+    request.backend = backend_;
+    if (request.sequence.tokens.empty()) request.sequence = RandomSequence(random_, 9);
+    return scheduler_->Open(std::move(request));
+  }
+
+  // Keeps the lane busy with a batch of its own, so that other rounds can gather.
+  void Occupy() {
+    backend_->closed = true;
+    StartRound(*Open(), FullRows(1));
+    backend_->entered.acquire();
+  }
+
+  // Ends the running batch and waits for the next to begin.
+  void Step() {
+    backend_->allowed.release();
+    backend_->entered.acquire();
+  }
+
+  Random random_{0};
+  std::shared_ptr<FakeBackend> backend_ = std::make_shared<FakeBackend>();
+  std::mutex mutex_;
+  std::vector<int> requests_per_batch_;
+  std::optional<Scheduler> scheduler_;
+};
+
+bool IsReady(const FutureLogits& future) {
+  return future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+TEST_F(SchedulerTest, EveryMaskGetsItsOwnScoreWhateverTheBatching) {
+  for (const int max_tokens : {1, 50, 5000}) {
+    Start(max_tokens, /*lanes=*/3);
+    std::vector<std::pair<FutureLogits, std::vector<float>>> rounds;
+    for (int request = 0; request < 40; ++request) {
+      const int units = 1 + random_.Below(80);
+      const Sequence sequence = RandomSequence(random_, units);
+      const std::vector<Mask> masks = RandomMasks(random_, units, 1 + random_.Below(30));
+      const auto session = Open({.sequence = sequence, .exclusive = request % 7 == 0});
+      rounds.emplace_back(StartRound(*session, {masks}), Expected(sequence, masks));
+    }
+    for (auto& [future, expected] : rounds) EXPECT_EQ(future.get().value().values, expected);
+  }
+}
+
+TEST_F(SchedulerTest, WaitingRequestsShareABatchUnlessExclusive) {
+  Start(1000);
+  Occupy();
+  std::vector<FutureLogits> rounds;
+  rounds.reserve(17);
+  for (int i = 0; i < 17; ++i)
+    rounds.push_back(StartRound(*Open({.exclusive = i == 5}), FullRows(2)));
+  EXPECT_EQ(scheduler_->backlog().tokens, 17 * 20);
+  backend_->Open();
+  for (FutureLogits& round : rounds) EXPECT_THAT(round.get(), IsOk());
+  EXPECT_THAT(requests_per_batch_, ElementsAre(1, 16, 1));
+}
+
+TEST_F(SchedulerTest, LanesRunBatchesOfOneRoundAtOnce) {
+  Start(10, /*lanes=*/2);
+  backend_->closed = true;
+  FutureLogits round = StartRound(*Open(), FullRows(2));
+  backend_->entered.acquire();
+  backend_->entered.acquire();
+  backend_->Open();
+  EXPECT_EQ(round.get().value().rows(), 2);
+}
+
+TEST_F(SchedulerTest, AShortRequestOvertakesALongOne) {
+  Start(100);
+  backend_->closed = true;
+  const FutureLogits long_round = StartRound(*Open(), FullRows(1000));
+  backend_->entered.acquire();
+  for (int i = 0; i < 20; ++i) Step();
+  const FutureLogits short_round = StartRound(*Open(), FullRows(4));
+  Step();
+  Step();
+  EXPECT_TRUE(IsReady(short_round));
+  EXPECT_FALSE(IsReady(long_round));
+}
+
+TEST_F(SchedulerTest, AStreamOfNewRequestsDoesNotStarveAnOldOne) {
+  Start(10);
+  Occupy();
+  const FutureLogits old_round = StartRound(*Open(), FullRows(3));
+  for (int i = 0; i < 30; ++i) {
+    StartRound(*Open(), FullRows(1));
+    Step();
+  }
+  EXPECT_TRUE(IsReady(old_round));
+}
+
+TEST_F(SchedulerTest, ACancelledRequestRunsNoMoreAndLeavesItsBatchmateUnchanged) {
+  Start(40);
+  Occupy();
+  const std::stop_source stop;
+  const auto cancelled = Open({.stop = stop.get_token()});
+  FutureLogits cancelled_round = StartRound(*cancelled, FullRows(100));
+  const Sequence sequence = RandomSequence(random_, 9);
+  FutureLogits mate_round = StartRound(*Open({.sequence = sequence}), FullRows(8));
+  Step();
+  stop.request_stop();
+  backend_->Open();
+  EXPECT_THAT(cancelled_round.get(), FailsWith(StatusCode::kCancelled, "cancelled"));
+  EXPECT_EQ(cancelled->usage().rows, 2);  // Its half of the batch that was running.
+  EXPECT_EQ(mate_round.get().value().values, Expected(sequence, FullRows(8).masks));
+}
+
+TEST_F(SchedulerTest, PastTheDeadlineOnlyTheRequiredRowsRun) {
+  Start(20);
+  explain::Round round = FullRows(50);
+  round.deadline = Clock::now();
+  round.required = 5;
+  EXPECT_EQ(StartRound(*Open(), round).get().value().rows(), 5);
+  round.required = 0;
+  EXPECT_EQ(StartRound(*Open(), round).get().value().rows(), 0);
+}
+
+TEST_F(SchedulerTest, CountsComputedAndSkippedTokens) {
+  Start(100);
+  const auto session = Open();
+  ASSERT_THAT(StartRound(*session, {{Mask::None(9), Mask::All(9)}}).get(), IsOk());
+  EXPECT_EQ(session->usage().computed_tokens, 11);
+  EXPECT_EQ(session->usage().skipped_tokens, 9);
+}
+
+TEST_F(SchedulerTest, AnOutputThatIsNotFiniteFailsOnlyItsOwnRequest) {
+  Start(100);
+  Occupy();
+  FutureLogits poisoned = StartRound(*Open({.sequence = {{{.id = kPoisonId}}}}), FullRows(1));
+  FutureLogits mate = StartRound(*Open(), FullRows(1));
+  backend_->Open();
+  EXPECT_THAT(poisoned.get(), FailsWith(StatusCode::kInternal, "not a finite number"));
+  EXPECT_THAT(mate.get(), IsOk());
+}
+
+TEST_F(SchedulerTest, GoesOnAfterABatchFails) {
+  Start(1);
+  EXPECT_THAT(StartRound(*Open({.sequence = {{{.id = kFatalId}}}}), FullRows(3)).get(),
+              FailsWith(StatusCode::kInternal, "the device broke"));
+  EXPECT_THAT(StartRound(*Open(), FullRows(3)).get(), IsOk());
+}
+
+TEST_F(SchedulerTest, DestructionEndsARequestThatWouldGoOnForever) {
+  Start(10);
+  const auto session = Open();
+  absl::Status status;
+  std::function<void()> next_round = [&] {
+    session->Evaluate(FullRows(5), [&](const absl::StatusOr<Logits>& logits) {
+      status = logits.status();
+      if (status.ok()) next_round();
+    });
+  };
+  next_round();
+  scheduler_.reset();
+  EXPECT_THAT(status, FailsWith(StatusCode::kUnavailable, "stopping"));
+}
+
+}  // namespace
+}  // namespace pith::schedule
