@@ -1,0 +1,26 @@
+// Attention within the rows of a packed batch.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "core/schedule/backend.h"
+
+namespace pith::model {
+
+// `key` and `value` are [tokens, heads, width]. `query` is too, or else it is [rows, heads, width]
+// and holds each row's first token alone. The result has the shape of `query`.
+struct AttentionInput {
+  at::Tensor query;
+  at::Tensor key;
+  at::Tensor value;
+};
+
+// For any device and precision: one call for each run of equally long rows, with no padding.
+at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& batch);
+
+// One variable-length flash attention kernel for the whole batch. Needs float16 on an Ampere card
+// or newer, and throws otherwise. `row_starts` is the batch's, on the device, as int32.
+at::Tensor FlashAttention(const AttentionInput& input, const schedule::Batch& batch,
+                          const at::Tensor& row_starts);
+
+}  // namespace pith::model

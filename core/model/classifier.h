@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/explain/metric.h"
+#include "core/model/config.h"
+#include "core/model/packed_backend.h"
+#include "core/schedule/sequence.h"
+#include "core/text/tokenizer.h"
+#include "core/text/units.h"
+
+namespace pith::model {
+
+struct ClassifierOptions {
+  BackendOptions backend;
+  // Overrides the checkpoint's problem_type.
+  std::optional<explain::Head> head;
+};
+
+// A checkpoint that is ready to serve. Immutable once loaded, so thread-safe.
+struct Classifier {
+  Config config;
+  std::vector<std::string> labels;
+  explain::Head head = explain::Head::kSoftmax;
+  std::unique_ptr<const text::Tokenizer> tokenizer;
+  LoadedBackend packed;
+};
+
+// Loads a Hugging Face folder. Errors name the file at fault and the remedy.
+absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
+                                          const ClassifierOptions& options);
+
+// What masks over `units` act on. Fails if the model has no embedding for a token or a segment.
+absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,
+                                                const text::Encoding& encoding,
+                                                std::span<const text::Unit> units);
+
+}  // namespace pith::model

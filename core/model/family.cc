@@ -1,0 +1,69 @@
+#include "core/model/family.h"
+
+#include <array>
+
+namespace pith::model {
+namespace {
+
+constexpr ConfigKeys kBertKeys = {.hidden = "hidden_size",
+                                  .layers = "num_hidden_layers",
+                                  .heads = "num_attention_heads",
+                                  .intermediate = "intermediate_size",
+                                  .activation = "hidden_act",
+                                  .type_vocabulary = "type_vocab_size",
+                                  .norm_epsilon = "layer_norm_eps"};
+
+constexpr LayerNames kBertLayer = {.scope = "encoder.layer.",
+                                   .query = "attention.self.query",
+                                   .key = "attention.self.key",
+                                   .value = "attention.self.value",
+                                   .attention_out = "attention.output.dense",
+                                   .attention_norm = "attention.output.LayerNorm",
+                                   .up = "intermediate.dense",
+                                   .down = "output.dense",
+                                   .output_norm = "output.LayerNorm"};
+
+constexpr Family kBert = {.model_type = "bert",
+                          .tokenizer = text::Family::kWordPiece,
+                          .keys = kBertKeys,
+                          .layer = kBertLayer,
+                          .pooler = "bert.pooler.dense",
+                          .pooler_activation = Activation::kTanh,
+                          .classifier = "classifier"};
+
+constexpr Family kDistilBert = {.model_type = "distilbert",
+                                .tokenizer = text::Family::kWordPiece,
+                                .keys = {.hidden = "dim",
+                                         .layers = "n_layers",
+                                         .heads = "n_heads",
+                                         .intermediate = "hidden_dim",
+                                         .activation = "activation"},
+                                .layer = {.scope = "transformer.layer.",
+                                          .query = "attention.q_lin",
+                                          .key = "attention.k_lin",
+                                          .value = "attention.v_lin",
+                                          .attention_out = "attention.out_lin",
+                                          .attention_norm = "sa_layer_norm",
+                                          .up = "ffn.lin1",
+                                          .down = "ffn.lin2",
+                                          .output_norm = "output_layer_norm"},
+                                .pooler = "pre_classifier",
+                                .pooler_activation = Activation::kRelu,
+                                .classifier = "classifier"};
+
+constexpr Family kRoberta = {.model_type = "roberta",
+                             .tokenizer = text::Family::kByteLevelBpe,
+                             .keys = kBertKeys,
+                             .layer = kBertLayer,
+                             .pooler = "classifier.dense",
+                             .pooler_activation = Activation::kTanh,
+                             .classifier = "classifier.out_proj",
+                             .positions_follow_padding = true};
+
+constexpr std::array kFamilies = {kBert, kDistilBert, kRoberta};
+
+}  // namespace
+
+std::span<const Family> Families() { return kFamilies; }
+
+}  // namespace pith::model

@@ -1,0 +1,172 @@
+#include "core/model/weights.h"
+
+#include <map>
+#include <span>
+#include <utility>
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include "core/base/error.h"
+#include "core/checkpoint/safetensors_writer.h"
+
+namespace pith::model {
+namespace {
+
+using checkpoint::SafetensorsFile;
+using checkpoint::TensorInfo;
+
+// Also tries the older spellings of LayerNorm, and the names of a base model, which lack the
+// prefix.
+const TensorInfo* Find(const Config& config, const SafetensorsFile& file, const std::string& name) {
+  const std::string old_name = absl::StrReplaceAll(
+      name, {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
+  const std::string prefix = Cat(config.family->model_type, ".");
+  for (const std::string_view spelling : {std::string_view(name), std::string_view(old_name)}) {
+    auto found = file.tensors().find(spelling);
+    if (found == file.tensors().end() && spelling.starts_with(prefix)) {
+      found = file.tensors().find(spelling.substr(prefix.size()));
+    }
+    if (found != file.tensors().end()) return &found->second;
+  }
+  return nullptr;
+}
+
+absl::Status Mismatch(const SafetensorsFile& file, std::string_view cause) {
+  return Error(
+      absl::StatusCode::kDataLoss, "CHECKPOINT_INCONSISTENT",
+      Cat(Quote(file.path().string()), " ", cause, ". Save the model again with save_pretrained."));
+}
+
+absl::StatusOr<at::Tensor> ReadTensor(const Config& config, const SafetensorsFile& file,
+                                      const std::string& name,
+                                      const std::vector<std::int64_t>& shape) {
+  const TensorInfo* info = Find(config, file, name);
+  if (info == nullptr) return Mismatch(file, Cat("lacks ", name, ", which config.json calls for"));
+  if (info->shape != shape) {
+    return Mismatch(
+        file, Cat("holds ", name, " with shape [", Printable(absl::StrJoin(info->shape, ", "), 100),
+                  "] but config.json calls for [", absl::StrJoin(shape, ", "), "]"));
+  }
+  const std::map<std::string, c10::ScalarType> kTypes = {
+      {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
+  const auto type = kTypes.find(info->dtype);
+  if (type == kTypes.end()) {
+    return Mismatch(file, Cat("holds ", name, " as ", info->dtype, " instead of F32, F16 or BF16"));
+  }
+  at::Tensor tensor = at::empty(shape, type->second);
+  PITH_RETURN_IF_ERROR(
+      file.Read(*info, std::span(static_cast<std::byte*>(tensor.data_ptr()), tensor.nbytes())));
+  // The sum is finite only if every value is, and needs no tensor of flags.
+  if (!tensor.sum(at::kFloat).isfinite().item<bool>()) {
+    return Mismatch(file, Cat("holds NaN or infinite values in ", name));
+  }
+  return tensor;
+}
+
+}  // namespace
+
+std::vector<Parameter> ListParameters(const Config& config, int labels, Weights& weights) {
+  const Family& family = *config.family;
+  const std::int64_t hidden = config.hidden;
+  std::vector<Parameter> parameters;
+  const auto add_affine = [&](Affine& affine, std::string_view scope,
+                              std::initializer_list<std::string_view> modules,
+                              const std::vector<std::int64_t>& shape, bool in_head = false) {
+    Parameter weight{.tensor = &affine.weight, .shape = shape, .in_head = in_head};
+    Parameter bias{.tensor = &affine.bias, .shape = {shape.front()}, .in_head = in_head};
+    for (const std::string_view module : modules) {
+      weight.names.push_back(Cat(scope, module, ".weight"));
+      bias.names.push_back(Cat(scope, module, ".bias"));
+    }
+    parameters.push_back(std::move(weight));
+    parameters.push_back(std::move(bias));
+  };
+  const std::string embeddings = Cat(family.model_type, ".embeddings.");
+  const auto add_table = [&](at::Tensor& table, std::string_view name, std::int64_t rows) {
+    parameters.push_back({&table, {Cat(embeddings, name, "_embeddings.weight")}, {rows, hidden}});
+  };
+
+  add_table(weights.words, "word", config.vocabulary);
+  add_table(weights.positions, "position", config.positions);
+  if (config.type_vocabulary > 0) add_table(weights.types, "token_type", config.type_vocabulary);
+  add_affine(weights.embedding_norm, embeddings, {"LayerNorm"}, {hidden});
+
+  weights.layers.resize(config.layers);
+  const LayerNames& names = family.layer;
+  for (int index = 0; index < config.layers; ++index) {
+    LayerWeights& layer = weights.layers[index];
+    const std::string scope = Cat(family.model_type, ".", names.scope, index, ".");
+    add_affine(layer.qkv, scope, {names.query, names.key, names.value}, {hidden, hidden});
+    add_affine(layer.attention_out, scope, {names.attention_out}, {hidden, hidden});
+    add_affine(layer.attention_norm, scope, {names.attention_norm}, {hidden});
+    add_affine(layer.up, scope, {names.up}, {config.intermediate, hidden});
+    add_affine(layer.down, scope, {names.down}, {hidden, config.intermediate});
+    add_affine(layer.output_norm, scope, {names.output_norm}, {hidden});
+  }
+
+  add_affine(weights.pooler, "", {family.pooler}, {hidden, hidden}, true);
+  add_affine(weights.classifier, "", {family.classifier}, {labels, hidden}, true);
+  return parameters;
+}
+
+absl::StatusOr<int> CountLabels(const Config& config, const SafetensorsFile& file) {
+  // These have a tensor named like a classifier's, which means something else.
+  const bool other_task = config.architecture.ends_with("ForTokenClassification") ||
+                          config.architecture.ends_with("ForMultipleChoice");
+  const std::string name = Cat(config.family->classifier, ".weight");
+  const TensorInfo* head = Find(config, file, name);
+  if (head == nullptr || other_task) {
+    return Error(
+        absl::StatusCode::kFailedPrecondition, "MODEL_HAS_NO_HEAD",
+        Cat("The checkpoint has no head for classifying whole texts",
+            config.architecture.empty() ? "" : Cat(" (it is a ", Quote(config.architecture), ")"),
+            ". Train it first, as an AutoModelForSequenceClassification, or use a "
+            "fine-tuned classifier."));
+  }
+  if (head->shape.size() != 2 || head->shape[0] < 1 || head->shape[1] != config.hidden) {
+    return Mismatch(file,
+                    Cat("holds ", name, " with a shape other than [labels, ", config.hidden, "]"));
+  }
+  if (!config.labels.empty() && std::ssize(config.labels) != head->shape[0]) {
+    return Mismatch(file, Cat("has a head with ", head->shape[0],
+                              " outputs but id2label in config.json names ", config.labels.size()));
+  }
+  return static_cast<int>(head->shape[0]);
+}
+
+absl::StatusOr<Weights> LoadWeights(const Config& config, const SafetensorsFile& file,
+                                    c10::Device device, c10::ScalarType dtype) {
+  PITH_ASSIGN_OR_RETURN(const int labels, CountLabels(config, file));
+  Weights weights;
+  for (const Parameter& parameter : ListParameters(config, labels, weights)) {
+    std::vector<at::Tensor> parts;
+    for (const std::string& name : parameter.names) {
+      PITH_ASSIGN_OR_RETURN(const at::Tensor part, ReadTensor(config, file, name, parameter.shape));
+      parts.push_back(part.to(parameter.in_head ? at::kFloat : dtype));
+    }
+    // A blocking copy, so the weights are ready for every stream.
+    *parameter.tensor = (parts.size() == 1 ? parts.front() : at::cat(parts)).to(device);
+  }
+  return weights;
+}
+
+absl::Status SaveWeights(const Config& config, Weights weights, const std::filesystem::path& path) {
+  const int labels = static_cast<int>(weights.classifier.bias.numel());
+  std::vector<checkpoint::TensorData> tensors;
+  for (const Parameter& parameter : ListParameters(config, labels, weights)) {
+    at::Tensor& whole = *parameter.tensor;
+    whole = whole.detach().to(c10::kCPU, at::kFloat).contiguous();
+    const std::size_t part_bytes = whole.nbytes() / parameter.names.size();
+    const char* part = static_cast<const char*>(whole.const_data_ptr());
+    for (const std::string& name : parameter.names) {
+      tensors.push_back({name, "F32", parameter.shape, {part, part_bytes}});
+      part += part_bytes;
+    }
+  }
+  return checkpoint::WriteSafetensors(path, tensors);
+}
+
+}  // namespace pith::model

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <ATen/core/Tensor.h>
+#include <absl/status/statusor.h>
+
+#include "core/checkpoint/safetensors.h"
+#include "core/model/config.h"
+
+namespace pith::model {
+
+// The weight and bias of a linear layer or a LayerNorm.
+struct Affine {
+  at::Tensor weight;
+  at::Tensor bias;
+};
+
+struct LayerWeights {
+  Affine qkv;  // The query, key and value projections, stacked so that one product gives all three.
+  Affine attention_out;
+  Affine attention_norm;
+  Affine up;
+  Affine down;
+  Affine output_norm;
+};
+
+struct Weights {
+  at::Tensor words;
+  at::Tensor positions;
+  at::Tensor types;  // Undefined if the model has no segment embeddings.
+  Affine embedding_norm;
+  std::vector<LayerWeights> layers;
+  // The head stays in float32 whatever the encoder's precision.
+  Affine pooler;
+  Affine classifier;
+};
+
+// One tensor of Weights, and how a checkpoint stores it.
+struct Parameter {
+  at::Tensor* tensor = nullptr;
+  // The checkpoint's tensors, each of `shape`, that are stacked to make it.
+  std::vector<std::string> names;
+  std::vector<std::int64_t> shape;
+  bool in_head = false;
+};
+
+// Every tensor of `weights`, whose layers this resizes to fit `config`.
+std::vector<Parameter> ListParameters(const Config& config, int labels, Weights& weights);
+
+// The number of outputs of the checkpoint's classification head. Fails if it has none.
+absl::StatusOr<int> CountLabels(const Config& config, const checkpoint::SafetensorsFile& file);
+
+// Reads a classifier onto `device`, with the encoder in `dtype`.
+absl::StatusOr<Weights> LoadWeights(const Config& config, const checkpoint::SafetensorsFile& file,
+                                    c10::Device device, c10::ScalarType dtype);
+
+// Writes `weights` in float32, under the names that transformers gives them.
+absl::Status SaveWeights(const Config& config, Weights weights, const std::filesystem::path& path);
+
+}  // namespace pith::model
