@@ -1,0 +1,131 @@
+#include "server/flags.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <utility>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/numbers.h>
+
+#include "core/base/error.h"
+#include "server/names.h"
+
+namespace pith::server {
+namespace {
+
+constexpr int kUsageExitCode = 2;
+
+absl::StatusOr<std::pair<std::string, std::string>> SplitAssignment(const std::string& text,
+                                                                    std::string_view form) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals + 1 == text.size()) {
+    return absl::InvalidArgumentError(Cat(Quote(text), " is not of the form ", form, "."));
+  }
+  return std::pair(text.substr(0, equals), text.substr(equals + 1));
+}
+
+absl::StatusOr<std::vector<ModelSpec>> ParseModels(const std::vector<std::string>& models,
+                                                   const std::vector<std::string>& heads) {
+  std::vector<ModelSpec> specs;
+  for (const std::string& text : models) {
+    PITH_ASSIGN_OR_RETURN(const auto model, SplitAssignment(text, "--model NAME=SOURCE"));
+    PITH_RETURN_IF_ERROR(CheckName("A model's name", model.first));
+    if (std::ranges::count(specs, model.first, &ModelSpec::name) > 0) {
+      return absl::InvalidArgumentError(
+          Cat("--model names ", Quote(model.first), " twice. Give each model its own name."));
+    }
+    specs.push_back({.name = model.first, .source = model.second});
+  }
+
+  const std::map<std::string, explain::Head> kHeads = {{"softmax", explain::Head::kSoftmax},
+                                                       {"sigmoid", explain::Head::kSigmoid},
+                                                       {"regression", explain::Head::kRegression}};
+  for (const std::string& text : heads) {
+    PITH_ASSIGN_OR_RETURN(const auto head, SplitAssignment(text, "--head NAME=KIND"));
+    const auto spec = std::ranges::find(specs, head.first, &ModelSpec::name);
+    if (spec == specs.end() || !kHeads.contains(head.second)) {
+      return absl::InvalidArgumentError(
+          Cat("--head ", Quote(text),
+              " must join a name from --model to softmax, sigmoid or regression."));
+    }
+    spec->head = kHeads.at(head.second);
+  }
+  return specs;
+}
+
+// Both listeners would take an address without a host to mean every interface.
+std::string CheckAddress(const std::string& address) {
+  const std::size_t colon = address.rfind(':');
+  int port = -1;
+  const bool valid = colon != std::string::npos && colon > 0 &&
+                     absl::SimpleAtoi(address.substr(colon + 1), &port) && port >= 0 &&
+                     port < 65536;
+  return valid ? ""
+               : Cat(Quote(address), " is not of the form HOST:PORT, such as 127.0.0.1:50051.");
+}
+
+}  // namespace
+
+std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
+  ServerOptions options;
+  std::vector<std::string> models;
+  std::vector<std::string> heads;
+
+  CLI::App app("Explains transformer text classifiers over gRPC.", "pith-server");
+  app.footer(
+      "Example:\n  pith-server --model "
+      "sst2=distilbert/distilbert-base-uncased-finetuned-sst-2-english");
+  app.set_version_flag("--version", "pith-server " PITH_VERSION);
+  app.add_option("--model", models,
+                 "Models to serve. SOURCE is a folder, or a Hub id with an optional @REVISION")
+      ->option_text("NAME=SOURCE[,...]")
+      ->delimiter(',')
+      ->required();
+  app.add_option("--head", heads, "Overrides a problem_type: softmax, sigmoid or regression")
+      ->option_text("NAME=KIND[,...]")
+      ->delimiter(',');
+
+  app.option_defaults()->always_capture_default();
+  app.add_option("--listen", options.listen, "The gRPC address. Port 0 takes a free one")
+      ->type_name("HOST:PORT")
+      ->check(CheckAddress);
+  app.add_option("--metrics_listen", options.metrics_listen,
+                 "The address of Prometheus's /metrics, or \"off\"")
+      ->type_name("HOST:PORT")
+      ->check(
+          [](const std::string& address) { return address == "off" ? "" : CheckAddress(address); });
+  app.add_option("--state_dir", options.state_dir, "Where the server keeps what it stores")
+      ->type_name("DIR");
+  app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
+  app.add_option("--precision", options.precision, "auto is float16 on a GPU, float32 on the CPU")
+      ->check(CLI::IsMember({"auto", "float32"}));
+  app.add_option("--flash_attention", options.flash_attention,
+                 "Use flash attention on a GPU that has it: true or false");
+  app.add_option("--threads", options.threads, "Cores for a model on the CPU; 0 is all of them")
+      ->check(CLI::Range(0, 1024));
+  app.add_option("--streams", options.streams, "Batches that run at once on a GPU")
+      ->check(CLI::Range(1, 16));
+  app.add_option("--max_batch_tokens", options.max_batch_tokens,
+                 "Tokens in one batch; a longer input runs alone. 0 suits the device")
+      ->check(CLI::Range(0, 1 << 20));
+  app.add_option("--max_calls", options.max_calls,
+                 "Calls in progress at once; more get RESOURCE_EXHAUSTED")
+      ->check(CLI::Range(1, 1'000'000));
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageExitCode;
+  }
+  absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models, heads);
+  if (!specs.ok()) {
+    std::fputs(Cat(specs.status().message(), "\nRun with --help for more information.\n").c_str(),
+               stderr);
+    return kUsageExitCode;
+  }
+  options.models = *std::move(specs);
+  return options;
+}
+
+}  // namespace pith::server

@@ -1,0 +1,34 @@
+#include "server/grpc_status.h"
+
+#include <string>
+
+#include "core/base/error.h"
+#include "pith/wire/error_details.pb.h"
+
+namespace pith::server {
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  // The message travels twice: once percent-encoded, which can triple it, and once in the details.
+  constexpr std::size_t kMaxMessageBytes = 1200;
+  constexpr std::size_t kMaxValueBytes = 200;
+  if (status.ok()) return grpc::Status::OK;
+  const auto code = static_cast<grpc::StatusCode>(status.code());
+  const std::string message = Printable(std::string(status.message()), kMaxMessageBytes);
+
+  wire::ErrorInfo info;
+  info.set_reason(ReasonOf(status));
+  if (info.reason().empty()) return {code, message};
+  info.set_domain("pith");
+  for (const auto& [name, value] : ValuesOf(status)) {
+    (*info.mutable_metadata())[name] = Printable(value, kMaxValueBytes);
+  }
+  wire::Status details;
+  details.set_code(code);
+  details.set_message(message);
+  google::protobuf::Any& detail = *details.add_details();
+  detail.set_type_url("type.googleapis.com/google.rpc.ErrorInfo");
+  detail.set_value(info.SerializeAsString());
+  return {code, message, details.SerializeAsString()};
+}
+
+}  // namespace pith::server

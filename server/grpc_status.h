@@ -1,0 +1,12 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <grpcpp/support/status.h>
+
+namespace pith::server {
+
+// Adds the reason and values as a google.rpc.ErrorInfo. The result is valid UTF-8 and small: gRPC
+// sends it as metadata, and replaces one of over 8 kB with a misleading error of its own.
+grpc::Status ToGrpc(const absl::Status& status);
+
+}  // namespace pith::server

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/explain/metric.h"
+
+namespace pith::server {
+
+struct ModelSpec {
+  std::string name;
+  std::string source;  // A folder or a Hub id.
+  std::optional<explain::Head> head;
+};
+
+// flags.cc describes each. A count of 0 means that the device decides.
+struct ServerOptions {
+  std::vector<ModelSpec> models;
+  std::string listen = "127.0.0.1:50051";
+  std::string metrics_listen = "127.0.0.1:9464";
+  std::string state_dir;
+  std::string device = "auto";
+  std::string precision = "auto";
+  bool flash_attention = true;
+  int threads = 0;
+  int streams = 2;
+  int max_batch_tokens = 0;
+  int max_calls = 512;
+};
+
+}  // namespace pith::server

@@ -1,0 +1,21 @@
+// Pages of a list that is ordered by a unique key.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+namespace pith::server {
+
+// A token holds the last key returned, so items that come or go between calls shift nothing.
+struct Page {
+  int size = 0;
+  std::string after;  // Empty on the first page.
+};
+
+// `list` names the kind of list, so that another kind's token is refused.
+absl::StatusOr<Page> ReadPage(std::string_view list, int page_size, std::string_view page_token);
+std::string MakePageToken(std::string_view list, std::string_view last_key);
+
+}  // namespace pith::server

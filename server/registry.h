@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/model/classifier.h"
+
+namespace pith::server {
+
+struct ServedModel {
+  std::string name;
+  std::string version;
+  std::string source;
+  model::Classifier classifier;
+};
+
+// Keeps a model alive. A call holds one from start to end, so the same weights score all its masks.
+using ModelHandle = std::shared_ptr<const ServedModel>;
+
+// The models that calls can name. Thread-safe.
+class Registry {
+ public:
+  // Serves `model` under its name, in place of any other.
+  void Put(ModelHandle model);
+
+  // An empty `name` means the only model, and an empty `version` means whichever is loaded.
+  absl::StatusOr<ModelHandle> Find(std::string_view name, std::string_view version = "") const;
+
+  // In order of name.
+  std::vector<ModelHandle> List() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, ModelHandle, std::less<>> models_;
+};
+
+}  // namespace pith::server

@@ -1,0 +1,207 @@
+"""Start-up, the model list, and the standard services that operators rely on."""
+
+import json
+import shutil
+import socket
+import subprocess
+
+import grpc
+import pytest
+import safetensors.torch
+import transformers
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+
+from tests.support.api import common_pb2, model_pb2
+from tests.support.checkpoints import logits_of, write_checkpoint
+from tests.support.paths import BUILD, ROOT
+from tests.support.server import Server, failed_start, refusal
+
+
+@pytest.fixture
+def bert(sources, tmp_path):
+    """A copy of the small BERT, for a test to damage."""
+    return shutil.copytree(sources["bert"], tmp_path / "bert")
+
+
+def edit_config(folder, **changes):
+    config = json.loads((folder / "config.json").read_text()) | changes
+    kept = {key: value for key, value in config.items() if value is not None}
+    (folder / "config.json").write_text(json.dumps(kept))
+
+
+def edit_tensors(folder, edit):
+    tensors = safetensors.torch.load((folder / "model.safetensors").read_bytes())
+    safetensors.torch.save_file(edit(tensors), folder / "model.safetensors")
+
+
+def test_health_and_reflection_need_no_files(server):
+    health = health_pb2_grpc.HealthStub(server.channel)
+    for service in ("", "pith.v1.ExplainService"):
+        reply = health.Check(health_pb2.HealthCheckRequest(service=service))
+        assert reply.status == health_pb2.HealthCheckResponse.SERVING
+    database = ProtoReflectionDescriptorDatabase(server.channel)
+    assert {"pith.v1.ExplainService", "pith.v1.ModelService"} <= set(database.get_services())
+    methods = database.FindFileContainingSymbol("pith.v1.ExplainService").service[0].method
+    assert "ExplainStream" in [method.name for method in methods]
+
+
+def test_models_are_listed_in_pages(server, sources):
+    names, token = [], ""
+    for _ in range(3):
+        page = server.models.ListModels(model_pb2.ListModelsRequest(page_size=3, page_token=token))
+        names += [model.name for model in page.models]
+        token = page.next_page_token
+    assert (names, token) == (sorted(sources), "")
+    for bad in ({"page_size": -1}, {"page_token": "bert"}):
+        failed = refusal(server.models.ListModels, model_pb2.ListModelsRequest(**bad))
+        assert failed.reason == "INVALID_PAGE"
+
+
+def test_a_model_is_described(server, reference):
+    model = server.models.GetModel(model_pb2.GetModelRequest(name="sst2")).model
+    assert (model.family, model.head) == ("distilbert", common_pb2.HEAD_SOFTMAX)
+    assert (list(model.labels), model.max_tokens) == (["NEGATIVE", "POSITIVE"], 512)
+    assert model.parameters == reference("sst2").model.num_parameters()
+    assert server.predict("ok", model="sst2", model_version=model.version).prediction.label
+    missing = refusal(server.models.GetModel, model_pb2.GetModelRequest(name="nope"))
+    assert missing.code == grpc.StatusCode.NOT_FOUND
+
+
+def test_metrics_account_for_calls_and_the_budget(sources):
+    with Server({"bert": sources["bert"]}) as server:
+        small = server.explain("one two three", budget_per_metric=100).usage
+        large = server.explain("word " * 30, metrics=[1, 2], budget_per_metric=40).usage
+        refusal(server.explain, "", model="secret")
+        refusal(server.channel.unary_unary("/pith.v1.ExplainService/Secret"), b"")
+
+        assert server.metric("pith_calls_total", method="Explain", code="OK") == 2
+        assert server.metric("pith_calls_total", method="Explain", code="NOT_FOUND") == 1
+        assert server.metric("pith_call_duration_seconds_count", method="Explain") == 3
+        assert server.metric("pith_call_queue_seconds_count") == 2
+        assert server.metric("pith_call_compute_seconds_sum") > 0
+        assert server.metric("pith_passes_requested_total", model="bert") == 100 + 2 * 40
+        assert server.metric("pith_passes_charged_total") == small.evaluations + large.evaluations
+        assert server.metric("pith_passes_spent_total") == small.passes + large.passes
+        assert server.metric("pith_searches_total", end="exhausted") == 1
+        assert server.metric("pith_searches_total", end="budget") == 1
+        assert (
+            server.metric("pith_batch_tokens_sum") == small.computed_tokens + large.computed_tokens
+        )
+        assert (
+            server.metric("pith_tokens_skipped_total")
+            == small.skipped_tokens + large.skipped_tokens
+        )
+        assert server.metric("pith_device_memory_bytes", device="cpu") > 1e6
+        families = server.scrape()
+    assert "secret" not in repr(families).lower()
+    manual = (ROOT / "docs" / "operations.md").read_text()
+    assert not [f.name for f in families if f.name.startswith("pith_") and f.name not in manual]
+
+
+def test_the_command_explains_through_the_server(server):
+    command = [BUILD / "bin" / "pith", "explain", "--server", server.address, "--model", "sst2"]
+    output = subprocess.check_output([*command, "--counts", "1", "It was dreadful"], text=True)
+    assert "NEGATIVE" in output
+    assert "It was [dreadful]" in output
+
+
+def test_a_head_can_be_overridden(sources):
+    with Server({"raw": sources["reranker"]}, "--head", "raw=regression") as server:
+        assert server.predict("Cold soup").prediction.probability == -2
+    assert "always 1" in failed_start({"a": sources["reranker"]}, "--head", "a=softmax").stderr
+
+
+def test_old_tensor_names_and_a_config_without_labels_load(bert, server):
+    def rename(tensors):
+        return {
+            name.replace("LayerNorm.weight", "LayerNorm.gamma").replace(
+                "LayerNorm.bias", "LayerNorm.beta"
+            ): tensor
+            for name, tensor in tensors.items()
+        }
+
+    edit_tensors(bert, rename)
+    edit_config(bert, id2label=None, label2id=None)
+    with Server({"old": bert}) as old:
+        prediction = old.predict("Cold soup").prediction
+    assert logits_of(prediction) == logits_of(server.predict("Cold soup", model="bert").prediction)
+    assert prediction.classes[2].label == "LABEL_2"
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        transformers.AutoModel,
+        transformers.AutoModelForMaskedLM,
+        transformers.AutoModelForTokenClassification,
+        transformers.AutoModelForMultipleChoice,
+    ],
+)
+def test_a_checkpoint_without_a_classifier_head_is_refused(tmp_path, kind):
+    error = failed_start({"base": write_checkpoint(tmp_path, "bert", kind)}).stderr
+    assert "no head" in error
+    assert "Train it" in error
+
+
+@pytest.mark.parametrize(
+    ("changes", "hint"),
+    [
+        ({"model_type": "gpt2"}, "bert, distilbert, roberta"),
+        ({"model_type": None}, "bert, distilbert, roberta"),
+        ({"position_embedding_type": "relative_key"}, "position_embedding_type"),
+        ({"hidden_act": "mish"}, "gelu"),
+        ({"hidden_size": "wide"}, "hidden_size"),
+        ({"num_attention_heads": 5}, "multiple"),
+        ({"num_hidden_layers": 4}, "lacks bert.encoder.layer.3"),
+        ({"vocab_size": 2**24}, "shape"),
+        ({"id2label": {"0": "only"}}, "3 outputs"),
+        ({"problem_type": "ranking"}, "problem_type"),
+    ],
+)
+def test_a_config_that_cannot_be_served_is_refused_with_the_cause(bert, changes, hint):
+    edit_config(bert, **changes)
+    assert hint in failed_start({"bad": bert}).stderr
+
+
+def test_damaged_weights_are_refused_with_the_cause(bert):
+    edit_tensors(bert, lambda found: found | {"classifier.bias": found["classifier.bias"] / 0})
+    assert "infinite values in classifier.bias" in failed_start({"bad": bert}).stderr
+    weights = bert / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-1000])
+    assert "model.safetensors" in failed_start({"bad": bert}).stderr
+
+
+def test_input_that_the_model_has_no_embedding_for_is_refused(tmp_path):
+    folder = write_checkpoint(tmp_path, "bert", vocab_size=2000, type_vocab_size=1)
+    with Server({"narrow": folder}) as server:
+        for text in ("charming", {"text": "a", "text_pair": "b"}):
+            assert refusal(server.predict, text).reason == "TOKENIZER_MISMATCH"
+        assert server.predict("a").prediction.label
+
+
+@pytest.mark.parametrize("flag", ["--listen", "--metrics_listen"])
+def test_a_taken_port_is_an_error(sources, flag):
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as holder:
+        ports = {"--listen": 0, "--metrics_listen": 0, flag: holder.getsockname()[1]}
+        flags = [part for name, port in ports.items() for part in (name, f"127.0.0.1:{port}")]
+        assert f"choose another with {flag}" in failed_start({"a": sources["bert"]}, *flags).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "hint"),
+    [
+        (["--model", "just-a-name"], "NAME=SOURCE"),
+        (["--model", "../up=x"], "letters, digits"),
+        (["--model", "a=x"], "twice"),
+        (["--head", "b=sigmoid"], "a name from --model"),
+        (["--listen", "50051"], "HOST:PORT"),
+        (["--device", "tpu"], "cuda:N"),
+        (["--device", "cuda:99"], "cuda"),
+        (["--max_calls", "0"], "max_calls"),
+    ],
+)
+def test_a_bad_flag_is_explained(sources, flags, hint):
+    assert hint in failed_start({"a": sources["bert"]}, *flags).stderr.replace("CUDA", "cuda")

@@ -1,0 +1,99 @@
+"""Small checkpoints that transformers writes, and transformers' answers for any checkpoint."""
+
+import functools
+
+import torch
+import transformers
+
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+# Weights far larger than the usual initial ones, so that the output depends on every token.
+_COMMON = {"initializer_range": 0.25}
+_BERT_SHAPE = {
+    "hidden_size": 32,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 4,
+    "intermediate_size": 48,
+}
+_FAMILIES = {
+    "bert": (SST2, _BERT_SHAPE),
+    "distilbert": (SST2, {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 40}),
+    "roberta": (
+        "FacebookAI/roberta-base",
+        {
+            **_BERT_SHAPE,
+            "max_position_embeddings": 514,
+            "type_vocab_size": 1,
+            "layer_norm_eps": 1e-5,
+        },
+    ),
+}
+
+transformers.logging.disable_progress_bar()
+# The server has the other cores, and two pools that spin while they wait slow each other down.
+torch.set_num_threads(1)
+
+
+@functools.cache
+def _tokenizer(family):
+    kind = transformers.BertTokenizer if family == "bert" else transformers.AutoTokenizer
+    return kind.from_pretrained(_FAMILIES[family][0])
+
+
+def write_checkpoint(
+    folder,
+    family,
+    kind=transformers.AutoModelForSequenceClassification,
+    fixed_logits=None,
+    dtype=torch.float32,
+    **settings,
+):
+    """Saves a seeded model of `family` with a real tokenizer, and returns `folder`."""
+    tokenizer = _tokenizer(family)
+    defaults = {"vocab_size": len(tokenizer), **_COMMON, **_FAMILIES[family][1]}
+    config = transformers.AutoConfig.for_model(family, **(defaults | settings))
+    torch.manual_seed(0)
+    model = kind.from_config(config)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            if parameter.dim() == 1:  # Biases and LayerNorms start at 0 and 1, which hides slips.
+                parameter += 0.1 * torch.randn_like(parameter)
+        if fixed_logits is not None:
+            model.classifier.weight.zero_()
+            model.classifier.bias.copy_(torch.tensor(fixed_logits))
+    model.to(dtype).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+class Reference:
+    """A classifier as transformers runs it, in float32."""
+
+    def __init__(self, source):
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+        self.model = transformers.AutoModelForSequenceClassification.from_pretrained(
+            source, dtype=torch.float32, attn_implementation="eager"
+        ).eval()
+
+    def encode(self, text, text_pair=""):
+        return self.tokenizer(text, text_pair or None, return_tensors="pt")
+
+    def logits(self, text, text_pair="", removed=()):
+        """The logits with the tokens at the positions `removed` hidden by the attention mask."""
+        inputs = self.encode(text, text_pair)
+        inputs["attention_mask"][0, list(removed)] = 0
+        with torch.no_grad():
+            return self.model(**inputs).logits[0].tolist()
+
+
+def logits_of(prediction):
+    return [score.logit for score in prediction.classes]
+
+
+def tokens_of(tokenized, units):
+    """The positions of the tokens in `units`, given a TokenizeResponse."""
+    return [
+        position
+        for position, token in enumerate(tokenized.tokens)
+        if token.HasField("unit_index") and token.unit_index in units
+    ]
