@@ -1,0 +1,52 @@
+# Settings and helpers for the scripts in this folder. Source it; do not run it.
+# shellcheck shell=bash disable=SC2034
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$(realpath -m "${PITH_BUILD_DIR:-$root/build}")
+cache=${PITH_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/pith}
+python=$cache/venv/bin/python
+demo_model=distilbert/distilbert-base-uncased-finetuned-sst-2-english
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+has_gpu() {
+  [[ -e /dev/nvidiactl || -e /usr/lib/wsl/lib/libcuda.so.1 ]] || nvidia-smi -L &>/dev/null
+}
+
+# One compiler per core, while each can have 2 GB.
+job_count() {
+  local by_memory cores
+  by_memory=$(awk '/^MemTotal/ {print int($2 / 2000000)}' /proc/meminfo)
+  cores=$(nproc)
+  echo $((by_memory < 1 ? 1 : by_memory < cores ? by_memory : cores))
+}
+
+# The folder of the torch package that the given Python would import, if there is one.
+torch_dir_of() {
+  "$1" -c 'import importlib.util as u; print(u.find_spec("torch").submodule_search_locations[0])' \
+    2>/dev/null
+}
+
+# announce_model HUB_ID SIZE: says that it will be downloaded, unless it is in the Hub's cache.
+announce_model() {
+  local hub=${HF_HUB_CACHE:-${HF_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/huggingface}/hub}
+  [[ -d $hub/models--${1//\//--}/snapshots ]] || say "Will download $1 ($2) into $hub"
+}
+
+# start_server FLAGS...: starts pith-server on free loopback ports and waits until it is ready. Sets
+# $address. The server is stopped when the script exits.
+start_server() {
+  local ready
+  exec {server_output}< <(exec "$build/bin/pith-server" --listen 127.0.0.1:0 \
+    --metrics_listen 127.0.0.1:0 "$@")
+  server_pid=$!
+  trap 'kill "$server_pid" 2>/dev/null && wait "$server_pid" || true' EXIT
+  read -r _ ready _ <&"$server_output" || fail "pith-server did not start; its message is above."
+  address=${ready#grpc=}
+}
