@@ -23,10 +23,18 @@ absl::Status CannotRead(const std::string& name, int error) {
                                                  ". Give a file that you can read."));
 }
 
+int OpenStandardInput() {
+  // If it was closed, gRPC has left an eventfd in its place before main(), which would never end.
+  // Unlike that one, an inherited descriptor cannot be close-on-exec.
+  if (fcntl(STDIN_FILENO, F_GETFD) == 0) return dup(STDIN_FILENO);
+  errno = EBADF;
+  return -1;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<InputFile>> InputFile::Open(const std::string& path) {
-  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY);
+  const int descriptor = path == "-" ? OpenStandardInput() : open(path.c_str(), O_RDONLY);
   const int error = errno;
   const std::string name = path == "-" ? "standard input" : absl::StrCat("\"", path, "\"");
   if (descriptor < 0) return CannotRead(name, error);

@@ -55,6 +55,11 @@ class Object {
     try {
       json_ = Json::parse(line, watch);
     } catch (const Json::parse_error& error) {
+      // Python's json module writes these, notably for the empty cells of a data frame.
+      const std::string rest = line.substr(std::min(error.byte - 1, line.size()));
+      if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+        return Unreadable("JSON has no NaN or Infinity (byte ", error.byte, "). Write null.");
+      }
       return Unreadable("Not valid JSON at byte ", error.byte, " (", CauseOf(error),
                         "). Write one object per line, such as {\"text\": \"...\"}.");
     } catch (const Json::exception& error) {

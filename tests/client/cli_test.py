@@ -329,6 +329,14 @@ def test_a_failed_write_is_an_error(pith, arguments):
         assert "No space left" in pith(*arguments, stdout=full, code=OTHER).stderr
 
 
+@pytest.mark.parametrize(("arguments", "code"), [("<&-", REFUSED), ("a >&-", OTHER)])
+def test_a_closed_standard_stream_is_an_error(server, arguments, code):
+    command = ["sh", "-c", f'exec "$0" predict --server {server.address} {arguments}', PITH]
+    result = subprocess.run(command, stderr=subprocess.PIPE, timeout=PATIENCE)
+    assert result.returncode == code
+    assert b"Bad file descriptor" in result.stderr
+
+
 def test_output_keeps_input_order_when_the_first_answer_comes_last(pith, server):
     others = threading.Semaphore(0)
 
@@ -440,6 +448,7 @@ def test_flags_name_other_fields(pith, server):
         (b'{"text": "a"}\0{"text": "b"}', "NUL"),
         (b'{"text": "a", "id": 123456789012345678901234}', "too many digits"),
         (b'{"text": "a", "n": 1e999}', "number overflow"),
+        (b'{"text": "a", "text_pair": NaN}', "no NaN or Infinity (byte 28). Write null"),
         (b'"a"', "holds a JSON string"),
         pytest.param(b'{"id":' + b"[" * 10**5 + b"]" * 10**5 + b"}", "nests", id="deep"),
         pytest.param(b"x" * (33 << 20), "longer than 32 MiB", id="long"),
