@@ -23,9 +23,10 @@ ExitCode ExitCodeFor(const absl::Status& status) {
 }
 
 bool FailsEveryInput(const absl::Status& status) {
+  const std::string reason = GetErrorDetails(status).reason;
   return absl::IsUnavailable(status) || absl::IsNotFound(status) || absl::IsUnimplemented(status) ||
          absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
-         GetErrorDetails(status).reason == "MODEL_REQUIRED";
+         reason == "MODEL_REQUIRED" || reason == "UNKNOWN_LABEL";
 }
 
 std::string Describe(const absl::Status& status) {

@@ -64,7 +64,8 @@ void AppendWords(std::u32string_view text, const std::vector<int>& owners, Ink i
     std::string shown = Printable(text[i]);
     Word& word = words.back();
     if (owners[i] >= 0) {
-      if (!style.color) shown = (opens ? "[" : "") + shown + (closes ? "]" : "");
+      if (opens && !style.color) shown.insert(0, 1, '[');
+      if (closes && !style.color) shown += ']';
       word.anchor = true;
       chosen += shown;
     } else {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
+#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
@@ -212,7 +212,9 @@ std::string Render(const v1::Input& /*input*/, const v1::PredictResponse& respon
                    const Style& style) {
   const v1::Prediction& prediction = response.prediction();
   std::vector<v1::ClassScore> classes(prediction.classes().begin(), prediction.classes().end());
-  std::ranges::stable_sort(classes, std::greater(), &v1::ClassScore::logit);
+  std::ranges::sort(classes, {}, [](const v1::ClassScore& score) {
+    return std::pair(-score.logit(), score.index());
+  });
   std::vector<Row> rows;
   for (const v1::ClassScore& score : classes) {
     if (rows.size() >= kClassesShown && !score.selected() && !style.full) break;

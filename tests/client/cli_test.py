@@ -313,6 +313,13 @@ def test_an_unknown_model_ends_the_run_while_input_and_calls_are_open(start, ser
     assert process.wait(PATIENCE / 2) == NOT_FOUND
 
 
+@pytest.mark.parametrize("reason", ["MODEL_REQUIRED", "UNKNOWN_LABEL"])
+def test_a_flag_that_no_line_can_satisfy_ends_the_run(pith, server, reason):
+    server.before = lambda _, context: refuse(context, Code.INVALID_ARGUMENT, reason)
+    result = pith("explain", "--input", "-", feed=numbered(50), code=REFUSED)
+    assert result.stderr.count("Refused.") == 1
+
+
 def test_loopback_ignores_proxies(pith, closed_address):
     proxies = dict.fromkeys(["grpc_proxy", "https_proxy", "http_proxy"], f"http://{closed_address}")
     assert "POSITIVE" in pith("predict", "a", env=proxies).stdout
