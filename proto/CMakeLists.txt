@@ -2,6 +2,8 @@ set(protos
     pith/v1/common.proto
     pith/v1/explain.proto
     pith/v1/model.proto
+    pith/v1/train.proto
+    pith/v1/training.proto
     pith/wire/error_details.proto)
 
 set(generated "")
