@@ -115,7 +115,7 @@ class Transport::Call {
   bool Advance(bool ok) {
     switch (step_) {
       case Step::kPausing:
-        if (!exchange_.request.ok()) return End(exchange_.request.status());
+        if (!exchange_.requests.ok()) return End(exchange_.requests.status());
         if (!StartAttempt()) return End(Cancelled());
         break;
       case Step::kStarting:
@@ -123,9 +123,10 @@ class Transport::Call {
         break;
       case Step::kWriting:
         // The write fails if the server has already answered, so read either way.
-        Read();
+        ok && attempt_->writes < exchange_.requests->size() ? Write() : Read();
         break;
       case Step::kReading:
+        attempt_->answered |= ok;
         if (ok) exchange_.on_reply(Flatten(attempt_->reply));
         ok ? Read() : Finish();
         break;
@@ -147,6 +148,8 @@ class Transport::Call {
     std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
     grpc::ByteBuffer reply;
     grpc::Status status;
+    std::size_t writes = 0;
+    bool answered = false;
   };
 
   void PauseUntil(absl::Time time) {
@@ -171,8 +174,10 @@ class Transport::Call {
 
   void Write() {
     step_ = Step::kWriting;
-    const grpc::Slice bytes(*exchange_.request);
-    attempt_->stream->WriteLast(grpc::ByteBuffer(&bytes, 1), {}, this);
+    const grpc::Slice bytes((*exchange_.requests)[attempt_->writes++]);
+    grpc::WriteOptions options;
+    if (attempt_->writes == exchange_.requests->size()) options.set_last_message();
+    attempt_->stream->Write(grpc::ByteBuffer(&bytes, 1), options, this);
   }
 
   void Read() {
@@ -197,9 +202,19 @@ class Transport::Call {
   std::optional<absl::Time> NextAttemptTime(const absl::Status& status) {
     const bool busy = IsServerBusy(status);
     if (!busy && !absl::IsUnavailable(status)) return std::nullopt;
-    int& left = busy ? retries_.busy_retries : retries_.unavailable_retries;
-    if (left <= 0) return std::nullopt;
-    --left;
+    if (exchange_.repeat == Repeat::kUnlessSent && !busy && attempt_->writes > 0)
+      return std::nullopt;
+    if (exchange_.repeat == Repeat::kUnlessAnswered && attempt_->answered) return std::nullopt;
+    if (exchange_.repeat == Repeat::kReconnect && attempt_->answered) {
+      reconnect_until_ = absl::Now() + retries_.reconnect_time;
+    }
+    if (reconnect_until_) {
+      if (absl::Now() >= *reconnect_until_) return std::nullopt;
+    } else {
+      int& left = busy ? retries_.busy_retries : retries_.unavailable_retries;
+      if (left <= 0) return std::nullopt;
+      --left;
+    }
     const absl::Time time =
         absl::Now() + backoff_ * std::uniform_real_distribution(0.5, 1.0)(state_.jitter);
     backoff_ = std::min(backoff_ * 2, retries_.max_backoff);
@@ -220,6 +235,7 @@ class Transport::Call {
   const absl::Time deadline_;
   RetryPolicy retries_;
   absl::Duration backoff_;
+  std::optional<absl::Time> reconnect_until_;
   Step step_ = Step::kPausing;
 
   // Guards `cancelled_`, and the replacing of `alarm_` and `attempt_`.

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <absl/functional/any_invocable.h>
 #include <absl/status/status.h>
@@ -10,17 +11,29 @@
 
 namespace pith::client_internal {
 
-// One request and its replies, as bytes. On the wire a unary call is a stream of one reply, so
-// this serves both kinds.
+// When an attempt that ended with UNAVAILABLE may be made again.
+enum class Repeat {
+  kAlways,
+  // The request must not take effect twice.
+  kUnlessSent,
+  // The replies must not come twice.
+  kUnlessAnswered,
+  // Always, and once the server has answered, for RetryPolicy::reconnect_time after each break.
+  kReconnect,
+};
+
+// A call's requests and replies, as bytes. On the wire a unary call is a stream of one message each
+// way, so this serves every kind.
 struct Exchange {
   // Such as "/pith.v1.ExplainService/Explain".
   std::string method;
-  // An error ends the exchange before anything is sent.
-  absl::StatusOr<std::string> request;
+  // At least one. An error ends the exchange before anything is sent.
+  absl::StatusOr<std::vector<std::string>> requests;
   // Runs for each reply of each attempt.
   absl::AnyInvocable<void(const std::string&)> on_reply;
   // Runs once, last.
   absl::AnyInvocable<void(absl::Status)> on_done;
+  Repeat repeat = Repeat::kAlways;
 };
 
 // Runs exchanges, with deadlines, cancellation and retries, on one thread of its own. Thread-safe.

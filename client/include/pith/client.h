@@ -1,9 +1,12 @@
 // The C++ client of a Pith server. The messages are documented in proto/pith/v1.
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -16,12 +19,16 @@
 
 #include "pith/v1/explain.pb.h"
 #include "pith/v1/model.pb.h"
+#include "pith/v1/train.pb.h"
 
 namespace pith {
 
 // Only failures that say nothing about the request are retried. The pause doubles each time, up to
 // `max_backoff`, and is shortened at random by up to half so that refused callers spread out. If a
 // pause would pass the call's deadline, the call ends with its last error instead.
+//
+// UnloadModel and the Delete calls are not repeated once they may have reached the server, nor is
+// DownloadModel once data has come.
 struct RetryPolicy {
   // Further attempts after UNAVAILABLE.
   int unavailable_retries = 4;
@@ -29,6 +36,8 @@ struct RetryPolicy {
   int busy_retries = 7;
   absl::Duration initial_backoff = absl::Milliseconds(100);
   absl::Duration max_backoff = absl::Seconds(2);
+  // How long WatchJob keeps trying to reach a server that it has lost.
+  absl::Duration reconnect_time = absl::Minutes(10);
 };
 
 struct ClientOptions {
@@ -60,6 +69,13 @@ ErrorDetails GetErrorDetails(const absl::Status& status);
 // Whether the server refused the call only because it is full.
 bool IsServerBusy(const absl::Status& status);
 
+struct DownloadProgress {
+  // The version being sent.
+  std::string version;
+  std::int64_t bytes = 0;
+  std::int64_t total_bytes = 0;
+};
+
 // A connection to a server, made on first use and again after it breaks. Thread-safe: share one.
 class Client {
  public:
@@ -89,11 +105,45 @@ class Client {
                                               const CallOptions& options = {}) const;
   absl::StatusOr<v1::TokenizeResponse> Tokenize(const v1::TokenizeRequest& request,
                                                 const CallOptions& options = {}) const;
-  // Every page, within one deadline.
+
+  // The loaded models. Every List call gets all pages, within one deadline.
   absl::StatusOr<std::vector<v1::Model>> ListModels(const CallOptions& options = {}) const;
+  // Those, and the trained models that are stored but not loaded.
+  absl::StatusOr<std::vector<v1::Model>> ListAllModels(const CallOptions& options = {}) const;
   // `name` may be empty when the server holds one model.
   absl::StatusOr<v1::Model> GetModel(const std::string& name,
                                      const CallOptions& options = {}) const;
+  absl::StatusOr<v1::Model> LoadModel(const v1::LoadModelRequest& request,
+                                      const CallOptions& options = {}) const;
+  absl::Status UnloadModel(const std::string& name, const CallOptions& options = {}) const;
+  absl::Status DeleteModel(const v1::DeleteModelRequest& request,
+                           const CallOptions& options = {}) const;
+  // Saves a trained model as the new folder `folder`, which appears whole or not at all. Fails with
+  // ALREADY_EXISTS if anything has that name. `on_progress` runs on the calling thread.
+  absl::StatusOr<DownloadProgress> DownloadModel(
+      const v1::DownloadModelRequest& request, const std::filesystem::path& folder,
+      absl::FunctionRef<void(const DownloadProgress&)> on_progress,
+      const CallOptions& options = {}) const;
+
+  // Returns once the job is accepted. An empty request_id gets a random one, so that a retry cannot
+  // start a second job.
+  absl::StatusOr<v1::Job> Train(v1::TrainRequest request, const CallOptions& options = {}) const;
+  absl::StatusOr<v1::Job> GetJob(const std::string& id, const CallOptions& options = {}) const;
+  absl::StatusOr<std::vector<v1::Job>> ListJobs(const CallOptions& options = {}) const;
+  // Returns the job once it has ended, whether or not it succeeded. Until then, and for the final
+  // state, `on_change` runs on the calling thread; a slow one misses some changes. Outlasts a
+  // restart of the server, and ignores ClientOptions::timeout. Stopping it leaves the job running.
+  absl::StatusOr<v1::Job> WatchJob(const std::string& id,
+                                   absl::FunctionRef<void(const v1::Job&)> on_change,
+                                   const CallOptions& options = {}) const;
+  absl::StatusOr<v1::Job> CancelJob(const std::string& id, const CallOptions& options = {}) const;
+  absl::Status DeleteJob(const std::string& id, const CallOptions& options = {}) const;
+
+  absl::StatusOr<v1::Dataset> UploadDataset(std::span<const v1::Example> examples,
+                                            const std::string& display_name,
+                                            const CallOptions& options = {}) const;
+  absl::StatusOr<std::vector<v1::Dataset>> ListDatasets(const CallOptions& options = {}) const;
+  absl::Status DeleteDataset(const std::string& id, const CallOptions& options = {}) const;
 
   // These return at once and keep no reference to their arguments. `done` runs exactly once, on
   // the client's only thread, so it must not block. It may start asynchronous calls; a blocking
