@@ -1,12 +1,16 @@
 pith_library(pith_cli
-  SOURCES calls.cc candidates.cc commands.cc console.cc failures.cc highlight.cc input_file.cc
-          inputs.cc json_lines.cc json_output.cc pipeline.cc printable.cc progress.cc render.cc
-          values.cc
+  SOURCES calls.cc candidates.cc commands.cc console.cc decoder.cc examples.cc failures.cc fields.cc
+          highlight.cc input_file.cc inputs.cc interrupt.cc json_lines.cc json_output.cc layout.cc
+          line_reader.cc manage.cc pipeline.cc printable.cc progress.cc render.cc render_models.cc
+          render_training.cc session.cc table.cc table_header.cc table_rows.cc train.cc values.cc
+          watch.cc
   PUBLIC pith_client
   PRIVATE absl::str_format absl::strings nlohmann_json::nlohmann_json Threads::Threads)
 
-pith_executable(pith SOURCES flags.cc main.cc PRIVATE pith_cli absl::strings CLI11::CLI11)
+set(flag_sources explain_flags.cc file_flags.cc flag_section.cc flags.cc manage_flags.cc
+                 train_flags.cc)
+pith_executable(pith SOURCES ${flag_sources} main.cc PRIVATE pith_cli absl::strings CLI11::CLI11)
 # Parsing flags takes no time, and optimising CLI11 takes much.
+set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(flags.cc PROPERTIES
-  COMPILE_DEFINITIONS PITH_VERSION="${PROJECT_VERSION}"
-  COMPILE_OPTIONS -O0)
+  COMPILE_DEFINITIONS PITH_VERSION="${PROJECT_VERSION}")

@@ -57,6 +57,9 @@ struct Formatter {
   void operator()(const absl::StatusOr<Response>& response) {
     if (!response.ok()) return done(response.status());
     if (json) return done(JsonLine(*response, *record));
+    if constexpr (requires { response->warnings(); }) {
+      for (const v1::Warning& warning : response->warnings()) warnings->Add(warning);
+    }
     if (record->line == 0) return done(Render(input, *response, style));
     if constexpr (std::is_same_v<Response, v1::PredictResponse>) {
       done(RenderRow(*record, input, *response, style));
@@ -69,20 +72,22 @@ struct Formatter {
   v1::Input input;
   bool json;
   Style style;
+  Warnings* warnings;
   Client::Done<std::string> done;
 };
 
 }  // namespace
 
-Pipeline::Send CallFor(const Client& client, const Options& options, const Style& style) {
-  return [&client, &options, style](const Record& record, std::stop_token stop,
-                                    Client::Done<std::string> done) {
+Pipeline::Send CallFor(const Client& client, const Options& options, const Style& style,
+                       Warnings& warnings) {
+  return [&client, &options, &warnings, style](const Record& record, std::stop_token stop,
+                                               Client::Done<std::string> done) {
     const v1::ExplainRequest& settings = options.request;
     v1::Input input = settings.input();
     input.set_text(record.text);
     input.set_text_pair(record.pair);
     const CallOptions call{.stop = std::move(stop)};
-    Formatter format{&record, input, options.json, style, std::move(done)};
+    Formatter format{&record, input, options.json, style, &warnings, std::move(done)};
 
     if (options.command == Command::kScore) {
       const auto candidates = CandidatesFor(record, input, options);

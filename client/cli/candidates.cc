@@ -91,7 +91,8 @@ absl::StatusOr<std::vector<v1::Candidate>> CandidatesFor(const Record& record,
                                                          const v1::Input& input,
                                                          const Options& options) {
   const CandidateFlags& flags = options.candidates;
-  if (flags.empty()) return ParseCandidates(record.explanations, options.fields.explanations.name);
+  if (flags.empty())
+    return ParseCandidates(record.explanations, options.read.fields.explanations.name);
 
   std::vector<v1::Candidate> candidates;
   for (const std::string& words : flags.keep) {

@@ -7,9 +7,15 @@
 
 #include "client/cli/calls.h"
 #include "client/cli/inputs.h"
+#include "client/cli/interrupt.h"
 #include "client/cli/json_output.h"
+#include "client/cli/manage.h"
 #include "client/cli/pipeline.h"
-#include "client/cli/render.h"
+#include "client/cli/render_models.h"
+#include "client/cli/render_training.h"
+#include "client/cli/session.h"
+#include "client/cli/train.h"
+#include "client/cli/watch.h"
 
 namespace pith::cli {
 namespace {
@@ -20,6 +26,7 @@ constexpr absl::Duration kQuietTime = absl::Seconds(1);
 
 // Prints an outcome, or reports its error. Fails only if standard output does.
 absl::Status Report(const Outcome& outcome, const Options& options, Console& console) {
+  for (const std::string& note : outcome.record.notes) console.Note(note);
   if (outcome.output.ok()) return console.Print(*outcome.output);
   const Record& record = outcome.record;
   console.Complain((record.line > 0 ? absl::StrCat("line ", record.line, ": ") : "") +
@@ -28,43 +35,16 @@ absl::Status Report(const Outcome& outcome, const Options& options, Console& con
   return console.Print(JsonErrorLine(outcome.output.status(), record));
 }
 
-ExitCode Conclude(const absl::StatusOr<std::string>& output, const Options& options,
-                  Console& console) {
-  if (const absl::Status status = Report({.output = output}, options, console); !status.ok()) {
-    console.Complain(Describe(status));
-    return ExitCodeFor(status);
-  }
-  return ExitCodeFor(output.status());
-}
-
-absl::StatusOr<std::string> DescribeModels(const Client& client, const Options& options) {
-  if (!options.request.model().empty()) {
-    const absl::StatusOr<v1::Model> model = client.GetModel(options.request.model());
-    if (!model.ok()) return model.status();
-    if (options.json) return JsonLine(*model);
-    return RenderModel(*model, OutputStyle(options));
-  }
-  const absl::StatusOr<std::vector<v1::Model>> models = client.ListModels();
-  if (!models.ok()) return models.status();
-  if (!options.json) return RenderModels(*models, OutputStyle(options));
-  std::string lines;
-  for (const v1::Model& model : *models) {
-    const absl::StatusOr<std::string> line = JsonLine(model);
-    if (!line.ok()) return line.status();
-    lines += *line;
-  }
-  return lines;
-}
-
-ExitCode ProcessRecords(RecordReader& reader, const Client& client, const Options& options,
-                        Console& console) {
+ExitCode ProcessRecords(RecordReader& reader, const Session& session, Warnings& warnings) {
+  const auto& [client, options, console] = session;
   const bool typed = options.input == "-" && isatty(STDIN_FILENO);
-  const bool show_progress = !options.no_progress && !typed && CanShowProgress();
+  const bool show_progress = session.ShowsProgress() && !typed;
   const absl::Time start = absl::Now();
   Progress progress;
   ExitCode code = ExitCode::kOk;
 
-  Pipeline pipeline(reader, CallFor(client, options, OutputStyle(options)), options.concurrency);
+  Pipeline pipeline(reader, CallFor(client, options, OutputStyle(options), warnings),
+                    options.concurrency);
   while (!pipeline.Finished()) {
     progress.elapsed = absl::Now() - start;
     if (show_progress && (options.input || progress.elapsed > kQuietTime)) {
@@ -96,6 +76,59 @@ ExitCode ProcessRecords(RecordReader& reader, const Client& client, const Option
   return code;
 }
 
+ExitCode ProcessInputs(const Session& session) {
+  const absl::StatusOr<std::unique_ptr<RecordReader>> reader = OpenInputs(session.options);
+  if (!reader.ok()) return session.Conclude(reader.status());
+  Warnings warnings;
+  const ExitCode code = ProcessRecords(**reader, session, warnings);
+  warnings.Show(session.console);
+  return code;
+}
+
+ExitCode Dispatch(const Session& session) {
+  const Client& client = session.client;
+  const std::string& id = session.options.manage.id;
+  const std::string& model = session.options.request.model();
+  switch (session.options.command) {
+    case Command::kExplain:
+    case Command::kScore:
+    case Command::kPredict:
+    case Command::kTokenize:
+      return ProcessInputs(session);
+    case Command::kTrain:
+      return Train(session);
+    case Command::kListJobs:
+      return session.Show(client.ListJobs(), RenderJobs);
+    case Command::kShowJob:
+      return session.Show(client.GetJob(id), RenderJob);
+    case Command::kWatchJob:
+      return Watch(session, id, Interrupt().token());
+    case Command::kCancelJob:
+      return session.Show(client.CancelJob(id), RenderJob);
+    case Command::kDeleteJob:
+      return session.Confirm(client.DeleteJob(id), absl::StrCat("Deleted job ", id, "."));
+    case Command::kListModels:
+      return session.Show(client.ListAllModels(), RenderModels);
+    case Command::kShowModel:
+      return ShowModel(session);
+    case Command::kLoadModel:
+      return LoadModel(session);
+    case Command::kUnloadModel:
+      return session.Confirm(client.UnloadModel(model), absl::StrCat("Unloaded ", model, "."));
+    case Command::kDownloadModel:
+      return DownloadModel(session);
+    case Command::kDeleteModel:
+      return DeleteModel(session);
+    case Command::kListDatasets:
+      return session.Show(client.ListDatasets(), RenderDatasets);
+    case Command::kUploadDataset:
+      return UploadDataset(session);
+    case Command::kDeleteDataset:
+      return session.Confirm(client.DeleteDataset(id), absl::StrCat("Deleted data set ", id, "."));
+  }
+  return ExitCode::kOther;
+}
+
 }  // namespace
 
 ExitCode RunCommand(const Options& options, Console& console) {
@@ -104,12 +137,7 @@ ExitCode RunCommand(const Options& options, Console& console) {
     console.Complain(Describe(client.status()));
     return ExitCode::kUsage;
   }
-  if (options.command == Command::kModels) {
-    return Conclude(DescribeModels(*client, options), options, console);
-  }
-  const absl::StatusOr<std::unique_ptr<RecordReader>> reader = OpenInputs(options);
-  if (!reader.ok()) return Conclude(reader.status(), options, console);
-  return ProcessRecords(**reader, *client, options, console);
+  return Dispatch({*client, options, console});
 }
 
 }  // namespace pith::cli

@@ -72,13 +72,24 @@ absl::Status Console::Print(const std::string& text) {
   return absl::OkStatus();
 }
 
-void Console::Complain(const std::string& message) {
+void Console::Complain(const std::string& message) { Say("pith: " + message); }
+
+void Console::Note(const std::string& message) { Say("Note: " + message); }
+
+void Console::Say(const std::string& message) {
   ClearProgress();
-  WriteToStandardError(absl::StrCat("pith: ", Printable(message), "\n"));
+  WriteToStandardError(Printable(message) + "\n");
 }
 
 void Console::ShowProgress(const Progress& progress) {
-  const std::string line = ProgressLine(progress, TerminalColumns(STDERR_FILENO));
+  DrawProgress(ProgressLine(progress, TerminalColumns(STDERR_FILENO)));
+}
+
+void Console::ShowProgress(double position, const std::string& text) {
+  DrawProgress(BarLine(position, text, TerminalColumns(STDERR_FILENO)));
+}
+
+void Console::DrawProgress(const std::string& line) {
   if (line == progress_line_) return;
   progress_line_ = line;
   WriteToStandardError(absl::StrCat("\r", line, kEraseToEnd));

@@ -28,9 +28,15 @@ class Console {
   absl::Status Print(const std::string& text);
   // Writes "pith: `message`", made printable, as one line on standard error.
   void Complain(const std::string& message);
+  // Likewise, for what the user should know although nothing is wrong.
+  void Note(const std::string& message);
+  // Likewise, without a prefix, for how the work is going.
+  void Say(const std::string& message);
   void ShowProgress(const Progress& progress);
+  void ShowProgress(double position, const std::string& text);
 
  private:
+  void DrawProgress(const std::string& line);
   void ClearProgress();
 
   // What is on the screen, or empty.

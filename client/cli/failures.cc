@@ -10,6 +10,9 @@ ExitCode ExitCodeFor(const absl::Status& status) {
       return ExitCode::kOk;
     case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kOutOfRange:
+    case absl::StatusCode::kAlreadyExists:
+    case absl::StatusCode::kFailedPrecondition:
+    case absl::StatusCode::kPermissionDenied:
       return ExitCode::kRefused;
     case absl::StatusCode::kNotFound:
       return ExitCode::kNotFound;

@@ -16,6 +16,9 @@ enum class ExitCode {
   kNotFound = 4,
   kUnavailable = 5,
   kDeadline = 6,
+  kJobFailed = 7,
+  // What a shell reports for SIGINT.
+  kInterrupted = 130,
 };
 
 ExitCode ExitCodeFor(const absl::Status& status);

@@ -33,10 +33,14 @@ int OpenStandardInput() {
 
 }  // namespace
 
+std::string InputName(const std::string& path) {
+  return path == "-" ? "standard input" : absl::StrCat("\"", path, "\"");
+}
+
 absl::StatusOr<std::unique_ptr<InputFile>> InputFile::Open(const std::string& path) {
   const int descriptor = path == "-" ? OpenStandardInput() : open(path.c_str(), O_RDONLY);
   const int error = errno;
-  const std::string name = path == "-" ? "standard input" : absl::StrCat("\"", path, "\"");
+  const std::string name = InputName(path);
   if (descriptor < 0) return CannotRead(name, error);
   return std::make_unique<InputFile>(descriptor, name);
 }

@@ -14,6 +14,9 @@ namespace pith::cli {
 // The most bytes in one record. It bounds memory when a file is not what the user took it for.
 inline constexpr std::size_t kMaxRecordBytes = 32 << 20;
 
+// How messages name `path`.
+std::string InputName(const std::string& path);
+
 // A file or pipe whose bytes are handed over as soon as they arrive.
 class InputFile {
  public:

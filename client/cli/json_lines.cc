@@ -5,13 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
-#include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
+#include "client/cli/fields.h"
 #include "client/utf8.h"
 
 namespace pith::cli {
@@ -20,12 +18,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int kMaxDepth = 100;
-constexpr std::size_t kFieldsListed = 12;
-
-template <typename... Pieces>
-absl::Status Unreadable(const Pieces&... pieces) {
-  return absl::InvalidArgumentError(absl::StrCat(pieces...));
-}
 
 // The library's message, without its error number, its position and the input that it quotes.
 std::string CauseOf(const Json::exception& error) {
@@ -40,7 +32,8 @@ class Object {
  public:
   absl::Status Parse(const std::string& line) {
     if (const auto offset = client_internal::FindInvalidUtf8(line)) {
-      return Unreadable("Byte ", *offset + 1, " is not valid UTF-8. Save the file as UTF-8.");
+      return Unreadable("Byte ", *offset + 1,
+                        " is not valid UTF-8. Save the file as UTF-8, or pass --encoding.");
     }
     // The parser would take it for the end of the line.
     if (const std::size_t nul = line.find('\0'); nul != std::string::npos) {
@@ -75,20 +68,12 @@ class Object {
 
   // Null if the field is absent and not required. The exact spelling wins over the others.
   absl::StatusOr<Json> Find(const FieldName& field, const char* flag) const {
-    const bool exact = json_.contains(field.name);
-    const std::string* found = nullptr;
-    for (const std::string& key : keys_) {
-      if (exact ? key != field.name : Loosely(key) != Loosely(field.name)) continue;
-      if (found != nullptr) {
-        return Unreadable("The field \"", field.name, "\" appears twice. Remove one.");
-      }
-      found = &key;
-    }
-    if (found != nullptr) return json_.at(*found);
+    const std::vector<std::size_t> places = FindName(keys_, field.name);
+    if (places.size() > 1)
+      return Unreadable("The field \"", field.name, "\" appears twice. Remove one.");
+    if (!places.empty()) return json_.at(keys_[places.front()]);
     if (!field.required) return Json();
-    const auto listed = keys_.begin() + std::min(keys_.size(), kFieldsListed);
-    return Unreadable("There is no field \"", field.name, "\" (the line has: ",
-                      keys_.empty() ? "none" : absl::StrJoin(keys_.begin(), listed, ", "),
+    return Unreadable("There is no field \"", field.name, "\" (the line has: ", ListNames(keys_),
                       "). Add it, or name another with ", flag, ".");
   }
 
@@ -105,14 +90,27 @@ class Object {
   }
 
  private:
-  static std::string Loosely(const std::string& name) {
-    return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", ""}, {"-", ""}, {" ", ""}});
-  }
-
   Json json_;
   // In order and with duplicates, which `json_` drops.
   std::vector<std::string> keys_;
 };
+
+std::optional<std::string> LabelOf(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (value.is_number() || value.is_boolean()) return value.dump();
+  return std::nullopt;
+}
+
+std::optional<std::vector<std::string>> LabelsOf(const Json& value) {
+  if (!value.is_array()) return std::nullopt;
+  std::vector<std::string> labels;
+  for (const Json& item : value) {
+    std::optional<std::string> label = LabelOf(item);
+    if (!label) return std::nullopt;
+    labels.push_back(*std::move(label));
+  }
+  return labels;
+}
 
 // Fills `record` as far as it can, so that an error still has its id.
 absl::Status ParseRecord(const std::string& line, const FieldNames& fields, Record& record) {
@@ -137,91 +135,59 @@ absl::Status ParseRecord(const std::string& line, const FieldNames& fields, Reco
   const auto explanations = object.Find(fields.explanations, "--explanations_field");
   if (!explanations.ok()) return explanations.status();
   if (!explanations->is_null()) record.explanations = explanations->dump();
-  return absl::OkStatus();
-}
 
-// Recognises a file in another format by its first line, to give one message instead of one a line.
-std::optional<std::string> OtherFormat(const std::string& first_line) {
-  if (first_line.starts_with("\xFF\xFE") || first_line.starts_with("\xFE\xFF") ||
-      first_line.find('\0') < 2) {
-    return "it is UTF-16. Save it as UTF-8, or convert it with: iconv -f UTF-16 -t UTF-8";
+  const auto label = object.Find(fields.label, "--label_field");
+  if (!label.ok() || fields.label.name.empty()) return label.status();
+  record.labels = LabelsOf(*label);
+  const std::optional<std::string> single = LabelOf(*label);
+  if (!single && !record.labels) {
+    return Unreadable("The field \"", fields.label.name, "\" holds a JSON ", label->type_name(),
+                      " that is no label. Make it a string, a number or a list of them.");
   }
-  if (first_line.starts_with('[')) {
-    return "it starts with an array. Convert an array of objects with: jq -c '.[]'";
-  }
-  if (first_line == "{") return "its objects span several lines. Convert it with: jq -c .";
-  return std::nullopt;
+  record.label = single.value_or("");
+  return absl::OkStatus();
 }
 
 class JsonLinesReader : public RecordReader {
  public:
-  JsonLinesReader(std::unique_ptr<InputFile> file, FieldNames fields)
-      : file_(std::move(file)), fields_(std::move(fields)) {}
+  JsonLinesReader(LineReader lines, FieldNames fields)
+      : lines_(std::move(lines)), fields_(std::move(fields)) {}
 
   absl::StatusOr<std::optional<Record>> Next(std::stop_token stop) override {
-    while (!at_end_) {
-      const absl::StatusOr<std::string> raw = ReadLine(stop);
-      if (!raw.ok()) return raw.status();
-      Record record{.line = ++lines_};
-      if (file_->size()) record.position = static_cast<double>(offset_) / *file_->size();
-      if (raw->size() > kMaxRecordBytes) {
-        record.status = Unreadable("The line is longer than ", kMaxRecordBytes >> 20,
-                                   " MiB. Write one object per line.");
-        return record;
-      }
-      // Joining files leaves byte-order marks on later lines too.
-      const std::string line(absl::StripPrefix(*raw, "\xEF\xBB\xBF"));
-      const std::string trimmed(absl::StripAsciiWhitespace(line));
-      if (trimmed.empty()) continue;
-      if (!std::exchange(started_, true)) {
-        if (const auto format = OtherFormat(trimmed)) {
-          return Unreadable("Cannot read ", file_->name(), " as JSON Lines: ", *format);
-        }
-      }
-      record.status = ParseRecord(line, fields_, record);
+    for (;; lines_.Drop(1)) {
+      const absl::StatusOr<const TextLine*> next = lines_.Peek(0, stop);
+      if (!next.ok()) return next.status();
+      if (*next == nullptr) return std::nullopt;
+      const TextLine& line = **next;
+      if (Trim(line.text).empty()) continue;
+      Record record{.line = line.number, .position = line.position};
+      record.status = line.text.size() > kMaxRecordBytes
+                          ? Unreadable("The line is longer than ", kMaxRecordBytes >> 20,
+                                       " MiB. Write one object per line.")
+                          : ParseRecord(line.text, fields_, record);
+      lines_.Drop(1);
       return record;
     }
-    return std::nullopt;
   }
 
  private:
-  // A line without its ending, cut soon after kMaxRecordBytes. Reads no further than the ending,
-  // so that a program that waits for each answer before it writes more is not stuck.
-  absl::StatusOr<std::string> ReadLine(const std::stop_token& stop) {
-    std::string line;
-    while (true) {
-      if (next_ == chunk_.size()) {
-        absl::StatusOr<std::string> chunk = file_->Read(stop);
-        if (!chunk.ok()) return chunk.status();
-        chunk_ = *std::move(chunk);
-        next_ = 0;
-        at_end_ = chunk_.empty();
-        if (at_end_) return line;
-      }
-      const char byte = chunk_[next_++];
-      ++offset_;
-      const bool after_return = std::exchange(after_return_, byte == '\r');
-      if (byte == '\n' && after_return) continue;
-      if (byte == '\n' || byte == '\r') return line;
-      if (line.size() <= kMaxRecordBytes) line += byte;
-    }
-  }
-
-  const std::unique_ptr<InputFile> file_;
+  LineReader lines_;
   const FieldNames fields_;
-  std::string chunk_;
-  std::size_t next_ = 0;
-  std::int64_t offset_ = 0;
-  std::int64_t lines_ = 0;
-  bool after_return_ = false;
-  bool started_ = false;
-  bool at_end_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<RecordReader> ReadJsonLines(std::unique_ptr<InputFile> file, FieldNames fields) {
-  return std::make_unique<JsonLinesReader>(std::move(file), std::move(fields));
+std::unique_ptr<RecordReader> ReadJsonLines(LineReader lines, FieldNames fields) {
+  return std::make_unique<JsonLinesReader>(std::move(lines), std::move(fields));
+}
+
+std::optional<std::vector<std::string>> ParseLabelList(const std::string& cell) {
+  if (!cell.starts_with('[')) return std::nullopt;
+  const auto parse = [](const std::string& text) {
+    return LabelsOf(Json::parse(text, nullptr, /*allow_exceptions=*/false));
+  };
+  auto labels = parse(cell);
+  return labels ? labels : parse(absl::StrReplaceAll(cell, {{"'", "\""}}));
 }
 
 }  // namespace pith::cli

@@ -1,14 +1,19 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "client/cli/input_file.h"
+#include "client/cli/line_reader.h"
 #include "client/cli/records.h"
 
 namespace pith::cli {
 
-// Reads one JSON object per line. Takes byte-order marks, any line ending and blank lines, and
-// finds "text_pair" under spellings such as "textPair" and "Text Pair".
-std::unique_ptr<RecordReader> ReadJsonLines(std::unique_ptr<InputFile> file, FieldNames fields);
+// Reads one JSON object per line, and skips blank lines.
+std::unique_ptr<RecordReader> ReadJsonLines(LineReader lines, FieldNames fields);
+
+// The labels in a table's cell, if it holds a list as JSON or Python writes one.
+std::optional<std::vector<std::string>> ParseLabelList(const std::string& cell);
 
 }  // namespace pith::cli

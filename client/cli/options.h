@@ -10,7 +10,27 @@
 
 namespace pith::cli {
 
-enum class Command { kExplain, kScore, kPredict, kTokenize, kModels };
+enum class Command {
+  kExplain,
+  kScore,
+  kPredict,
+  kTokenize,
+  kTrain,
+  kListJobs,
+  kShowJob,
+  kWatchJob,
+  kCancelJob,
+  kDeleteJob,
+  kListModels,
+  kShowModel,
+  kLoadModel,
+  kUnloadModel,
+  kDownloadModel,
+  kDeleteModel,
+  kListDatasets,
+  kUploadDataset,
+  kDeleteDataset,
+};
 
 enum class ColorMode { kAuto, kAlways, kNever };
 
@@ -25,20 +45,43 @@ struct CandidateFlags {
   bool empty() const { return keep.empty() && spans.empty() && importances.empty(); }
 };
 
+struct TrainFlags {
+  // Without examples.
+  v1::TrainRequest request;
+  std::optional<std::string> validation;
+  bool detach = false;
+};
+
+// For `pith jobs`, `pith models` and `pith datasets`.
+struct ManageFlags {
+  // Of a job or a data set.
+  std::string id;
+  std::optional<std::string> display_name;
+  std::optional<std::string> source;
+  v1::Head head = v1::HEAD_UNSPECIFIED;
+  std::optional<std::string> version;
+  bool all_versions = false;
+  std::optional<std::string> folder;
+};
+
 struct Options {
   Command command = Command::kExplain;
   ClientOptions client;
+  // Whether --server gave the address.
+  bool server_flag = false;
 
-  // The settings of every command, since other requests' fields are a subset of this one's. Its
-  // texts are left empty.
+  // The model, and the settings of explain, score, predict and tokenize, whose fields are a subset
+  // of this one's. Its texts are left empty.
   v1::ExplainRequest request;
   CandidateFlags candidates;
+  TrainFlags train;
+  ManageFlags manage;
 
   // With neither `text` nor `input`, the text is standard input.
   std::optional<std::string> text;
   std::string pair;
   std::optional<std::string> input;
-  FieldNames fields;
+  ReadOptions read;
   int concurrency = 16;
 
   bool json = false;

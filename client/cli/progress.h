@@ -20,4 +20,10 @@ struct Progress {
 // One line of ASCII, narrower than `columns` so that it never wraps.
 std::string ProgressLine(const Progress& progress, int columns);
 
+// Likewise: a bar filled to `position`, from 0 to 1, and then `text`.
+std::string BarLine(double position, const std::string& text, int columns);
+
+// "1m30s".
+std::string Clock(absl::Duration time);
+
 }  // namespace pith::cli

@@ -5,12 +5,14 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
 namespace pith::cli {
 
 struct FieldName {
+  // Empty if the field is not read.
   std::string name;
   // Whether a record without the field is an error. A field that the user names always is.
   bool required = false;
@@ -21,6 +23,21 @@ struct FieldNames {
   FieldName pair = {"text_pair"};
   FieldName id = {"id"};
   FieldName explanations = {"explanations"};
+  FieldName label;
+};
+
+enum class Format { kJsonLines, kCsv, kTsv };
+
+// How to read a file of records. What is unset, the file has to show.
+struct ReadOptions {
+  FieldNames fields;
+  std::optional<Format> format;
+  std::string encoding;
+  std::optional<char> delimiter;
+  // Whether cells may be quoted.
+  bool quotes = true;
+  // If set, it parts the labels of one example.
+  std::string label_separator;
 };
 
 struct Record {
@@ -33,6 +50,11 @@ struct Record {
   // As JSON, or empty if absent.
   std::string id;
   std::string explanations;
+  // As written. `labels` is set instead if the field holds a list.
+  std::string label;
+  std::optional<std::vector<std::string>> labels;
+  // What the user should know about how the file was read up to here.
+  std::vector<std::string> notes;
   // The share of the input that ends with this record, if the input's size is known.
   std::optional<double> position;
 };

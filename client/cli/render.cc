@@ -7,9 +7,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
 
 #include "client/cli/highlight.h"
+#include "client/cli/layout.h"
 #include "client/cli/printable.h"
 #include "client/cli/values.h"
 
@@ -21,59 +21,15 @@ using absl::StrCat;
 using absl::StrFormat;
 
 constexpr std::size_t kClassesShown = 10;
-constexpr std::size_t kLabelsListed = 4;
 constexpr int kExcerptColumns = 50;
-
-using Row = std::vector<std::string>;
-
-// Pads printable cells into columns, one per letter of `alignment`: 'l' for left, 'r' for right.
-std::vector<std::string> Align(const std::vector<Row>& rows, const std::string& alignment) {
-  std::vector<std::string> lines(rows.size());
-  for (std::size_t column = 0; column < alignment.size(); ++column) {
-    int width = 0;
-    for (const Row& row : rows) width = std::max(width, Columns(row[column]));
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const std::string& cell = rows[i][column];
-      const std::string padding(width - Columns(cell), ' ');
-      StrAppend(&lines[i], alignment[column] == 'r' ? padding + cell : cell + padding, "  ");
-    }
-  }
-  return lines;
-}
-
-std::string Line(const std::string& text, const std::string& indent = "") {
-  return StrCat(indent, absl::StripTrailingAsciiWhitespace(text), "\n");
-}
-
-// The first row is the header.
-std::string Table(const std::vector<Row>& rows, const std::string& alignment, const Style& style) {
-  std::string table;
-  for (std::string& line : Align(rows, alignment)) {
-    absl::StripTrailingAsciiWhitespace(&line);
-    table += Line(table.empty() ? style.Paint(Ink::kFaint, line) : line);
-  }
-  return table;
-}
-
-std::string Count(std::int64_t count, const std::string& noun) {
-  return StrCat(count, " ", noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
-}
 
 std::string UnitNoun(const v1::Settings& settings) {
   const bool named = settings.unit() != v1::UNIT_UNSPECIFIED && v1::Unit_IsValid(settings.unit());
   return named ? EnumName(v1::Unit_descriptor(), settings.unit()) : "unit";
 }
 
-// A reply does not name its head, but only a regression head gives its logits as probabilities.
-bool IsRegression(const v1::Prediction& prediction) {
-  return !prediction.classes().empty() &&
-         std::ranges::all_of(prediction.classes(), [](const v1::ClassScore& score) {
-           return score.probability() == score.logit();
-         });
-}
-
-std::string Probability(double value, const v1::Prediction& prediction) {
-  if (IsRegression(prediction)) return StrFormat("%.4f", value);
+std::string Probability(double value, v1::Head head) {
+  if (head == v1::HEAD_REGRESSION) return StrFormat("%.4f", value);
   if (value >= 0.9995 && value < 1) return ">99.9%";
   if (value > 0 && value < 0.0005) return "<0.1%";
   return StrFormat("%.1f%%", 100 * value);
@@ -81,17 +37,17 @@ std::string Probability(double value, const v1::Prediction& prediction) {
 
 std::string Difference(double value) { return StrFormat("%+.4f", value); }
 
-std::string Verdict(const v1::Prediction& prediction, const Style& style) {
+std::string Verdict(const v1::Prediction& prediction, v1::Head head, const Style& style) {
   return StrCat(style.Paint(Ink::kBold, Printable(prediction.label())), " ",
-                Probability(prediction.probability(), prediction));
+                Probability(prediction.probability(), head));
 }
 
-std::string Headline(const v1::Prediction& prediction, const v1::ClassScore& target,
+std::string Headline(const v1::Prediction& prediction, const v1::ClassScore& target, v1::Head head,
                      const Style& style) {
-  std::string text = StrCat("Prediction: ", Verdict(prediction, style), "\n");
+  std::string text = StrCat("Prediction: ", Verdict(prediction, head, style), "\n");
   if (!target.label().empty() && target.label() != prediction.label()) {
     StrAppend(&text, "Target: ", style.Paint(Ink::kBold, Printable(target.label())), " ",
-              Probability(target.probability(), prediction), "\n");
+              Probability(target.probability(), head), "\n");
   }
   return text;
 }
@@ -120,7 +76,8 @@ std::string MetricHeading(v1::Metric metric, const v1::ExplainResponse& response
   std::string name = EnumName(v1::Metric_descriptor(), metric);
   name[0] = absl::ascii_toupper(name[0]);
   const std::string units = UnitNoun(response.settings()) + "s";
-  const char* quantity = IsRegression(response.prediction()) ? "output" : "probability";
+  const char* quantity =
+      response.settings().head() == v1::HEAD_REGRESSION ? "output" : "probability";
   std::string meaning;
   if (metric == v1::METRIC_SUFFICIENCY) {
     meaning = StrCat(": ", quantity, " lost with only these ", units, " (lower is better)");
@@ -134,18 +91,6 @@ std::string Name(const Record& record) {
   if (record.id.empty()) return StrCat("line ", record.line);
   const bool plain_string = record.id.starts_with('"') && record.id.find('\\') == std::string::npos;
   return Printable(plain_string ? record.id.substr(1, record.id.size() - 2) : record.id);
-}
-
-std::string Labels(const v1::Model& model, std::size_t most) {
-  std::vector<std::string> labels;
-  for (const std::string& label : model.labels()) {
-    if (labels.size() == most) {
-      labels.push_back(StrCat("… (", model.labels_size(), " in all)"));
-      break;
-    }
-    labels.push_back(Printable(label));
-  }
-  return absl::StrJoin(labels, ", ");
 }
 
 }  // namespace
@@ -166,7 +111,8 @@ std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
   }
   const std::vector<std::string> levels = Align(rows, "rll");
 
-  std::string text = Headline(response.prediction(), response.target(), style);
+  std::string text =
+      Headline(response.prediction(), response.target(), response.settings().head(), style);
   for (int i = 0; i < response.explanations_size(); ++i) {
     const v1::Explanation& found = response.explanations(i);
     if (i == 0 || found.metric() != response.explanations(i - 1).metric()) {
@@ -193,8 +139,9 @@ std::string Render(const v1::Input& input, const v1::ScoreResponse& response, co
   }
   const std::vector<std::string> lines = Align(rows, "rr");
 
-  std::string text = StrCat(Headline(response.prediction(), response.target(), style), "\n",
-                            Line(style.Paint(Ink::kFaint, lines[0] + "Explanation")));
+  std::string text =
+      StrCat(Headline(response.prediction(), response.target(), response.settings().head(), style),
+             "\n", Line(style.Paint(Ink::kFaint, lines[0] + "Explanation")));
   for (int i = 0; i < response.scores_size(); ++i) {
     std::vector<v1::Span> spans;
     for (const int index : response.scores(i).unit_indexes()) {
@@ -211,6 +158,7 @@ std::string Render(const v1::Input& input, const v1::ScoreResponse& response, co
 std::string Render(const v1::Input& /*input*/, const v1::PredictResponse& response,
                    const Style& style) {
   const v1::Prediction& prediction = response.prediction();
+  const v1::Head head = response.settings().head();
   std::vector<v1::ClassScore> classes(prediction.classes().begin(), prediction.classes().end());
   std::ranges::sort(classes, {}, [](const v1::ClassScore& score) {
     return std::pair(-score.logit(), score.index());
@@ -218,10 +166,10 @@ std::string Render(const v1::Input& /*input*/, const v1::PredictResponse& respon
   std::vector<Row> rows;
   for (const v1::ClassScore& score : classes) {
     if (rows.size() >= kClassesShown && !score.selected() && !style.full) break;
-    rows.push_back({Printable(score.label()), Probability(score.probability(), prediction),
+    rows.push_back({Printable(score.label()), Probability(score.probability(), head),
                     score.selected() && response.settings().has_threshold() ? "selected" : ""});
   }
-  std::string text = Headline(prediction, {}, style);
+  std::string text = Headline(prediction, {}, head, style);
   for (const std::string& line : Align(rows, "lrl")) text += Line(line, "  ");
   if (rows.size() < classes.size()) {
     StrAppend(&text, "  … and ", classes.size() - rows.size(), " more; --full shows all.\n");
@@ -255,42 +203,16 @@ std::string RenderHeading(const Record& record, const Style& style) {
 std::string RenderRow(const Record& record, const v1::Input& input,
                       const v1::PredictResponse& response, const Style& style) {
   const v1::Prediction& prediction = response.prediction();
-  std::string verdicts = Verdict(prediction, style);
+  const v1::Head head = response.settings().head();
+  std::string verdicts = Verdict(prediction, head, style);
   for (const v1::ClassScore& score : prediction.classes()) {
     if (!score.selected() || score.label() == prediction.label()) continue;
     StrAppend(&verdicts, ", ", style.Paint(Ink::kBold, Printable(score.label())), " ",
-              Probability(score.probability(), prediction));
+              Probability(score.probability(), head));
   }
   if (response.has_truncation()) verdicts += " (truncated)";
   return StrCat(Name(record), "\t", verdicts, "\t",
                 Excerpt(input, style.full ? INT32_MAX : kExcerptColumns), "\n");
-}
-
-std::string RenderModels(const std::vector<v1::Model>& models, const Style& style) {
-  if (models.empty()) return "The server holds no models.\n";
-  std::vector<Row> rows = {{"Name", "Family", "Max tokens", "Device", "Labels"}};
-  for (const v1::Model& model : models) {
-    rows.push_back({Printable(model.name()), Printable(model.family()), StrCat(model.max_tokens()),
-                    Printable(model.device()), Labels(model, kLabelsListed)});
-  }
-  return Table(rows, "llrll", style);
-}
-
-std::string RenderModel(const v1::Model& model, const Style& style) {
-  const std::vector<Row> rows = {
-      {"Version", Printable(model.version())},
-      {"Source", Printable(model.source())},
-      {"Family", Printable(model.family())},
-      {"Head", EnumName(v1::Head_descriptor(), model.head())},
-      {"Labels", Labels(model, model.labels_size())},
-      {"Max tokens", StrCat(model.max_tokens())},
-      {"Parameters", StrFormat("%.1f million", model.parameters() / 1e6)},
-      {"Device", Printable(model.device())},
-      {"Precision", Printable(model.precision())},
-      {"Default replace", EnumName(v1::Replace_descriptor(), model.default_replace())}};
-  std::string text = Line(style.Paint(Ink::kBold, Printable(model.name())));
-  for (const std::string& line : Align(rows, "ll")) text += Line(line, "  ");
-  return text;
 }
 
 }  // namespace pith::cli

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "client/cli/records.h"
 #include "client/cli/style.h"
 #include "pith/v1/explain.pb.h"
-#include "pith/v1/model.pb.h"
 
 namespace pith::cli {
 
@@ -23,8 +21,5 @@ std::string RenderHeading(const Record& record, const Style& style);
 // The prediction for one record of many, on one line.
 std::string RenderRow(const Record& record, const v1::Input& input,
                       const v1::PredictResponse& response, const Style& style);
-
-std::string RenderModels(const std::vector<v1::Model>& models, const Style& style);
-std::string RenderModel(const v1::Model& model, const Style& style);
 
 }  // namespace pith::cli

@@ -1,105 +1,35 @@
 """The real `pith` command against a fake server."""
 
-import contextlib
 import json
-import os
-import pty
-import socket
 import subprocess
 import threading
 
-import grpc
 import pytest
 from google.protobuf import json_format
 
-from tests.client.fake_server import FakeServer, refuse
+from tests.client.command import (
+    DEADLINE,
+    HOSTILE,
+    NOT_FOUND,
+    OTHER,
+    PATIENCE,
+    PITH,
+    REFUSED,
+    UNAVAILABLE,
+    USAGE,
+    Code,
+    is_inert,
+    lines_of,
+    parsed,
+    sent,
+    wait_until_cancelled,
+)
+from tests.client.fake_server import refuse
 from tests.support.api import explain_pb2
-from tests.support.paths import BUILD
-
-PITH = BUILD / "bin" / "pith"
-Code = grpc.StatusCode
-OTHER, USAGE, REFUSED, NOT_FOUND, UNAVAILABLE, DEADLINE = range(1, 7)
-# Only ends a test that hangs.
-PATIENCE = 60
-
-
-@pytest.fixture
-def server():
-    fake = FakeServer()
-    yield fake
-    fake.stop()
-
-
-@pytest.fixture
-def closed_address():
-    with socket.socket() as bound:
-        bound.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{bound.getsockname()[1]}"
-
-
-@pytest.fixture
-def start(server):
-    """Starts the command, with pipes for the streams that the test does not name."""
-    with contextlib.ExitStack() as stack:
-
-        def start(*arguments, env=None, **streams):
-            pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-            env = {"PITH_SERVER": server.address, "TERM": "xterm"} | (env or {})
-            process = subprocess.Popen([PITH, *arguments], env=env, **pipes | streams)
-            stack.enter_context(process)
-            stack.callback(process.kill)
-            return process
-
-        yield start
-
-
-@pytest.fixture
-def pith(start):
-    def run(*arguments, feed=b"", code=0, **options):
-        process = start(*arguments, **options)
-        out, err = process.communicate(feed, timeout=PATIENCE)
-        assert process.returncode == code, err
-        return subprocess.CompletedProcess(
-            arguments, code, (out or b"").decode(), (err or b"").decode()
-        )
-
-    return run
-
-
-@pytest.fixture
-def on_terminal(pith):
-    """Runs the command with one stream on a terminal, and returns what that showed."""
-
-    def run(stream, *arguments, **options):
-        screen, terminal = pty.openpty()
-        pith(*arguments, **options, **{stream: terminal})
-        os.close(terminal)
-        shown = b""
-        # Linux reports the end of a terminal's output as an error.
-        with contextlib.suppress(OSError):
-            while chunk := os.read(screen, 4096):
-                shown += chunk
-        os.close(screen)
-        return shown.decode()
-
-    return run
-
-
-def lines_of(*records):
-    return "".join(json.dumps(record) + "\n" for record in records).encode()
 
 
 def numbered(count):
     return lines_of(*({"id": i, "text": str(i)} for i in range(count)))
-
-
-def parsed(result):
-    return [json.loads(line) for line in result.stdout.splitlines()]
-
-
-def sent(server):
-    [request] = server.requests
-    return json_format.MessageToDict(request)
 
 
 def test_explain_brackets_the_chosen_words(pith):
@@ -165,6 +95,15 @@ def test_json_is_the_apis_own_form_with_zero_values(pith):
     assert json_format.Parse(result.stdout, explain_pb2.ExplainResponse()).usage.units == 1
 
 
+@pytest.mark.parametrize("command", ["explain", "score --spans 0:1"])
+def test_a_warning_is_shown_once_a_run(pith, server, command):
+    server.warnings = [{"reason": "NOT_COUNTERFACTUALLY_TRAINED", "message": "Beware."}]
+    arguments = [*command.split(), "--input", "-"]
+    assert pith(*arguments, feed=numbered(5)).stderr == "Note: Beware.\n"
+    result = pith(*arguments, "--json", feed=numbered(1))
+    assert (parsed(result)[0]["warnings"], result.stderr) == (server.warnings, "")
+
+
 def test_score_takes_words_spans_and_importances(pith, server):
     flags = """--keep café,好 --spans 0:1,pair:1:2 --importances -0.5,2 --counts 1,2 --unit token
         --metrics sufficiency --target L --threshold 0.5 --reproducible
@@ -221,8 +160,8 @@ def test_tokenize_shows_a_row_per_token(pith, server):
 def test_models_lists_every_page_or_describes_one(pith):
     assert [row.split()[0] for row in pith("models").stdout.splitlines()] == ["Name", "nli", "sst2"]
     assert [model["name"] for model in parsed(pith("models", "--json"))] == ["nli", "sst2"]
-    assert "softmax" in pith("models", "sst2").stdout
-    assert pith("models", "other", code=NOT_FOUND).stderr == "pith: No such model.\n"
+    assert "softmax" in pith("models", "show", "sst2").stdout
+    assert pith("models", "show", "other", code=NOT_FOUND).stderr == "pith: No such model.\n"
 
 
 @pytest.mark.parametrize(
@@ -244,6 +183,16 @@ def test_models_lists_every_page_or_describes_one(pith):
         ("explain a --text_field x", "requires --input"),
         ("explain --input - --concurrency 0", "from 1 to"),
         ("explain a --server localhost", "HOST:PORT"),
+        ("explain --input - --encoding klingon", "iconv -l"),
+        ("explain --input - --delimiter ab", "one character"),
+        ("train --data x --output m", "--base is required"),
+        ("train --base b --output m", "--data FILE or --dataset ID"),
+        ("train --base b --output m --data - --validation -", "Only one"),
+        ("train --base b --output m --data x --protect 0:1", "text, pair"),
+        ("train --base b --output m --data x --class_weights 2", "spam=2.5"),
+        ("models sst2", 'no command "sst2". See: pith models --help'),
+        ("models delete m", "--all_versions. See: pith models delete --help"),
+        ("jobs cancel", "ID is required"),
         ("score a", "nothing to score"),
         ("score a --importances 1", "--fractions or --counts"),
     ],
@@ -280,12 +229,6 @@ def test_each_kind_of_failure_has_its_exit_code(pith, server, status, reason, co
     error = {"code": status.name, "message": "Refused.", "reason": reason}
     assert parsed(result) == [{"error": error | {"metadata": {"limit": "512"}}}]
     assert result.stderr.startswith("pith: Refused.")
-
-
-def wait_until_cancelled(request, context):
-    ended = threading.Event()
-    if context.add_callback(ended.set):
-        ended.wait(PATIENCE)
 
 
 def test_timeout_ends_a_call(pith, server):
@@ -462,7 +405,8 @@ def test_flags_name_other_fields(pith, server):
     ],
 )
 def test_an_unreadable_line_gets_its_number_and_cause(pith, server, line, cause):
-    result = pith("predict", "--input", "-", feed=b"\r\n" + line + b'\n{"text": "z"}', code=REFUSED)
+    feed = b"\r\n" + line + b'\n{"text": "z"}'
+    result = pith("predict", "--input", "-", "--format", "jsonl", feed=feed, code=REFUSED)
     assert result.stderr.startswith("pith: line 2: ")
     assert cause in result.stderr
     assert sent(server) == {"input": {"text": "z"}}
@@ -471,8 +415,8 @@ def test_an_unreadable_line_gets_its_number_and_cause(pith, server, line, cause)
 @pytest.mark.parametrize(
     ("content", "remedy"),
     [
-        (numbered(3).decode().encode("utf-16"), "iconv"),
-        (numbered(3).decode().encode("utf-16-le"), "iconv"),
+        (b"PK\3\4\x14\0", "Save the sheet as CSV"),
+        (b"\x1f\x8b\x08\0", "gunzip"),
         (json.dumps([{"text": "a"}], indent=2).encode(), "jq -c '.[]'"),
         (json.dumps({"text": "a"}, indent=2).encode(), "jq -c ."),
     ],
@@ -512,13 +456,6 @@ def test_the_progress_bar_shows_on_a_terminal_and_is_erased(on_terminal, pith, t
     assert pith("predict", "--input", path).stderr == ""
 
 
-HOSTILE = "a\x1b]0;x\x07\x9b\u202e\u2066b"
-
-
-def is_inert(text):
-    return not set(text) & set("\x1b\x07\x9b\u202e\u2066")
-
-
 @pytest.mark.parametrize("command", ["explain", "score --spans 0:1", "predict", "tokenize"])
 def test_texts_ids_and_labels_cannot_command_the_terminal(pith, server, command):
     server.label = HOSTILE
@@ -532,7 +469,7 @@ def test_texts_ids_and_labels_cannot_command_the_terminal(pith, server, command)
 
 def test_errors_and_models_cannot_command_the_terminal(pith, server):
     server.label = HOSTILE
-    assert is_inert(pith("models").stdout + pith("models", "sst2").stdout)
+    assert is_inert(pith("models").stdout + pith("models", "show", "sst2").stdout)
     server.before = lambda _, context: refuse(context, Code.INTERNAL, "BROKEN", HOSTILE)
     result = pith("predict", "a", "--json", code=OTHER)
     assert is_inert(result.stdout + result.stderr)

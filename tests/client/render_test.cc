@@ -149,6 +149,7 @@ TEST_F(RenderTest, ARegressionOutputIsNotAPercentage) {
       probability: -2
       classes { label: "stars" probability: -2 logit: -2 }
     }
+    settings { head: HEAD_REGRESSION }
   )pb");
   EXPECT_THAT(Render({}, response, {}), HasSubstr("Prediction: stars -2.0000\n"));
 }
@@ -162,7 +163,7 @@ TEST_F(RenderTest, AnEnumValueFromANewerServerIsShownAsItsNumber) {
 TEST_F(RenderTest, ProgressEstimatesTheTimeLeftAndFitsTheTerminal) {
   const Progress progress{.done = 5, .failed = 1, .position = 0.25, .elapsed = absl::Seconds(30)};
   EXPECT_THAT(ProgressLine(progress, 80), EndsWith("]  25%  5 done, 1 failed  30s, 1m30s left"));
-  EXPECT_EQ(ProgressLine(progress, 10), "[======  ");
+  EXPECT_EQ(ProgressLine(progress, 10), "[==      ");
   EXPECT_EQ(ProgressLine({.done = 5}, 80), "5 done  0s");
 }
 

@@ -1,0 +1,197 @@
+#include <absl/strings/str_cat.h>
+
+#include "client/cli/flag_groups.h"
+
+namespace pith::cli {
+namespace {
+
+constexpr int kMaxConcurrency = 1024;
+
+constexpr char kExplainFooter[] = R"(Examples:
+  pith explain "A gorgeous, witty film."
+  pith explain --counts 1,3 --metrics sufficiency,comprehensiveness < review.txt
+  pith explain "A chef slices onions." --pair "Someone cooks." --protect pair
+  pith explain --input reviews.jsonl --truncate --json > explained.jsonl)";
+
+constexpr char kScoreFooter[] = R"(Examples:
+  pith score "A gorgeous, witty film." --keep "gorgeous witty" --keep film
+  pith score "A gorgeous, witty film." --spans 2:10,12:17
+  pith score "Very good" --importances 0.1,0.8 --counts 1
+  pith score --input candidates.jsonl --json    with lines such as
+      {"text": "Very good", "explanations": [{"spans": [{"start": 5, "end": 9}]}]})";
+
+constexpr char kPredictFooter[] = R"(Examples:
+  pith predict "A gorgeous, witty film."
+  pith predict --input reviews.jsonl --text_field review --json)";
+
+constexpr char kTokenizeFooter[] = R"(Example:
+  pith tokenize "Unputdownable!" --unit token)";
+
+void SetTimeLimit(absl::Duration limit, v1::ExplainRequest& request) {
+  request.clear_time_limit();
+  if (limit == absl::InfiniteDuration()) return;
+  const timespec time = absl::ToTimespec(limit);
+  request.mutable_time_limit()->set_seconds(time.tv_sec);
+  request.mutable_time_limit()->set_nanos(time.tv_nsec);
+}
+
+void Protect(const std::string& part, v1::Input& input) {
+  if (part == "text" || part == "pair") {
+    input.add_protected_segments(part == "text" ? 0 : 1);
+  } else {
+    *input.add_protected_spans() = Must(ParseSpan(part));
+  }
+}
+
+void AddInputFlags(CLI::App& app, Options& options, bool with_explanations) {
+  const Flag text = AddArgument(app, "TEXT", "The text, in quotes. Default: standard input",
+                                [&](const std::string& value) {
+                                  if (value != "-") options.text = value;
+                                });
+
+  Section one(app, "Input");
+  const Flag pair = one.Value("--pair", "TEXT", "The second text, for models that read pairs",
+                              [&](const auto& value) { options.pair = value; });
+  one.Switch("--truncate", "Cut an input that is too long for the model, instead of failing",
+             [&] { options.request.mutable_input()->set_overflow(v1::OVERFLOW_TRUNCATE); });
+
+  Section many(app, "Many inputs");
+  const Flag input =
+      many.Value("--input", "FILE", "JSON Lines, CSV or TSV to read, or - for standard input",
+                 [&](const auto& value) { options.input = value; });
+  input.Excludes(text).Excludes(pair);
+  FieldNames& fields = options.read.fields;
+  if (with_explanations)
+    AddFieldFlag(many, "--explanations_field", "the explanations", fields.explanations)
+        .Needs(input);
+  AddFieldFlag(many, "--id_field", "an id to copy to the output", fields.id).Needs(input);
+  for (const Flag flag : AddFileFlags(many, options.read)) flag.Needs(input);
+  many.Value("--concurrency", "N",
+             absl::StrCat("The most calls in flight. Default: ", options.concurrency),
+             [&](const auto& value) {
+               options.concurrency = Must(ParseInteger(value, 1, kMaxConcurrency));
+             });
+
+  AddModelFlag(app, options);
+  Section(app, "Server")
+      .Value("--model_version", "ID", "Fail unless this version of the model is loaded",
+             [&](const auto& value) { options.request.set_model_version(value); });
+}
+
+void AddUnitFlags(Section section, v1::ExplainRequest& request) {
+  section.Value("--unit", "NAME", Choices<v1::Unit>() + ". Default: word",
+                [&](const auto& value) { request.set_unit(Choose<v1::Unit>(value)); });
+  section.List("--protect", "PART", "Never mask: text, pair, START:END or pair:START:END",
+               [&](const auto& item) { Protect(item, *request.mutable_input()); });
+}
+
+void AddPredictionFlags(Section section, v1::ExplainRequest& request) {
+  section.Value("--threshold", "P", "Select the labels whose probability is at least this",
+                [&](const auto& value) { request.set_threshold(Must(ParseNumber(value))); });
+  section.Switch("--reproducible", "The same answer every time, at a cost in throughput",
+                 [&] { request.set_reproducible(true); });
+}
+
+void AddMetricFlags(Section section, const std::string& default_metrics,
+                    v1::ExplainRequest& request) {
+  section.List("--metrics", "NAME", Choices<v1::Metric>() + ". Default: " + default_metrics,
+               [&](const auto& item) { request.add_metrics(Choose<v1::Metric>(item)); });
+  section.Value("--target", "LABEL", "The label to explain. Default: the predicted one",
+                [&](const auto& value) { request.set_target_label(value); });
+  section.Value("--replace", "NAME",
+                "How units are hidden: " + Choices<v1::Replace>() + ". Default: the model's",
+                [&](const auto& value) { request.set_replace(Choose<v1::Replace>(value)); });
+  AddUnitFlags(section, request);
+  AddPredictionFlags(section, request);
+}
+
+void AddSizeFlags(Section section, const std::string& about_fractions,
+                  v1::ExplainRequest& request) {
+  const Flag fractions =
+      section.List("--fractions", "F", about_fractions, [&](const std::string& item) {
+        const double fraction = Must(ParseNumber(item));
+        if (fraction <= 0 || fraction > 1) {
+          throw BadValue{item + " is not above 0 and at most 1. Write 20% as 0.2."};
+        }
+        request.add_fractions(fraction);
+      });
+  section
+      .List("--counts", "N", "Sizes as numbers of units",
+            [&](const auto& item) { request.add_counts(Must(ParseInteger(item, 1, kMaxInt))); })
+      .Excludes(fractions);
+}
+
+void AddExplainFlags(CLI::App& app, v1::ExplainRequest& request) {
+  const Section what(app, "Explanations");
+  AddSizeFlags(what, "Sizes as shares of the text. Default: 0.05,0.1,0.2,0.5", request);
+  AddMetricFlags(what, "sufficiency", request);
+
+  Section search(app, "Search");
+  search.Value("--method", "NAME", Choices<v1::Method>() + ". Default: parallel_local_search",
+               [&](const auto& value) { request.set_method(Choose<v1::Method>(value)); });
+  search.Value("--budget", "N", "The most evaluations per metric. Default: 1000",
+               [&](const auto& value) {
+                 request.set_budget_per_metric(Must(ParseInteger(value, 1, kMaxInt)));
+               });
+  search.Value("--time_limit", "TIME", "Take the best found after this long, such as 500ms",
+               [&](const auto& value) { SetTimeLimit(Must(ParseDuration(value)), request); });
+  search.Value("--seed", "N", "Fixes the random choices. Default: 0",
+               [&](const auto& value) { request.set_seed(Must(ParseSeed(value))); });
+  search.Value(
+      "--climbs", "N", "Hill climbs of parallel_local_search. Default: 10", [&](const auto& value) {
+        request.mutable_parallel_local_search()->set_climbs(Must(ParseInteger(value, 1, kMaxInt)));
+      });
+}
+
+void AddScoreFlags(CLI::App& app, Options& options) {
+  CandidateFlags& flags = options.candidates;
+  Section what(app, "Explanations (repeat a flag to score several)");
+  what.Value("--keep", "WORDS", "Words between spaces or commas, wherever they occur",
+             [&](const auto& value) { flags.keep.push_back(value); });
+  what.Value("--spans", "SPAN,...", "START:END or pair:START:END, in characters from 0",
+             [&](const auto& list) {
+               v1::Candidate& candidate = flags.spans.emplace_back();
+               for (const auto& item : Items(list)) *candidate.add_spans() = Must(ParseSpan(item));
+             });
+  what.Value("--importances", "X,...", "One number per unit that `pith tokenize` shows",
+             [&](const auto& list) {
+               v1::Candidate& candidate = flags.importances.emplace_back();
+               for (const auto& item : Items(list)) {
+                 candidate.add_importances(Must(ParseNumber(item)));
+               }
+             });
+  AddSizeFlags(what, "Sizes to cut --importances at, as shares of the text", options.request);
+  AddMetricFlags(Section(app, "Measures"), "both", options.request);
+}
+
+}  // namespace
+
+void AddModelFlag(CLI::App& app, Options& options) {
+  Section(app, "Server")
+      .Value("--model", "NAME", "Needed only when the server holds several",
+             [&](const auto& value) { options.request.set_model(value); });
+}
+
+void AddExplainCommands(CLI::App& app, Options& options) {
+  CLI::App& explain = AddCommand(app, options, Command::kExplain, "explain",
+                                 "Find the words that decide a prediction", kExplainFooter);
+  AddExplainFlags(explain, options.request);
+
+  CLI::App& score = AddCommand(app, options, Command::kScore, "score",
+                               "Measure explanations from any source", kScoreFooter);
+  AddScoreFlags(score, options);
+
+  CLI::App& predict =
+      AddCommand(app, options, Command::kPredict, "predict", "Classify a text", kPredictFooter);
+  AddPredictionFlags(Section(predict, "Prediction"), options.request);
+
+  CLI::App& tokenize = AddCommand(app, options, Command::kTokenize, "tokenize",
+                                  "Show a text's tokens and units", kTokenizeFooter);
+  AddUnitFlags(Section(tokenize, "Units"), options.request);
+
+  for (CLI::App* command : {&explain, &score, &predict, &tokenize}) {
+    AddInputFlags(*command, options, /*with_explanations=*/command == &score);
+  }
+}
+
+}  // namespace pith::cli

@@ -1,0 +1,28 @@
+// The commands and their flags, a family a file. Parsing writes to `options`, which must outlive
+// it.
+#pragma once
+
+#include <vector>
+
+#include "client/cli/flag_section.h"
+#include "client/cli/options.h"
+
+namespace pith::cli {
+
+// explain, score, predict and tokenize.
+void AddExplainCommands(CLI::App& app, Options& options);
+void AddTrainCommand(CLI::App& app, Options& options);
+// models, jobs and datasets.
+void AddManageCommands(CLI::App& app, Options& options);
+
+void AddModelFlag(CLI::App& app, Options& options);
+
+// A flag that renames `field`, which holds `what`.
+Flag AddFieldFlag(Section section, const std::string& flag, const std::string& what,
+                  FieldName& field);
+// The flags for any file of records.
+std::vector<Flag> AddFileFlags(Section section, ReadOptions& read);
+// Those, and the flags for its labels.
+void AddExampleFlags(Section section, ReadOptions& read);
+
+}  // namespace pith::cli
