@@ -1,10 +1,11 @@
 #include "client/cli/examples.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
-#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -21,9 +22,23 @@ namespace pith::cli {
 namespace {
 
 constexpr int kBadLinesShown = 10;
+// Beyond this, different numbers can be the same double.
+constexpr double kLargestWhole = 1e15;
+// With more labels that occur once, or fewer examples, they are the data's nature and not slips.
+constexpr std::size_t kMostLoneLabels = 5;
+constexpr std::size_t kLeastExamplesForLoneLabels = 50;
 constexpr std::size_t kMaxDisplayNameBytes = 200;
 
 using Counts = std::map<std::string, std::int64_t>;
+
+// The same for spellings that differ only in case, in full-width letters or by a final full stop.
+std::string LabelKey(const std::string& label) {
+  std::string key;
+  for (const char32_t c : client_internal::DecodeUtf8(LowerCase(label))) {
+    client_internal::AppendUtf8(c >= U'！' && c <= U'～' ? c - U'！' + U'!' : c, key);
+  }
+  return std::string(absl::StripSuffix(key, "."));
+}
 
 absl::StatusOr<v1::Example> ToExample(const Record& record, const std::string& separator) {
   if (!record.status.ok()) return record.status;
@@ -48,7 +63,7 @@ absl::StatusOr<v1::Example> ToExample(const Record& record, const std::string& s
     std::string label = CleanLabel(item);
     if (label.empty()) continue;
     if (std::ranges::any_of(
-            labels, [&](const auto& other) { return LowerCase(other) == LowerCase(label); })) {
+            labels, [&](const auto& other) { return LabelKey(other) == LabelKey(label); })) {
       return Unreadable("The label \"", ListNames({label}),
                         "\" is listed twice. List the labels that apply, "
                         "not a 0 or 1 for each.");
@@ -62,6 +77,24 @@ void CountLabels(const ExampleFile& file, Counts& counts) {
   for (const v1::Example& example : file.examples) {
     if (example.has_label()) ++counts[example.label()];
     for (const std::string& label : example.labels().labels()) ++counts[label];
+  }
+}
+
+// A label that occurs once is often a typing slip, a row of totals or a broken row.
+void NoteLoneLabels(const std::vector<ExampleFile*>& files, Console& console) {
+  Counts counts;
+  for (const ExampleFile* file : files) CountLabels(*file, counts);
+  std::erase_if(counts, [](const auto& entry) { return entry.second > 1; });
+  if (counts.size() > kMostLoneLabels) return;
+  for (const ExampleFile* file : files) {
+    if (file->examples.size() < kLeastExamplesForLoneLabels) continue;
+    for (std::size_t i = 0; i < file->examples.size(); ++i) {
+      const std::string& label = file->examples[i].label();
+      if (!counts.contains(label)) continue;
+      console.Note(absl::StrCat("Only line ", file->lines[i], " of ", InputName(file->path),
+                                " has the label \"", ListNames({label}),
+                                "\". Check that it is meant."));
+    }
   }
 }
 
@@ -99,14 +132,15 @@ absl::StatusOr<ExampleFile> ReadExamples(const std::string& path, ReadOptions op
 
 std::string CleanLabel(const std::string& label) {
   std::string clean = Trim(label);
-  const std::size_t point = clean.find('.');
-  if (point == std::string::npos || point + 1 == clean.size() ||
-      clean.find_first_not_of('0', point + 1) != std::string::npos) {
+  // Codes such as 007 and 1e3 are not numbers that a program wrote out.
+  const bool as_float =
+      clean.find('.') != std::string::npos || absl::StrContains(LowerCase(clean), "e+");
+  double number = 0;
+  if (!as_float || !absl::SimpleAtod(clean, &number) || std::abs(number) >= kLargestWhole ||
+      number != std::trunc(number)) {
     return clean;
   }
-  const std::string whole = clean.substr(0, point);
-  const absl::string_view digits = absl::StripPrefix(whole, "-");
-  return !digits.empty() && std::ranges::all_of(digits, absl::ascii_isdigit) ? whole : clean;
+  return absl::StrCat(static_cast<std::int64_t>(number));
 }
 
 void UnifyLabels(const std::vector<ExampleFile*>& files, v1::TrainRequest& request,
@@ -115,13 +149,13 @@ void UnifyLabels(const std::vector<ExampleFile*>& files, v1::TrainRequest& reque
   for (const ExampleFile* file : files) CountLabels(*file, counts);
   std::map<std::string, std::string> spellings;
   for (const auto& [label, count] : counts) {
-    std::string& best = spellings.emplace(LowerCase(label), label).first->second;
+    std::string& best = spellings.emplace(LabelKey(label), label).first->second;
     if (count > counts.at(best)) best = label;
   }
-  for (const std::string& label : request.labels()) spellings[LowerCase(label)] = label;
+  for (const std::string& label : request.labels()) spellings[LabelKey(label)] = label;
   // Labels that the user lists keep their spelling, even two that differ only in case.
   const auto spell = [&](const std::string& label) {
-    const auto found = spellings.find(LowerCase(label));
+    const auto found = spellings.find(LabelKey(label));
     const bool listed = std::ranges::count(request.labels(), label) > 0;
     return listed || found == spellings.end() ? label : found->second;
   };
@@ -143,6 +177,7 @@ void UnifyLabels(const std::vector<ExampleFile*>& files, v1::TrainRequest& reque
   for (const auto& [label, weight] : std::exchange(*request.mutable_class_weights(), {})) {
     (*request.mutable_class_weights())[spell(label)] = weight;
   }
+  NoteLoneLabels(files, console);
 }
 
 std::string Summarize(const ExampleFile& file) {

@@ -28,8 +28,9 @@ absl::StatusOr<ExampleFile> ReadExamples(const std::string& path, ReadOptions op
 // Without surrounding space, and with a whole number such as 1.0 written as 1.
 std::string CleanLabel(const std::string& label);
 
-// Gives labels that differ only in case one spelling, in `files` and in `request`'s class weights:
-// that of `request`'s labels, or else the commonest. Says so on `console`.
+// Gives labels that differ only in case or the like one spelling, in `files` and in `request`'s
+// class weights: that of `request`'s labels, or else the commonest. Says so on `console`, and
+// points out labels that look like slips.
 void UnifyLabels(const std::vector<ExampleFile*>& files, v1::TrainRequest& request,
                  Console& console);
 

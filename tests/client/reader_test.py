@@ -48,6 +48,7 @@ def train(pith, server):
         "\nReviews, 2024;;\n;;\n" + SEMICOLONS + ";;\n\n",
         CLEAN.replace("id,text,label", '"ID", Text ,LABEL\u00a0,,'),
         CLEAN.replace(",1\n", ", 1.0 ,\nid,text,label\n"),
+        CLEAN.replace(",1\n", ",1.000e+00\n"),
         JSON,
         JSON.encode("utf-16"),
     ],
@@ -87,6 +88,12 @@ def test_quotes_that_do_not_pair_up_are_text_in_tsv(train):
     texts = ['"Jaws" is good', '" never closed', 'a 5" disk']
     content = "text\tlabel\n" + "".join(f"{text}\t1\n" for text in texts)
     assert train(content)[0] == [(text, "1") for text in texts]
+
+
+def test_slips_in_typing_a_label_are_mended_or_pointed_out(train):
+    examples, said = train("text,label\n" + "a,yes\n" * 50 + "b,yes.\nc,ＹＥＳ\nd,yse\n")
+    assert [label for _, label in examples] == ["yes"] * 52 + ["yse"]
+    assert 'Only line 54 of standard input has the label "yse"' in said
 
 
 def test_labels_that_differ_in_case_or_space_are_one_and_that_is_said(train):
