@@ -33,11 +33,17 @@ std::map<std::string, std::string> ValuesOf(const absl::Status& status) {
   return values;
 }
 
-absl::Status WithContext(const absl::Status& status, std::string_view context) {
-  absl::Status result(status.code(), Cat(context, ": ", status.message()));
+absl::Status WithContext(const absl::Status& status, std::string_view context,
+                         ErrorValues more_values) {
+  absl::Status result = Error(status.code(), "", Cat(context, ": ", status.message()), more_values);
   status.ForEachPayload(
       [&](absl::string_view key, const absl::Cord& value) { result.SetPayload(key, value); });
   return result;
+}
+
+absl::Status OutOfMemory() {
+  return Error(absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
+               "The server ran out of memory. Send less, try again later, or give it more.");
 }
 
 }  // namespace pith

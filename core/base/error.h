@@ -40,7 +40,11 @@ std::string ReasonOf(const absl::Status& status);
 std::map<std::string, std::string> ValuesOf(const absl::Status& status);
 
 // The same error, with "`context`: " before its message.
-absl::Status WithContext(const absl::Status& status, std::string_view context);
+absl::Status WithContext(const absl::Status& status, std::string_view context,
+                         ErrorValues more_values = {});
+
+// What std::bad_alloc means to a caller.
+absl::Status OutOfMemory();
 
 }  // namespace pith
 

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <fstream>
@@ -62,6 +63,56 @@ absl::Status CreateParentFolders(const fs::path& path) {
   return error ? Unwritable(path.parent_path(), error) : absl::OkStatus();
 }
 
+absl::Status WriteFile(const fs::path& path, std::string_view contents) {
+  PITH_ASSIGN_OR_RETURN(const WritableFile file, WritableFile::OpenEmpty(path.string() + ".tmp"));
+  PITH_RETURN_IF_ERROR(file.WriteAt(0, contents));
+  PITH_RETURN_IF_ERROR(file.PublishAs(path));
+  return SyncFolder(path.parent_path());
+}
+
+absl::Status Rename(const fs::path& from, const fs::path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) return Unwritable(to, LastError());
+  return SyncFolder(to.parent_path());
+}
+
+absl::Status SyncFolder(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return Unwritable(folder, LastError());
+  // Some network file systems cannot sync a folder, and say so with EINVAL.
+  absl::Status status = fsync(descriptor) == 0 || errno == EINVAL ? absl::OkStatus()
+                                                                  : Unwritable(folder, LastError());
+  close(descriptor);
+  return status;
+}
+
+absl::Status CopyFile(const fs::path& from, const fs::path& to) {
+  std::ifstream source(from, std::ios::binary);
+  if (!source) return Unreadable(from, LastError());
+  PITH_ASSIGN_OR_RETURN(const WritableFile copy, WritableFile::OpenEmpty(to));
+  std::string buffer(1 << 20, '\0');
+  for (std::uint64_t offset = 0; source; offset += source.gcount()) {
+    if (source.read(buffer.data(), std::ssize(buffer)).bad()) return Unreadable(from, LastError());
+    PITH_RETURN_IF_ERROR(copy.WriteAt(offset, std::string_view(buffer).substr(0, source.gcount())));
+  }
+  return copy.Sync();
+}
+
+void Discard(const fs::path& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+std::vector<std::string> ListFolder(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 absl::StatusOr<WritableFile> WritableFile::OpenWith(const fs::path& path, int flags) {
   PITH_RETURN_IF_ERROR(CreateParentFolders(path));
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
@@ -102,8 +153,13 @@ absl::Status WritableFile::PublishAs(const fs::path& destination) const {
              : Unwritable(destination, LastError());
 }
 
-bool WritableFile::TryLock() const {
-  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+absl::StatusOr<bool> WritableFile::TryLock() const {
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno == EWOULDBLOCK) return false;
+  const std::error_code error = LastError();
+  return Error(absl::StatusCode::kFailedPrecondition, "FILE_UNWRITABLE",
+               Cat("Cannot lock ", Quote(path_.string()), ": ", error.message(),
+                   ". Use a file system that has locks."));
 }
 
 void WritableFile::Lock() const {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -28,6 +29,21 @@ bool IsFile(const std::filesystem::path& path);
 
 absl::Status CreateParentFolders(const std::filesystem::path& path);
 
+// The next four survive a crash of the machine once they return. After a failure or a crash on the
+// way, WriteFile() has left the file whole or unchanged, and Rename() has happened or not.
+absl::Status WriteFile(const std::filesystem::path& path, std::string_view contents);
+absl::Status Rename(const std::filesystem::path& from, const std::filesystem::path& to);
+// Makes the folder's list of names last.
+absl::Status SyncFolder(const std::filesystem::path& folder);
+// The copy's name lasts only after SyncFolder().
+absl::Status CopyFile(const std::filesystem::path& from, const std::filesystem::path& to);
+
+// Removes a file or a whole folder if it can. For what is no longer needed.
+void Discard(const std::filesystem::path& path);
+
+// The names in a folder, sorted; none if it cannot be read.
+std::vector<std::string> ListFolder(const std::filesystem::path& folder);
+
 // A file that is open for writing until this object ends.
 class WritableFile {
  public:
@@ -47,9 +63,9 @@ class WritableFile {
   // Syncs the file and renames it, so that even after a crash `destination` is whole or unchanged.
   absl::Status PublishAs(const std::filesystem::path& destination) const;
 
-  // Both take an exclusive flock(), which lasts as long as this object, and do nothing on a file
-  // system without locks. TryLock() returns false if another process holds it.
-  bool TryLock() const;
+  // Both take an exclusive flock(), which lasts as long as this object. TryLock() returns false if
+  // another process holds it, and fails on a file system without locks.
+  absl::StatusOr<bool> TryLock() const;
   void Lock() const;
 
  private:

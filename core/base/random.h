@@ -25,6 +25,8 @@ class Random {
   // Uniform on [0, n), for n > 0. The modulo's bias is below 2^-32.
   int Below(int n) { return static_cast<int>(engine_() % static_cast<std::uint64_t>(n)); }
 
+  std::uint64_t Bits() { return engine_(); }
+
   // Moves a uniform sample of `count` items, in uniform order, to the front of `items`.
   template <typename T>
   void ShuffleFront(std::span<T> items, int count) {

@@ -16,7 +16,7 @@ namespace {
 
 // The body of an error or a redirect is read only to keep the connection, so not at any price.
 constexpr std::size_t kMaxDiscardedBytes = 1 << 16;
-constexpr std::size_t kMaxHeaderBytes = 1 << 18;
+constexpr std::size_t kMaxHttpHeaderBytes = 1 << 18;
 
 CURL* NewHandle() {
   static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -31,7 +31,7 @@ struct Exchange {
     Exchange& self = *static_cast<Exchange*>(context);
     self.last_heard = Clock::now();
     self.header_bytes += size;
-    if (self.header_bytes > kMaxHeaderBytes) return 0;
+    if (self.header_bytes > kMaxHttpHeaderBytes) return 0;
     const absl::string_view line(data, size);
     if (absl::StartsWith(line, "HTTP/")) {
       long status = 0;

@@ -62,7 +62,8 @@ absl::Status HubCache::MarkAbsent(std::string_view commit, std::string_view file
 
 absl::StatusOr<WritableFile> HubCache::LockBlob(std::string_view etag) const {
   PITH_ASSIGN_OR_RETURN(WritableFile file, WritableFile::Open(locks_ / Cat(etag, ".lock")));
-  if (!file.TryLock()) {
+  // Without locks, the checksum still catches two downloads that collide.
+  if (!file.TryLock().value_or(true)) {
     Log(Severity::kInfo,
         Cat("Waiting for the download that holds ", Quote(file.path().string()), "."));
     file.Lock();

@@ -8,7 +8,7 @@
 namespace pith::checkpoint {
 namespace {
 
-using HasFile = absl::FunctionRef<absl::StatusOr<bool>(std::string_view)>;
+using FileTest = absl::FunctionRef<absl::StatusOr<bool>(std::string_view)>;
 
 constexpr std::string_view kWeightsFile = "model.safetensors";
 constexpr std::string_view kOptionalFiles[] = {"tokenizer_config.json", "special_tokens_map.json",
@@ -19,7 +19,7 @@ absl::Status Missing(std::string_view model, std::string_view file, std::string_
                Cat(Quote(model), " has no ", file, rest), {{"file", file}});
 }
 
-absl::Status MissingWeights(std::string_view model, HasFile has) {
+absl::Status MissingWeights(std::string_view model, FileTest has) {
   constexpr std::pair<std::string_view, std::string_view> kOtherForms[] = {
       {"model.safetensors.index.json", "weights in shards"},
       {"pytorch_model.bin", "the pickle pytorch_model.bin"},
@@ -38,7 +38,7 @@ absl::Status MissingWeights(std::string_view model, HasFile has) {
 }
 
 absl::StatusOr<std::vector<std::string_view>> SelectVocabulary(std::string_view model,
-                                                               HasFile has) {
+                                                               FileTest has) {
   std::vector<std::string_view> files;
   PITH_ASSIGN_OR_RETURN(const bool has_tokenizer, has("tokenizer.json"));
   if (has_tokenizer) {
@@ -63,7 +63,7 @@ absl::StatusOr<std::vector<std::string_view>> SelectVocabulary(std::string_view 
 }  // namespace
 
 absl::StatusOr<std::vector<std::string_view>> SelectModelFiles(std::string_view model,
-                                                               HasFile has) {
+                                                               FileTest has) {
   PITH_ASSIGN_OR_RETURN(const bool has_config, has(kConfigFile));
   if (!has_config) return MissingConfig(model);
   PITH_ASSIGN_OR_RETURN(const bool has_weights, has(kWeightsFile));

@@ -85,14 +85,26 @@ absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& 
   if (id.repo == source && fs::is_directory(path.parent_path(), error)) {
     return NoSuchFolder(path, "Check the path, or add @main if it is a model on the Hub.");
   }
+  return FetchHubModel(source, progress);
+}
+
+absl::StatusOr<Snapshot> FetchHubModel(std::string_view id, const ProgressCallback& progress) {
+  PITH_ASSIGN_OR_RETURN(const HubId parsed, HubId::Parse(id));
   PITH_ASSIGN_OR_RETURN(const HubSettings settings, ReadHubSettings());
-  absl::StatusOr<Snapshot> snapshot = FetchFromHub(id, settings, progress);
+  absl::StatusOr<Snapshot> snapshot = FetchFromHub(parsed, settings, progress);
   if (const std::string reason = ReasonOf(snapshot.status());
       reason == "DISK_FULL" || reason == "FILE_UNWRITABLE") {
     return Error(snapshot.status().code(), reason,
                  Cat(snapshot.status().message(), " Or set HF_HUB_CACHE to another folder."));
   }
   return snapshot;
+}
+
+absl::Status CopyModel(const fs::path& from, const fs::path& to) {
+  const auto has = [&](std::string_view file) { return HasFile(from / file); };
+  PITH_ASSIGN_OR_RETURN(const auto files, SelectModelFiles(from.string(), has));
+  for (const std::string_view file : files) PITH_RETURN_IF_ERROR(CopyFile(from / file, to / file));
+  return SyncFolder(to);
 }
 
 }  // namespace pith::checkpoint

@@ -32,4 +32,10 @@ using ProgressCallback = std::function<void(const DownloadProgress&)>;
 // the Hub's usual cache as the HF_* environment variables direct. Blocks until the files are there.
 absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& progress);
 
+// The same for a source that is known to be a Hub id, even if a folder has that name.
+absl::StatusOr<Snapshot> FetchHubModel(std::string_view id, const ProgressCallback& progress);
+
+// Copies the files that Pith reads from one model folder into a new one, and syncs them.
+absl::Status CopyModel(const std::filesystem::path& from, const std::filesystem::path& to);
+
 }  // namespace pith::checkpoint

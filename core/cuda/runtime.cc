@@ -58,7 +58,7 @@ absl::Status LoadLibraries() {
 
 absl::Status Initialize(int index) {
   try {
-    const int count = at::detail::getCUDAHooks().deviceCount();
+    const int count = static_cast<unsigned char>(at::detail::getCUDAHooks().deviceCount());
     if (count == 0) {
       return Unusable(
           "CUDA finds no GPU. Check that nvidia-smi works and shows a driver for CUDA 13 (580 or "
@@ -70,6 +70,8 @@ absl::Status Initialize(int index) {
     }
     at::globalContext().lazyInitDevice(c10::kCUDA);
     at::globalContext().setAllowFP16ReductionCuBLAS(false);
+    // cuDNN compiles its attention anew for every shape, and almost every batch has new ones.
+    at::globalContext().setSDPUseCuDNN(false);
     at::ones({1}, Gpu(index)).cpu();
     return absl::OkStatus();
   } catch (const c10::Error& error) {
@@ -92,6 +94,11 @@ std::int64_t UseOwnStream(int index) {
 void SynchronizeStream(int index) {
   c10::impl::VirtualGuardImpl(c10::kCUDA).getStream(Gpu(index)).synchronize();
 }
+
+// Of the questions that need no CUDA header, this is the one that tests the card's generation.
+bool HasBfloat16() { return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8(); }
+
+void ReleaseCachedMemory() { c10::getDeviceAllocator(c10::kCUDA)->emptyCache(); }
 
 std::int64_t ReservedBytes(int index) {
   constexpr auto kAllPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);

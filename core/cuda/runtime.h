@@ -30,6 +30,12 @@ std::int64_t UseOwnStream(int index);
 // Waits for the calling thread's current stream, and for no other.
 void SynchronizeStream(int index);
 
+// Whether the current GPU computes in bfloat16 natively: Ampere or newer.
+bool HasBfloat16();
+
+// Hands memory that LibTorch has cached but does not use back to the driver.
+void ReleaseCachedMemory();
+
 // The memory that LibTorch holds on GPU `index`, in use or cached.
 std::int64_t ReservedBytes(int index);
 

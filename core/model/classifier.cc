@@ -4,7 +4,6 @@
 #include "core/checkpoint/safetensors.h"
 
 namespace pith::model {
-namespace {
 
 using explain::Head;
 
@@ -26,8 +25,6 @@ absl::StatusOr<Head> ChooseHead(const Config& config, int labels, std::optional<
                              ". Correct it, or choose a softmax, sigmoid or regression head."));
 }
 
-}  // namespace
-
 absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
                                           const ClassifierOptions& options) {
   Classifier classifier;
@@ -40,16 +37,15 @@ absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
                         ChooseHead(config, classifier.packed.labels, options.head));
   PITH_ASSIGN_OR_RETURN(classifier.tokenizer,
                         text::Tokenizer::Load(folder, config.family->tokenizer));
-  classifier.labels = config.labels;
-  while (std::ssize(classifier.labels) < classifier.packed.labels) {
-    classifier.labels.push_back(Cat("LABEL_", classifier.labels.size()));
-  }
+  classifier.labels = config.LabelNames(classifier.packed.labels);
   return classifier;
 }
 
 absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,
+                                                const text::Tokenizer& tokenizer,
                                                 const text::Encoding& encoding,
-                                                std::span<const text::Unit> units) {
+                                                std::span<const text::Unit> units,
+                                                schedule::Replace replace) {
   const auto mismatch = [](std::string_view message) {
     return Error(absl::StatusCode::kFailedPrecondition, "TOKENIZER_MISMATCH", message);
   };
@@ -58,7 +54,11 @@ absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,
         "The model's tokenizer puts no special token first, but its head reads one. Save the "
         "model with the tokenizer that it was trained with.");
   }
-  schedule::Sequence sequence;
+  schedule::Sequence sequence{.replace = replace,
+                              .mask_id = tokenizer.mask_id().value_or(config.vocabulary)};
+  if (replace == schedule::Replace::kMaskToken && sequence.mask_id >= config.vocabulary) {
+    return mismatch("The model has no mask token. Choose another Replace function.");
+  }
   for (const text::Token& token : encoding.tokens) {
     if (token.id >= config.vocabulary) {
       return mismatch(Cat("The input has a token that the tokenizer knows but the model, with its ",

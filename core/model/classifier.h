@@ -37,9 +37,16 @@ struct Classifier {
 absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
                                           const ClassifierOptions& options);
 
-// What masks over `units` act on. Fails if the model has no embedding for a token or a segment.
+// How `config` and an optional override make `labels` logits into scores.
+absl::StatusOr<explain::Head> ChooseHead(const Config& config, int labels,
+                                         std::optional<explain::Head> chosen);
+
+// What masks over `units` act on. Fails if the model has no embedding for a token or a segment, or
+// `replace` needs a mask token and there is none.
 absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,
+                                                const text::Tokenizer& tokenizer,
                                                 const text::Encoding& encoding,
-                                                std::span<const text::Unit> units);
+                                                std::span<const text::Unit> units,
+                                                schedule::Replace replace);
 
 }  // namespace pith::model

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <absl/strings/str_join.h>
 
@@ -38,7 +39,7 @@ class ConfigReader {
 
  private:
   template <typename T>
-  T Get(std::string_view key, T fallback) const {
+  T Get(std::string_view key, const T& fallback) const {
     const auto entry = root_.find(key);
     return entry == root_.end() || entry->is_null() ? fallback : entry->get<T>();
   }
@@ -134,6 +135,16 @@ class ConfigReader {
 };
 
 }  // namespace
+
+std::vector<std::string> Config::LabelNames(int count) const {
+  std::vector<std::string> names = labels;
+  while (std::ssize(names) < count) names.push_back(Cat("LABEL_", names.size()));
+  std::set<std::string> taken;
+  for (int index = 0; index < count; ++index) {
+    while (!taken.insert(names[index]).second) names[index] += Cat("_", index);
+  }
+  return names;
+}
 
 absl::StatusOr<Config> ReadConfig(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / "config.json";

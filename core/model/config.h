@@ -30,6 +30,9 @@ struct Config {
   std::vector<std::string> labels;
 
   int max_tokens() const { return positions - first_position; }
+  // `labels`, or for a config without any, the names that transformers gives `count` of them. A
+  // name that repeats gets its index appended, so that every label can be asked for.
+  std::vector<std::string> LabelNames(int count) const;
 };
 
 // Refuses a family or a setting that Pith would not compute as transformers does.

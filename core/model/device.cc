@@ -2,13 +2,16 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
+#include <limits>
 
 #include <absl/strings/numbers.h>
 
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/cuda/runtime.h"
+#include "core/model/threads.h"
 
 namespace pith::model {
 namespace {
@@ -44,12 +47,35 @@ absl::StatusOr<Device> OpenDevice(std::string_view spec) {
                          Cat(Quote(spec), " is not a device. Use auto, cpu, cuda or cuda:N."));
 }
 
+void BindThread(const Device& device) {
+  AdoptCpuThreads();
+  if (device.gpu) cuda::UseOwnStream(*device.gpu);
+}
+
+void Synchronize(const Device& device) {
+  if (device.gpu) cuda::SynchronizeStream(*device.gpu);
+}
+
 std::int64_t MemoryBytes(const Device& device) {
   if (device.gpu) return cuda::ReservedBytes(*device.gpu);
   std::int64_t total_pages = 0;
   std::int64_t resident_pages = 0;
   std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
   return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+std::int64_t AvailableHostBytes() {
+  std::int64_t available = std::numeric_limits<std::int64_t>::max();
+  std::ifstream memory("/proc/meminfo");
+  for (std::string word; memory >> word;) {
+    if (std::int64_t kilobytes = 0; word == "MemAvailable:" && memory >> kilobytes)
+      available = kilobytes * 1024;
+  }
+  // The file reads "max" when there is no limit.
+  if (std::int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
+    available = std::min(available, limit - MemoryBytes({}));
+  }
+  return available;
 }
 
 }  // namespace pith::model

@@ -21,7 +21,17 @@ struct Device {
 // a warning that says why and takes the CPU.
 absl::StatusOr<Device> OpenDevice(std::string_view spec);
 
+// Readies the calling thread to run a model: its cores on the CPU, a stream of its own on a GPU.
+// Cheap after the first call. Like Synchronize(), it throws what LibTorch throws.
+void BindThread(const Device& device);
+
+// Waits for the work that the calling thread has given to the device.
+void Synchronize(const Device& device);
+
 // What the process holds on the device: LibTorch's memory on a GPU, resident memory on the CPU.
 std::int64_t MemoryBytes(const Device& device);
+
+// How much more memory the process could use, within its machine and its container.
+std::int64_t AvailableHostBytes();
 
 }  // namespace pith::model

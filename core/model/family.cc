@@ -24,6 +24,7 @@ constexpr LayerNames kBertLayer = {.scope = "encoder.layer.",
                                    .output_norm = "output.LayerNorm"};
 
 constexpr Family kBert = {.model_type = "bert",
+                          .architecture = "BertForSequenceClassification",
                           .tokenizer = text::Family::kWordPiece,
                           .keys = kBertKeys,
                           .layer = kBertLayer,
@@ -32,6 +33,7 @@ constexpr Family kBert = {.model_type = "bert",
                           .classifier = "classifier"};
 
 constexpr Family kDistilBert = {.model_type = "distilbert",
+                                .architecture = "DistilBertForSequenceClassification",
                                 .tokenizer = text::Family::kWordPiece,
                                 .keys = {.hidden = "dim",
                                          .layers = "n_layers",
@@ -52,6 +54,7 @@ constexpr Family kDistilBert = {.model_type = "distilbert",
                                 .classifier = "classifier"};
 
 constexpr Family kRoberta = {.model_type = "roberta",
+                             .architecture = "RobertaForSequenceClassification",
                              .tokenizer = text::Family::kByteLevelBpe,
                              .keys = kBertKeys,
                              .layer = kBertLayer,

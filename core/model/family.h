@@ -21,7 +21,8 @@ struct LayerNames {
 };
 
 struct Family {
-  std::string_view model_type;  // Also the prefix of the encoder's tensors.
+  std::string_view model_type;    // Also the prefix of the encoder's tensors.
+  std::string_view architecture;  // The transformers class of its classifier.
   text::Family tokenizer;
   ConfigKeys keys;
   LayerNames layer;

@@ -1,5 +1,7 @@
-// The steps that the packed and the masked forward pass have in common.
+// The steps that the forward passes have in common.
 #pragma once
+
+#include <functional>
 
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/embedding.h>
@@ -9,6 +11,7 @@
 #include <ATen/ops/silu.h>
 
 #include "core/model/weights.h"
+#include "core/schedule/backend.h"
 
 namespace pith::model {
 
@@ -40,25 +43,31 @@ inline at::Tensor Activate(Activation activation, at::Tensor x) {
 // The first layer's input. `positions` count from 0.
 inline at::Tensor Embed(const Config& config, const Weights& weights, const at::Tensor& ids,
                         const at::Tensor& type_ids, const at::Tensor& positions) {
-  at::Tensor x = at::embedding(weights.words, ids);
+  // A sparse gradient spares training a zeroed copy of the whole table at every step.
+  at::Tensor x = at::embedding(weights.words, ids.clamp_min(0), /*padding_idx=*/-1,
+                               /*scale_grad_by_freq=*/false, /*sparse=*/true);
+  x.masked_fill_(ids.eq(schedule::Batch::kZeroVector).unsqueeze(-1), 0);
   if (weights.types.defined()) x.add_(at::embedding(weights.types, type_ids));
   x.add_(at::embedding(weights.positions.slice(0, config.first_position), positions));
   return Normalize(config, x, weights.embedding_norm);
 }
 
 // Everything in a layer after attention. It treats each token alone.
-inline at::Tensor FinishLayer(const Config& config, const LayerWeights& layer,
-                              const at::Tensor& input, const at::Tensor& attended) {
-  const at::Tensor x =
-      Normalize(config, Linear(attended, layer.attention_out).add_(input), layer.attention_norm);
+template <typename Dropout = std::identity>
+at::Tensor FinishLayer(const Config& config, const LayerWeights& layer, const at::Tensor& input,
+                       const at::Tensor& attended, const Dropout& dropout = {}) {
+  const at::Tensor x = Normalize(config, input.add(dropout(Linear(attended, layer.attention_out))),
+                                 layer.attention_norm);
   const at::Tensor wide = Activate(config.activation, Linear(x, layer.up));
-  return Normalize(config, Linear(wide, layer.down).add_(x), layer.output_norm);
+  return Normalize(config, x.add(dropout(Linear(wide, layer.down))), layer.output_norm);
 }
 
 // Logits from the last layer's output for each row's first token.
-inline at::Tensor Classify(const Config& config, const Weights& weights, const at::Tensor& first) {
+template <typename Dropout = std::identity>
+at::Tensor Classify(const Config& config, const Weights& weights, const at::Tensor& first,
+                    const Dropout& dropout = {}) {
   const at::Tensor pooled = Linear(first.to(weights.pooler.weight.scalar_type()), weights.pooler);
-  return Linear(Activate(config.family->pooler_activation, pooled), weights.classifier);
+  return Linear(dropout(Activate(config.family->pooler_activation, pooled)), weights.classifier);
 }
 
 }  // namespace pith::model

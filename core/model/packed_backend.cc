@@ -4,14 +4,12 @@
 #include <cmath>
 #include <utility>
 
-#include <ATen/ops/empty.h>
 #include <c10/core/InferenceMode.h>
 
 #include "core/base/log.h"
-#include "core/cuda/runtime.h"
 #include "core/model/attention.h"
+#include "core/model/device_batch.h"
 #include "core/model/layers.h"
-#include "core/model/threads.h"
 #include "core/model/torch_support.h"
 
 namespace pith::model {
@@ -19,38 +17,6 @@ namespace {
 
 using explain::Logits;
 using schedule::Batch;
-
-// A batch's lists, on the device.
-struct DeviceBatch {
-  at::Tensor ids, type_ids, positions, tokens, row_starts;
-};
-
-// On a GPU this is one asynchronous copy, from a pinned buffer that LibTorch reuses once it is
-// done.
-DeviceBatch Upload(const Batch& batch, const Device& device) {
-  const auto lists = {&batch.ids, &batch.type_ids, &batch.positions, &batch.tokens,
-                      &batch.row_starts};
-  std::vector<std::int64_t> sizes;
-  std::int64_t total = 0;
-  for (const auto* list : lists) total += sizes.emplace_back(std::ssize(*list));
-  const at::Tensor staged =
-      at::empty({total}, at::TensorOptions(at::kInt).pinned_memory(device.gpu.has_value()));
-  auto* out = staged.data_ptr<std::int32_t>();
-  for (const auto* list : lists) out = std::ranges::copy(*list, out).out;
-  const std::vector<at::Tensor> parts =
-      staged.to(TorchDevice(device), at::kInt, /*non_blocking=*/true).split_with_sizes(sizes);
-  return {parts[0], parts[1], parts[2], parts[3], parts[4]};
-}
-
-Logits Download(at::Tensor logits, const Device& device) {
-  if (device.gpu) {
-    logits = at::empty(logits.sizes(), at::TensorOptions(at::kFloat).pinned_memory(true))
-                 .copy_(logits, /*non_blocking=*/true);
-    cuda::SynchronizeStream(*device.gpu);
-  }
-  const float* values = logits.const_data_ptr<float>();
-  return {.labels = static_cast<int>(logits.size(1)), .values = {values, values + logits.numel()}};
-}
 
 class PackedBackend final : public schedule::Backend {
  public:
@@ -61,28 +27,15 @@ class PackedBackend final : public schedule::Backend {
         flash_attention_(flash_attention) {}
 
   absl::StatusOr<Logits> Forward(const Batch& batch) const override {
-    PITH_RETURN_IF_ERROR(CheckIndexes(batch));
+    PITH_RETURN_IF_ERROR(CheckIndexes(config_, batch));
     return CatchTorchErrors([&]() -> absl::StatusOr<Logits> {
-      AdoptCpuThreads();
-      if (device_.gpu) cuda::UseOwnStream(*device_.gpu);
+      BindThread(device_);
       const c10::InferenceMode inference;
       return Download(Run(batch, Upload(batch, device_)), device_);
     });
   }
 
  private:
-  // On a GPU, one index outside its table would break CUDA until the process restarts.
-  absl::Status CheckIndexes(const Batch& batch) const {
-    const auto below = [](const std::vector<std::int32_t>& indexes, int limit) {
-      return std::ranges::all_of(indexes, [&](int index) { return index >= 0 && index < limit; });
-    };
-    if (below(batch.ids, config_.vocabulary) && below(batch.positions, config_.max_tokens()) &&
-        (config_.type_vocabulary == 0 || below(batch.type_ids, config_.type_vocabulary))) {
-      return absl::OkStatus();
-    }
-    return absl::InternalError("A token, segment or position is outside the model's tables.");
-  }
-
   at::Tensor Run(const Batch& batch, const DeviceBatch& lists) const {
     const std::int64_t hidden = config_.hidden;
     const at::Tensor distinct =

@@ -1,9 +1,12 @@
 // Where LibTorch meets the rest of Pith. For files that use LibTorch already.
 #pragma once
 
+#include <cstddef>
 #include <exception>
+#include <span>
 #include <type_traits>
 
+#include <ATen/core/Tensor.h>
 #include <c10/core/Device.h>
 #include <c10/util/Exception.h>
 
@@ -17,13 +20,19 @@ inline c10::Device TorchDevice(const Device& device) {
                     : c10::Device(c10::kCPU);
 }
 
+// The memory of a contiguous tensor on the CPU.
+inline std::span<std::byte> BytesOf(const at::Tensor& tensor) {
+  return {static_cast<std::byte*>(tensor.data_ptr()), tensor.nbytes()};
+}
+
 // Returns `work()`, a Status or StatusOr, or what it threw as a status.
 template <typename Work>
 std::invoke_result_t<Work> CatchTorchErrors(Work work) {
   const auto out_of_memory = [] {
-    return Error(absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
-                 "The device ran out of memory. Free some, load fewer models, or use smaller "
-                 "batches (the server's --max_batch_tokens).");
+    return Error(
+        absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
+        "The device ran out of memory. Unload a model, or use a smaller one or shorter inputs. "
+        "For Explain and Score, a lower --max_batch_tokens helps too.");
   };
   const auto failed = [](std::string_view what) {
     return Error(absl::StatusCode::kInternal, "MODEL_FAILED",

@@ -1,7 +1,7 @@
 #include "core/model/weights.h"
 
 #include <map>
-#include <span>
+#include <optional>
 #include <utility>
 
 #include <ATen/ops/cat.h>
@@ -11,6 +11,7 @@
 
 #include "core/base/error.h"
 #include "core/checkpoint/safetensors_writer.h"
+#include "core/model/torch_support.h"
 
 namespace pith::model {
 namespace {
@@ -40,33 +41,20 @@ absl::Status Mismatch(const SafetensorsFile& file, std::string_view cause) {
       Cat(Quote(file.path().string()), " ", cause, ". Save the model again with save_pretrained."));
 }
 
-absl::StatusOr<at::Tensor> ReadTensor(const Config& config, const SafetensorsFile& file,
-                                      const std::string& name,
-                                      const std::vector<std::int64_t>& shape) {
-  const TensorInfo* info = Find(config, file, name);
-  if (info == nullptr) return Mismatch(file, Cat("lacks ", name, ", which config.json calls for"));
-  if (info->shape != shape) {
-    return Mismatch(
-        file, Cat("holds ", name, " with shape [", Printable(absl::StrJoin(info->shape, ", "), 100),
-                  "] but config.json calls for [", absl::StrJoin(shape, ", "), "]"));
-  }
+std::optional<c10::ScalarType> TypeOf(const TensorInfo& tensor) {
   const std::map<std::string, c10::ScalarType> kTypes = {
       {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
-  const auto type = kTypes.find(info->dtype);
-  if (type == kTypes.end()) {
-    return Mismatch(file, Cat("holds ", name, " as ", info->dtype, " instead of F32, F16 or BF16"));
-  }
-  at::Tensor tensor = at::empty(shape, type->second);
-  PITH_RETURN_IF_ERROR(
-      file.Read(*info, std::span(static_cast<std::byte*>(tensor.data_ptr()), tensor.nbytes())));
-  // The sum is finite only if every value is, and needs no tensor of flags.
-  if (!tensor.sum(at::kFloat).isfinite().item<bool>()) {
-    return Mismatch(file, Cat("holds NaN or infinite values in ", name));
-  }
-  return tensor;
+  const auto type = kTypes.find(tensor.dtype);
+  return type == kTypes.end() ? std::nullopt : std::optional(type->second);
 }
 
 }  // namespace
+
+std::vector<std::int64_t> Parameter::stacked_shape() const {
+  std::vector<std::int64_t> stacked = shape;
+  stacked.front() *= std::ssize(names);
+  return stacked;
+}
 
 std::vector<Parameter> ListParameters(const Config& config, int labels, Weights& weights) {
   const Family& family = *config.family;
@@ -137,18 +125,56 @@ absl::StatusOr<int> CountLabels(const Config& config, const SafetensorsFile& fil
   return static_cast<int>(head->shape[0]);
 }
 
+bool IsStored(const Config& config, const SafetensorsFile& file, const Parameter& parameter) {
+  return Find(config, file, parameter.names.front()) != nullptr;
+}
+
+absl::Status CheckStored(const Config& config, const SafetensorsFile& file,
+                         const Parameter& parameter) {
+  for (const std::string& name : parameter.names) {
+    const TensorInfo* info = Find(config, file, name);
+    if (info == nullptr)
+      return Mismatch(file, Cat("lacks ", name, ", which config.json calls for"));
+    if (info->shape != parameter.shape) {
+      return Mismatch(
+          file,
+          Cat("holds ", name, " with shape [", Printable(absl::StrJoin(info->shape, ", "), 100),
+              "] but config.json calls for [", absl::StrJoin(parameter.shape, ", "), "]"));
+    }
+    if (!TypeOf(*info)) {
+      return Mismatch(file,
+                      Cat("holds ", name, " as ", info->dtype, " instead of F32, F16 or BF16"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<at::Tensor> ReadParameter(const Config& config, const SafetensorsFile& file,
+                                         const Parameter& parameter, c10::ScalarType dtype) {
+  PITH_RETURN_IF_ERROR(CheckStored(config, file, parameter));
+  std::vector<at::Tensor> parts;
+  for (const std::string& name : parameter.names) {
+    const TensorInfo& info = *Find(config, file, name);
+    const at::Tensor part = at::empty(parameter.shape, *TypeOf(info));
+    PITH_RETURN_IF_ERROR(file.Read(info, BytesOf(part)));
+    // The sum is finite only if every value is, and needs no tensor of flags.
+    if (!part.sum(at::kFloat).isfinite().item<bool>()) {
+      return Mismatch(file, Cat("holds NaN or infinite values in ", name));
+    }
+    parts.push_back(part.to(dtype));
+  }
+  return parts.size() == 1 ? parts.front() : at::cat(parts);
+}
+
 absl::StatusOr<Weights> LoadWeights(const Config& config, const SafetensorsFile& file,
                                     c10::Device device, c10::ScalarType dtype) {
   PITH_ASSIGN_OR_RETURN(const int labels, CountLabels(config, file));
   Weights weights;
   for (const Parameter& parameter : ListParameters(config, labels, weights)) {
-    std::vector<at::Tensor> parts;
-    for (const std::string& name : parameter.names) {
-      PITH_ASSIGN_OR_RETURN(const at::Tensor part, ReadTensor(config, file, name, parameter.shape));
-      parts.push_back(part.to(parameter.in_head ? at::kFloat : dtype));
-    }
-    // A blocking copy, so the weights are ready for every stream.
-    *parameter.tensor = (parts.size() == 1 ? parts.front() : at::cat(parts)).to(device);
+    PITH_ASSIGN_OR_RETURN(
+        const at::Tensor tensor,
+        ReadParameter(config, file, parameter, parameter.in_head ? at::kFloat : dtype));
+    *parameter.tensor = tensor.to(device);  // A blocking copy, so it is ready for every stream.
   }
   return weights;
 }

@@ -45,6 +45,8 @@ struct Parameter {
   std::vector<std::string> names;
   std::vector<std::int64_t> shape;
   bool in_head = false;
+
+  std::vector<std::int64_t> stacked_shape() const;
 };
 
 // Every tensor of `weights`, whose layers this resizes to fit `config`.
@@ -52,6 +54,18 @@ std::vector<Parameter> ListParameters(const Config& config, int labels, Weights&
 
 // The number of outputs of the checkpoint's classification head. Fails if it has none.
 absl::StatusOr<int> CountLabels(const Config& config, const checkpoint::SafetensorsFile& file);
+
+bool IsStored(const Config& config, const checkpoint::SafetensorsFile& file,
+              const Parameter& parameter);
+
+// Checks, from the header alone, that the file holds `parameter` in its shape.
+absl::Status CheckStored(const Config& config, const checkpoint::SafetensorsFile& file,
+                         const Parameter& parameter);
+
+// Reads one parameter onto the CPU.
+absl::StatusOr<at::Tensor> ReadParameter(const Config& config,
+                                         const checkpoint::SafetensorsFile& file,
+                                         const Parameter& parameter, c10::ScalarType dtype);
 
 // Reads a classifier onto `device`, with the encoder in `dtype`.
 absl::StatusOr<Weights> LoadWeights(const Config& config, const checkpoint::SafetensorsFile& file,

@@ -14,6 +14,9 @@ namespace pith::schedule {
 // Masks of one input mostly repeat the same tokens, whose embeddings and first projections do not
 // depend on their row. So each distinct token is described once, and rows refer to it.
 struct Batch {
+  // An id whose word embedding is zero.
+  static constexpr std::int32_t kZeroVector = -1;
+
   // One entry per distinct token.
   std::vector<std::int32_t> ids;
   std::vector<std::int32_t> type_ids;

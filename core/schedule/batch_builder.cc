@@ -24,34 +24,61 @@ void LayOutRows(std::span<const Slice> slices, BuiltBatch& built) {
   }
 }
 
+// Writes the rows of one sequence, listing each of its distinct tokens once.
+class RowWriter {
+ public:
+  RowWriter(const Sequence& sequence, Batch& batch)
+      : sequence_(sequence),
+        batch_(batch),
+        kept_at_(sequence.size(), kNotListed),
+        removed_at_(sequence.drops_removed() ? 0 : sequence.size(), kNotListed) {}
+
+  void Write(const explain::Mask& mask, int row) {
+    const std::int32_t stand_in =
+        sequence_.replace == Replace::kMaskToken ? sequence_.mask_id : Batch::kZeroVector;
+    std::int32_t* out = &batch_.tokens[batch_.row_starts[row]];
+    int length = 0;
+    for (int index = 0; index < sequence_.size(); ++index) {
+      const Sequence::Token& token = sequence_.tokens[index];
+      if (token.KeptBy(mask)) {
+        const int position = sequence_.replace == Replace::kSliceOut ? length : index;
+        out[length++] = List(kept_at_[index], token.id, token.type_id, position);
+      } else if (!sequence_.drops_removed()) {
+        out[length++] = List(removed_at_[index], stand_in, token.type_id, index);
+      }
+    }
+  }
+
+ private:
+  static constexpr int kNotListed = -1;
+
+  // `listed_at` remembers the token's last entry, which serves again unless the token has moved.
+  int List(int& listed_at, std::int32_t id, std::int32_t type_id, int position) {
+    if (listed_at == kNotListed || batch_.positions[listed_at] != position) {
+      listed_at = static_cast<int>(batch_.ids.size());
+      batch_.ids.push_back(id);
+      batch_.type_ids.push_back(type_id);
+      batch_.positions.push_back(position);
+    }
+    return listed_at;
+  }
+
+  const Sequence& sequence_;
+  Batch& batch_;
+  std::vector<int> kept_at_;
+  std::vector<int> removed_at_;
+};
+
 }  // namespace
 
 BuiltBatch BuildBatch(std::span<const Slice> slices) {
-  constexpr int kNotListed = -1;
   BuiltBatch built;
   LayOutRows(slices, built);
-  Batch& batch = built.batch;
-  batch.tokens.resize(batch.row_starts.back());
-
+  built.batch.tokens.resize(built.batch.row_starts.back());
   auto row = built.rows.begin();
-  std::vector<int> listed_at;
   for (const Slice& slice : slices) {
-    const Sequence& sequence = *slice.sequence;
-    listed_at.assign(sequence.size(), kNotListed);
-    for (const explain::Mask& mask : slice.masks) {
-      auto out = batch.tokens.begin() + batch.row_starts[*row++];
-      for (int position = 0; position < sequence.size(); ++position) {
-        const Sequence::Token& token = sequence.tokens[position];
-        if (!token.KeptBy(mask)) continue;
-        if (listed_at[position] == kNotListed) {
-          listed_at[position] = static_cast<int>(batch.ids.size());
-          batch.ids.push_back(token.id);
-          batch.type_ids.push_back(token.type_id);
-          batch.positions.push_back(position);
-        }
-        *out++ = listed_at[position];
-      }
-    }
+    RowWriter writer(*slice.sequence, built.batch);
+    for (const explain::Mask& mask : slice.masks) writer.Write(mask, *row++);
   }
   return built;
 }

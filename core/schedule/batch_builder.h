@@ -22,8 +22,9 @@ struct BuiltBatch {
   std::vector<int> rows;
 };
 
-// Packs the kept tokens of every mask, at their original positions. No token attends to a removed
-// one, so leaving those out changes no result.
+// Applies each sequence's Replace function and packs the rows. Under Attention Mask a row is its
+// kept tokens at their original positions: no token attends to a removed one, so leaving those out
+// changes no result.
 BuiltBatch BuildBatch(std::span<const Slice> slices);
 
 }  // namespace pith::schedule

@@ -115,6 +115,11 @@ struct Scheduler::Part {
   std::int64_t skipped_tokens = 0;
 };
 
+struct Scheduler::Turn {
+  absl::FunctionRef<void()> work;
+  bool done = false;
+};
+
 Scheduler::Part Scheduler::Client::Start(int rows, Clock::time_point now) {
   const std::span<const int> lengths = std::span(lengths_).subspan(started_, rows);
   const int tokens = std::reduce(lengths.begin(), lengths.end());
@@ -158,7 +163,9 @@ void Scheduler::Client::Finish(const Part& part, const absl::StatusOr<Logits>& l
 }
 
 Scheduler::Scheduler(Options options) : options_(std::move(options)) {
-  for (int lane = 0; lane < options_.lanes; ++lane) lanes_.emplace_back([this] { RunLane(); });
+  for (int lane = 0; lane < options_.lanes; ++lane) {
+    lanes_.emplace_back([this, lane] { RunLane(lane == 0); });
+  }
 }
 
 Scheduler::~Scheduler() {
@@ -172,6 +179,14 @@ Scheduler::~Scheduler() {
 
 std::shared_ptr<Session> Scheduler::Open(Request request) {
   return std::make_shared<Client>(*this, std::move(request));
+}
+
+void Scheduler::RunInBackground(absl::FunctionRef<void()> turn) {
+  Turn queued{turn};
+  std::unique_lock lock(mutex_);
+  turns_.push_back(&queued);
+  work_ready_.notify_all();
+  turn_done_.wait(lock, [&] { return queued.done; });
 }
 
 Scheduler::Backlog Scheduler::backlog() const {
@@ -188,26 +203,45 @@ Scheduler::Backlog Scheduler::backlog() const {
 
 // A lane sleeps only when every open round is in another lane's hands, so deadlines and
 // cancellations need no timer: that lane sees them when its batch ends.
-void Scheduler::RunLane() {
+void Scheduler::RunLane(bool runs_background) {
   std::unique_lock lock(mutex_);
   while (true) {
     const Clock::time_point now = Clock::now();
+    if (!clients_.empty()) duty_cycle_.NoteRequest(now);
+    const bool has_turn = runs_background && !turns_.empty();
     // Finished rounds go first, so that the rounds that follow them can join the next batch.
     if (auto finished = TakeFinished(now); !finished.empty()) {
       lock.unlock();
       for (const std::shared_ptr<Client>& client : finished) client->Complete();
       finished.clear();  // May free a model, which is no work for under the lock.
       lock.lock();
+    } else if (has_turn && now >= duty_cycle_.next_turn()) {
+      RunTurn(lock);
     } else if (const std::vector<Part> parts = TakeBatch(now); !parts.empty()) {
       lock.unlock();
       RunBatch(parts);
       lock.lock();
     } else if (stopping_) {
       return;
+    } else if (has_turn) {
+      work_ready_.wait_until(lock, duty_cycle_.next_turn());
     } else {
       work_ready_.wait(lock);
     }
   }
+}
+
+void Scheduler::RunTurn(std::unique_lock<std::mutex>& lock) {
+  Turn& turn = *turns_.front();
+  turns_.pop_front();
+  work_ready_.notify_one();  // This lane may have been woken for a request.
+  const Clock::time_point start = Clock::now();
+  lock.unlock();
+  turn.work();
+  lock.lock();
+  duty_cycle_.NoteTurn(start, Clock::now());
+  turn.done = true;
+  turn_done_.notify_all();
 }
 
 std::vector<std::shared_ptr<Scheduler::Client>> Scheduler::TakeFinished(Clock::time_point now) {

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -9,8 +10,11 @@
 #include <thread>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
 #include "core/explain/evaluator.h"
 #include "core/schedule/backend.h"
+#include "core/schedule/duty_cycle.h"
 #include "core/schedule/sequence.h"
 
 namespace pith::schedule {
@@ -77,14 +81,20 @@ class Scheduler {
   // The session must not be used once the scheduler's destructor has returned.
   std::shared_ptr<Session> Open(Request request);
 
+  // Runs `turn` on the first lane when the DutyCycle allows, and waits for it. Requests wait for a
+  // turn that has begun, so keep it short. Must not overlap the destructor.
+  void RunInBackground(absl::FunctionRef<void()> turn);
+
   // The work that is queued and not yet running.
   Backlog backlog() const;
 
  private:
   class Client;
   struct Part;
+  struct Turn;
 
-  void RunLane();
+  void RunLane(bool runs_background);
+  void RunTurn(std::unique_lock<std::mutex>& lock);
   std::vector<std::shared_ptr<Client>> TakeFinished(Clock::time_point now);
   std::vector<Part> TakeBatch(Clock::time_point now);
   void RunBatch(const std::vector<Part>& parts);
@@ -96,6 +106,9 @@ class Scheduler {
   // The tokens that a request would have had by now, had it always been waiting. A round starts no
   // earlier than this, so time spent away earns no credit.
   double fair_share_ = 0;
+  std::deque<Turn*> turns_;
+  std::condition_variable turn_done_;
+  DutyCycle duty_cycle_;
   bool stopping_ = false;
   std::vector<std::jthread> lanes_;
 };

@@ -7,6 +7,9 @@
 
 namespace pith::schedule {
 
+// How a removed token is hidden from the model.
+enum class Replace { kAttentionMask, kMaskToken, kSliceOut, kZeroVector };
+
 // One input, as the tokens that its masks act on. It begins with a token that is always kept.
 struct Sequence {
   static constexpr int kAlwaysKept = -1;
@@ -20,7 +23,13 @@ struct Sequence {
   };
 
   std::vector<Token> tokens;
+  Replace replace = Replace::kAttentionMask;
+  std::int32_t mask_id = 0;  // For kMaskToken.
 
+  // Whether a removed token is left out of its row, rather than replaced there.
+  bool drops_removed() const {
+    return replace == Replace::kAttentionMask || replace == Replace::kSliceOut;
+  }
   int size() const { return static_cast<int>(tokens.size()); }
   // How many tokens the model has to run under `mask`.
   int RowLength(const explain::Mask& mask) const;

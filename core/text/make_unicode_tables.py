@@ -7,6 +7,7 @@ again when the sweep in tests/core/text fails against a new release.
 
 import sys
 import textwrap
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import tokenizers
@@ -18,26 +19,28 @@ BERT_SPLIT = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
 BYTE_LEVEL_SPLIT = pre_tokenizers.ByteLevel(add_prefix_space=False).pre_tokenize_str
 
 
-def bert_step(name):
+def bert_step(name: str) -> Callable[[str], str]:
     steps = ["clean_text", "handle_chinese_chars", "strip_accents", "lowercase"]
-    return normalizers.BertNormalizer(**{step: step == name for step in steps}).normalize_str
+    normalizer = normalizers.BertNormalizer(**{step: step == name for step in steps})
+    normalize: Callable[[str], str] = normalizer.normalize_str
+    return normalize
 
 
-def matters_to_nfd(character):
+def matters_to_nfd(character: str) -> bool:
     # U+0345 has the highest combining class and U+0334 the lowest, so every mark passes one.
     return any(NFD(text) != text for text in ["\u0345" + character, character + "\u0334"])
 
 
-def word_characters():
+def word_characters() -> set[str]:
     tokenizer = Tokenizer(models.WordLevel({"other": 0}, unk_token="other"))
     tokenizer.add_tokens([AddedToken("probe", single_word=True)])
     return {c for c in CHARACTERS if 1 not in tokenizer.encode("probe" + c).ids}
 
 
-def character_sets():
+def character_sets() -> dict[str, set[str]]:
     clean, pad, strip = map(bert_step, ["clean_text", "handle_chinese_chars", "strip_accents"])
 
-    def where(test):
+    def where(test: Callable[[str], bool]) -> set[str]:
         return set(filter(test, CHARACTERS))
 
     letters = where(lambda c: len(BYTE_LEVEL_SPLIT("a" + c)) == 1)
@@ -54,14 +57,14 @@ def character_sets():
     }
 
 
-def edges(characters):
+def edges(characters: set[str]) -> list[int]:
     codes = set(map(ord, characters))
     return sorted(codes ^ {code + 1 for code in codes})
 
 
-def lower_case_runs():
+def lower_case_runs() -> list[tuple[int, int, int, int]]:
     lower = bert_step("lowercase")
-    runs = []
+    runs: list[tuple[int, int, int, int]] = []
     for character in CHARACTERS:
         code, shift = ord(character), ord(lower(character)[0]) - ord(character)
         if shift == 0:
@@ -75,12 +78,12 @@ def lower_case_runs():
     return runs
 
 
-def array(declaration, items):
+def array(declaration: str, items: Iterable[str]) -> str:
     lines = textwrap.wrap(", ".join(items), 98)
     return f"inline constexpr {declaration}[] = {{\n  " + "\n  ".join(lines) + "\n};\n"
 
 
-def main():
+def main() -> None:
     sets = [
         array(f"char32_t {name}", (f"0x{edge:X}" for edge in edges(characters)))
         for name, characters in character_sets().items()

@@ -43,7 +43,8 @@ class Pipeline final : public Tokenizer {
         pre_tokenizer_(std::move(spec.pre_tokenizer)),
         model_(std::move(model)),
         post_processor_(std::move(spec.post_processor)),
-        spellings_(std::move(spellings)) {
+        spellings_(std::move(spellings)),
+        mask_id_(spec.mask_id) {
     const auto count = [this](std::int32_t id) { size_ = std::max(size_, id + 1); };
     for (const auto& [piece, id] : spec.vocabulary) {
       if (!piece.empty()) count(id);
@@ -76,6 +77,7 @@ class Pipeline final : public Tokenizer {
     return entry == spellings_.end() ? std::string_view() : entry->second;
   }
 
+  std::optional<std::int32_t> mask_id() const override { return mask_id_; }
   int vocabulary_size() const override { return size_; }
 
  private:
@@ -111,6 +113,7 @@ class Pipeline final : public Tokenizer {
   std::unique_ptr<const SubwordModel> model_;
   PostProcessor post_processor_;
   Spellings spellings_;
+  std::optional<std::int32_t> mask_id_;
   int size_ = 0;
 };
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -25,6 +26,7 @@ struct PipelineSpec {
   std::vector<AddedToken> added_tokens;
   // Ids that no text may yield, besides those that the post-processor adds.
   std::vector<std::int32_t> reserved_ids;
+  std::optional<std::int32_t> mask_id;
 
   Normalizer normalizer = [](Chars text) { return text; };
   PreTokenizer pre_tokenizer = [](CharSpan text, const WordSink& sink) { sink(text); };

@@ -58,6 +58,9 @@ class Tokenizer {
   // The vocabulary's spelling of `id`, always valid UTF-8.
   virtual std::string_view Piece(std::int32_t id) const = 0;
 
+  // Unset if the vocabulary has no mask token.
+  virtual std::optional<std::int32_t> mask_id() const = 0;
+
   // One more than the highest id that Encode() can give.
   virtual int vocabulary_size() const = 0;
 };

@@ -7,6 +7,8 @@
 namespace pith::text {
 namespace {
 
+using Path = std::filesystem::path;
+
 // A token is written as its text, or as an object that holds it.
 std::string ContentOf(const Json& token) {
   return (token.is_object() ? token.at("content") : token).get<std::string>();
@@ -54,7 +56,6 @@ absl::Status InterpretIfPresent(const std::filesystem::path& path, Interpret int
 }  // namespace
 
 absl::StatusOr<TokenizerConfig> ReadTokenizerConfig(const std::filesystem::path& folder) {
-  using Path = std::filesystem::path;
   TokenizerConfig config;
 
   const auto read_config = [&](const Path& path, const Json& root) -> absl::Status {

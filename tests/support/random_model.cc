@@ -5,29 +5,29 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/randn.h>
+#include <nlohmann/json.hpp>
 
 #include "core/model/weights.h"
 
 namespace pith::testing {
 
 RandomModel::RandomModel(const model::Family& family, const Shape& shape) {
-  const int first_position = family.positions_follow_padding ? 2 : 0;
-  config_ = {.family = &family,
-             .vocabulary = shape.vocabulary,
-             .type_vocabulary = family.keys.type_vocabulary.empty() ? 0 : 2,
-             .positions = 512 + first_position,
-             .first_position = first_position,
-             .hidden = shape.hidden,
-             .layers = shape.layers,
-             .heads = shape.heads,
-             .intermediate = 4 * shape.hidden,
-             .norm_epsilon = 1e-5};
+  const model::ConfigKeys& keys = family.keys;
+  const nlohmann::json config = {
+      {"model_type", family.model_type},
+      {"vocab_size", shape.vocabulary},
+      {"max_position_embeddings", family.positions_follow_padding ? 514 : 512},
+      {keys.hidden, shape.hidden},
+      {keys.layers, shape.layers},
+      {keys.heads, shape.heads},
+      {keys.intermediate, 4 * shape.hidden}};
+  folder_.Write("config.json", config.dump());
+  config_ = model::ReadConfig(folder_.path()).value();
 
   const at::Generator generator = at::detail::createCPUGenerator(0);
   model::Weights weights;
   for (const model::Parameter& parameter : model::ListParameters(config_, 3, weights)) {
-    std::vector<std::int64_t> stacked = parameter.shape;
-    stacked.front() *= std::ssize(parameter.names);
+    const std::vector<std::int64_t> stacked = parameter.stacked_shape();
     const bool is_matrix = stacked.size() == 2;
     const bool is_norm_weight = !is_matrix && parameter.names.front().ends_with("weight");
     *parameter.tensor = at::randn(stacked, generator)

@@ -21,6 +21,8 @@ class RandomModel {
 
   RandomModel(const model::Family& family, const Shape& shape);
 
+  // It has no tokenizer.
+  const std::filesystem::path& folder() const { return folder_.path(); }
   const model::Config& config() const { return config_; }
   const checkpoint::SafetensorsFile& file() const { return *file_; }
 

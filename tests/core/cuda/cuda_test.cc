@@ -12,6 +12,7 @@
 #include "core/checkpoint/source.h"
 #include "core/cuda/runtime.h"
 #include "core/model/classifier.h"
+#include "tests/support/gpu.h"
 #include "tests/support/random_model.h"
 #include "tests/support/rounds.h"
 
@@ -31,18 +32,12 @@ struct Variant {
 
 void PrintTo(const Variant& variant, std::ostream* out) { *out << variant.name; }
 
-// Skips the test without a GPU, and fails it with one that cannot be used.
-void RequireGpu() {
-  if (!cuda::HostHasGpu()) GTEST_SKIP() << "This machine has no GPU.";
-  ASSERT_EQ(OpenDevice("cuda").status(), absl::OkStatus());
-}
-
 class DeviceTest : public ::testing::TestWithParam<Variant> {
  protected:
   // Even the CPU's tests open the libraries first, for the sake of later tests in this process.
   void SetUp() override {
     cuda::LoadLibraries().IgnoreError();
-    if (GetParam().options.device.gpu) RequireGpu();
+    if (GetParam().options.device.gpu) testing::RequireGpu();
   }
 
   // Runs random masks of all `sequences` at once, in small batches on three lanes.
@@ -106,7 +101,9 @@ TEST_P(DeviceTest, ATrainedModelMatchesFloat32) {
                            "A dreadful script, beautifully shot and badly acted."}) {
     const text::Encoding encoding = expected.tokenizer->Encode(text, "", 512).value();
     const auto units = text::SplitIntoUnits(text, "", encoding, text::Granularity::kToken, {});
-    sequences.push_back(MakeSequence(expected.config, encoding, units).value());
+    sequences.push_back(MakeSequence(expected.config, *expected.tokenizer, encoding, units,
+                                     schedule::Replace::kAttentionMask)
+                            .value());
   }
   ExpectSameProbabilities(
       LoadClassifier(snapshot->folder, {GetParam().options}).value().packed.backend,
@@ -124,7 +121,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 class CudaTest : public ::testing::Test {
  protected:
-  void SetUp() override { RequireGpu(); }
+  void SetUp() override { testing::RequireGpu(); }
 };
 
 TEST_F(CudaTest, EachThreadKeepsAStreamOfItsOwn) {

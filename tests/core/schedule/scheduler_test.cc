@@ -230,6 +230,14 @@ TEST_F(SchedulerTest, GoesOnAfterABatchFails) {
   EXPECT_THAT(StartRound(*Open(), FullRows(3)).get(), IsOk());
 }
 
+TEST_F(SchedulerTest, BackgroundTurnsAndALongRoundBothGetThrough) {
+  Start(10);
+  FutureLogits round = StartRound(*Open(), FullRows(5000));
+  int turns = 0;
+  while (turns < 50 || !IsReady(round)) scheduler_->RunInBackground([&] { ++turns; });
+  EXPECT_EQ(round.get().value().rows(), 5000);
+}
+
 TEST_F(SchedulerTest, DestructionEndsARequestThatWouldGoOnForever) {
   Start(10);
   const auto session = Open();

@@ -1,0 +1,44 @@
+#include "core/train/export.h"
+
+#include "core/base/files.h"
+#include "core/base/json.h"
+#include "core/model/config.h"
+
+namespace pith::train {
+namespace {
+
+absl::StatusOr<std::string> ClassifierConfig(const Task& task,
+                                             std::span<const std::string> labels) {
+  PITH_ASSIGN_OR_RETURN(const model::Config config, model::ReadConfig(task.base));
+  PITH_ASSIGN_OR_RETURN(nlohmann::json json, ReadJsonObject(task.base / "config.json"));
+  // These describe the base's head, precision or code, and would contradict the new ones.
+  for (const char* key : {"_name_or_path", "_num_labels", "auto_map", "finetuning_task", "id2label",
+                          "label2id", "num_labels", "torch_dtype"}) {
+    json.erase(key);
+  }
+  json["architectures"] = nlohmann::json::array({config.family->architecture});
+  json["dtype"] = "float32";
+  json["problem_type"] =
+      task.options.multi_label ? "multi_label_classification" : "single_label_classification";
+  for (std::size_t index = 0; index < labels.size(); ++index) {
+    json["id2label"][Cat(index)] = labels[index];
+    json["label2id"][labels[index]] = index;
+  }
+  return json.dump(2) + "\n";
+}
+
+}  // namespace
+
+absl::Status ExportModel(const Task& task, const Result& result,
+                         std::span<const std::string> labels, const std::filesystem::path& folder) {
+  Discard(folder);
+  for (const std::string& name : ListFolder(task.base)) {
+    const std::filesystem::path source =
+        name == "model.safetensors" ? result.weights : task.base / name;
+    PITH_RETURN_IF_ERROR(CopyFile(source, folder / name));
+  }
+  PITH_ASSIGN_OR_RETURN(const std::string config, ClassifierConfig(task, labels));
+  return WriteFile(folder / "config.json", config);
+}
+
+}  // namespace pith::train
