@@ -1,9 +1,20 @@
 pith_library(pith_server
-  SOURCES admission.cc call_metrics.cc explain_handler.cc explain_service.cc grpc_status.cc
-          metrics.cc model_loader.cc model_service.cc paging.cc prepared_input.cc reactors.cc
-          registry.cc replies.cc request_fields.cc score_handler.cc server.cc tokenize_handler.cc
+  SOURCES admission.cc call_metrics.cc enums.cc grpc_status.cc metrics.cc paging.cc
+          request_fields.cc server.cc tokenized_input.cc
+          explain/explain_handler.cc explain/explain_service.cc explain/prepared_input.cc
+          explain/reactors.cc explain/replies.cc explain/score_handler.cc
+          explain/tokenize_handler.cc
+          models/model_loader.cc models/model_manager.cc models/model_service.cc models/record.cc
+          models/registry.cc
+          store/database.cc store/job_store.cc store/model_store.cc store/state_dir.cc
+          train/examples.cc train/job_queue.cc train/job_runner.cc train/kill_guard.cc
+          train/labels.cc train/settings.cc train/submit.cc train/train_service.cc
   PUBLIC pith_model pith_proto
-  PRIVATE pith_checkpoint gRPC::grpc++_reflection prometheus-cpp::pull)
+  PRIVATE pith_checkpoint pith_train gRPC::grpc++_reflection prometheus-cpp::pull SQLite::SQLite3
+          absl::cleanup)
 
-pith_executable(pith-server SOURCES flags.cc main.cc PRIVATE pith_server CLI11::CLI11)
-set_source_files_properties(flags.cc PROPERTIES COMPILE_DEFINITIONS PITH_VERSION="${PROJECT_VERSION}")
+pith_executable(pith-server
+  SOURCES flags.cc main.cc
+  PRIVATE pith_server pith_standard_protos CLI11::CLI11)
+target_compile_definitions(pith-server PRIVATE PITH_VERSION="${PROJECT_VERSION}")
+target_compile_options(pith-server PRIVATE -O0)  # It only parses flags.

@@ -80,11 +80,16 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   app.add_option("--model", models,
                  "Models to serve. SOURCE is a folder, or a Hub id with an optional @REVISION")
       ->option_text("NAME=SOURCE[,...]")
-      ->delimiter(',')
-      ->required();
+      ->delimiter(',');
   app.add_option("--head", heads, "Overrides a problem_type: softmax, sigmoid or regression")
       ->option_text("NAME=KIND[,...]")
       ->delimiter(',');
+
+  app.add_option("--model_root", options.model_roots,
+                 "Folders whose models callers may load or train from")
+      ->option_text("DIR[,...]")
+      ->delimiter(',')
+      ->check(CLI::ExistingDirectory);
 
   app.option_defaults()->always_capture_default();
   app.add_option("--listen", options.listen, "The gRPC address. Port 0 takes a free one")
@@ -95,10 +100,15 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
       ->type_name("HOST:PORT")
       ->check(
           [](const std::string& address) { return address == "off" ? "" : CheckAddress(address); });
-  app.add_option("--state_dir", options.state_dir, "Where the server keeps what it stores")
+  app.add_option("--state_dir", options.state_dir,
+                 "Where jobs and trained models are kept. Train needs it")
       ->type_name("DIR");
+  app.add_option("--checkpoint_seconds", options.checkpoint_seconds,
+                 "Seconds between a job's checkpoints")
+      ->check(CLI::Range(0.0, 1e6));
   app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
-  app.add_option("--precision", options.precision, "auto is float16 on a GPU, float32 on the CPU")
+  app.add_option("--precision", options.precision,
+                 "auto serves in float16 and trains in bfloat16 on a GPU")
       ->check(CLI::IsMember({"auto", "float32"}));
   app.add_option("--flash_attention", options.flash_attention,
                  "Use flash attention on a GPU that has it: true or false");
@@ -119,6 +129,10 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
     return app.exit(error) == 0 ? 0 : kUsageExitCode;
   }
   absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models, heads);
+  if (models.empty() && options.state_dir.empty() && options.model_roots.empty()) {
+    specs = absl::InvalidArgumentError(
+        "There is nothing to serve. Give --model NAME=SOURCE, or --state_dir DIR to train one.");
+  }
   if (!specs.ok()) {
     std::fputs(Cat(specs.status().message(), "\nRun with --help for more information.\n").c_str(),
                stderr);

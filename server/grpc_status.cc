@@ -9,11 +9,11 @@ namespace pith::server {
 
 grpc::Status ToGrpc(const absl::Status& status) {
   // The message travels twice: once percent-encoded, which can triple it, and once in the details.
-  constexpr std::size_t kMaxMessageBytes = 1200;
+  constexpr std::size_t kMaxErrorBytes = 1200;
   constexpr std::size_t kMaxValueBytes = 200;
   if (status.ok()) return grpc::Status::OK;
   const auto code = static_cast<grpc::StatusCode>(status.code());
-  const std::string message = Printable(std::string(status.message()), kMaxMessageBytes);
+  const std::string message = Printable(std::string(status.message()), kMaxErrorBytes);
 
   wire::ErrorInfo info;
   info.set_reason(ReasonOf(status));

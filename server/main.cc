@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <exception>
 
 #include "core/base/log.h"
 #include "core/base/strings.h"
@@ -24,7 +25,7 @@ void StopOnSignals() {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using pith::Log;
   using pith::Severity;
   using pith::server::Server;
@@ -33,7 +34,9 @@ int main(int argc, char** argv) {
   const std::variant<ServerOptions, int> flags = pith::server::ParseFlags(argc, argv);
   const auto* options = std::get_if<ServerOptions>(&flags);
   if (options == nullptr) return *std::get_if<int>(&flags);
+  // As errors from write(), these fail one call or one job instead of the process.
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
 
   const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(*options);
   if (!server.ok()) {
@@ -50,4 +53,7 @@ int main(int argc, char** argv) {
   }
   Log(Severity::kInfo, "Stopping.");
   return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "pith-server: %s\n", error.what());
+  return 1;
 }

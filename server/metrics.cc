@@ -62,6 +62,8 @@ class GaugeCollector final : public prometheus::Collectable {
     for (const auto& [name, version] : gauges.model_versions) {
       models.Add({{"model", name}, {"version", version}}).Set(1);
     }
+    auto& jobs = family("pith_jobs", "Stored training jobs, by state.");
+    for (const auto& [state, count] : gauges.jobs_by_state) jobs.Add({{"state", state}}).Set(count);
     return registry.Collect();
   }
 
@@ -107,7 +109,18 @@ struct Metrics::Series {
   Counter& skipped_tokens =
       Counters("pith_tokens_skipped_total", "Removed tokens, which were never computed.").Add({});
 
-  std::shared_ptr<GaugeCollector> gauges;
+  Counter& train_steps = Counters("pith_train_steps_total", "Optimiser steps.").Add({});
+  Counter& train_examples =
+      Counters("pith_train_examples_total", "Examples trained on, without their counterfactuals.")
+          .Add({});
+  prometheus::Gauge& train_loss =
+      prometheus::BuildGauge()
+          .Name("pith_train_loss")
+          .Help("The latest job's loss, averaged over its latest steps.")
+          .Register(*registry)
+          .Add({});
+
+  std::shared_ptr<prometheus::Collectable> gauges;
   std::optional<prometheus::Exposer> exposer;
 };
 
@@ -160,6 +173,12 @@ void Metrics::RecordBatch(const schedule::BatchReport& batch) {
   series_->batch_seconds.Observe(Seconds(batch.duration));
   series_->computed_tokens.Increment(batch.computed_tokens);
   series_->skipped_tokens.Increment(batch.skipped_tokens);
+}
+
+void Metrics::RecordStep(int examples, double recent_loss) {
+  series_->train_steps.Increment();
+  series_->train_examples.Increment(examples);
+  series_->train_loss.Set(recent_loss);
 }
 
 }  // namespace pith::server

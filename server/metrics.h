@@ -35,6 +35,7 @@ class Metrics {
     std::string device;
     std::int64_t device_memory_bytes = 0;
     std::map<std::string, std::string> model_versions;
+    std::map<std::string, int> jobs_by_state;
   };
 
   Metrics();
@@ -50,6 +51,7 @@ class Metrics {
   void RecordWork(std::string_view method, const schedule::Usage& usage);
   void RecordSearch(const Search& search);
   void RecordBatch(const schedule::BatchReport& batch);
+  void RecordStep(int examples, double recent_loss);
 
  private:
   struct Series;

@@ -20,6 +20,8 @@ struct ServerOptions {
   std::string listen = "127.0.0.1:50051";
   std::string metrics_listen = "127.0.0.1:9464";
   std::string state_dir;
+  std::vector<std::string> model_roots;
+  double checkpoint_seconds = 60;
   std::string device = "auto";
   std::string precision = "auto";
   bool flash_attention = true;

@@ -20,16 +20,20 @@ absl::StatusOr<Page> ReadPage(std::string_view list, int page_size, std::string_
   const std::string prefix = Cat(list, ":");
   if (!absl::WebSafeBase64Unescape(AbslView(page_token), &page.after) ||
       !page.after.starts_with(prefix)) {
-    return InvalidArgument("INVALID_PAGE",
-                           "page_token did not come from this list. Pass the previous page's "
-                           "next_page_token, or nothing for the first page.");
+    return InvalidPageToken();
   }
   page.after.erase(0, prefix.size());
   return page;
 }
 
 std::string MakePageToken(std::string_view list, std::string_view last_key) {
-  return absl::WebSafeBase64Escape(Cat(list, ":", last_key));
+  return last_key.empty() ? "" : absl::WebSafeBase64Escape(Cat(list, ":", last_key));
+}
+
+absl::Status InvalidPageToken() {
+  return InvalidArgument("INVALID_PAGE",
+                         "page_token did not come from this list. Pass the previous page's "
+                         "next_page_token, or nothing for the first page.");
 }
 
 }  // namespace pith::server

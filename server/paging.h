@@ -16,6 +16,8 @@ struct Page {
 
 // `list` names the kind of list, so that another kind's token is refused.
 absl::StatusOr<Page> ReadPage(std::string_view list, int page_size, std::string_view page_token);
+// Empty if `last_key` is.
 std::string MakePageToken(std::string_view list, std::string_view last_key);
+absl::Status InvalidPageToken();
 
 }  // namespace pith::server

@@ -6,6 +6,7 @@
 #include <absl/strings/str_format.h>
 
 #include "core/base/error.h"
+#include "server/limits.h"
 
 namespace pith::server {
 
@@ -39,19 +40,24 @@ absl::Status CheckCount(std::string_view field, int count, int limit) {
       {{"field", field}, {"count", count}, {"maximum", limit}});
 }
 
+absl::Status CheckLength(std::string_view field, std::string_view value) {
+  return CheckRange(Cat("The length of ", field), static_cast<double>(value.size()), 0,
+                    kMaxShortStringBytes);
+}
+
+absl::Status ConflictingFields(std::string_view one, std::string_view other) {
+  return InvalidArgument("CONFLICTING_FIELDS", Cat("The request has both ", one, " and ", other,
+                                                   ". Give only one of them."));
+}
+
 absl::StatusOr<v1::Unit> ReadUnit(v1::Unit unit) {
   PITH_RETURN_IF_ERROR(CheckEnum("unit", unit));
   return unit == v1::UNIT_UNSPECIFIED ? v1::UNIT_WORD : unit;
 }
 
-text::Granularity GranularityOf(v1::Unit unit) {
-  if (unit == v1::UNIT_TOKEN) return text::Granularity::kToken;
-  return unit == v1::UNIT_SENTENCE ? text::Granularity::kSentence : text::Granularity::kWord;
-}
-
-absl::StatusOr<v1::Replace> ReadReplace(v1::Replace replace) {
+absl::StatusOr<v1::Replace> ReadReplace(v1::Replace replace, v1::Replace fallback) {
   PITH_RETURN_IF_ERROR(CheckEnum("replace", replace));
-  return replace == v1::REPLACE_UNSPECIFIED ? v1::REPLACE_ATTENTION_MASK : replace;
+  return replace == v1::REPLACE_UNSPECIFIED ? fallback : replace;
 }
 
 absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
@@ -71,11 +77,6 @@ absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
     result.push_back(metric);
   }
   return result;
-}
-
-v1::Metric ToProto(explain::Metric metric) {
-  return metric == explain::Metric::kSufficiency ? v1::METRIC_SUFFICIENCY
-                                                 : v1::METRIC_COMPREHENSIVENESS;
 }
 
 absl::StatusOr<int> FindLabel(const ServedModel& model, std::string_view label) {

@@ -9,9 +9,8 @@
 #include <google/protobuf/descriptor.h>
 
 #include "core/explain/metric.h"
-#include "core/text/units.h"
 #include "pith/v1/explain.pb.h"
-#include "server/registry.h"
+#include "server/models/registry.h"
 
 namespace pith::server {
 
@@ -26,16 +25,16 @@ absl::Status CheckEnum(std::string_view field, Enum value) {
 
 absl::Status CheckRange(std::string_view field, double value, double low, double high);
 absl::Status CheckCount(std::string_view field, int count, int limit);
+// For a name or an id.
+absl::Status CheckLength(std::string_view field, std::string_view value);
+absl::Status ConflictingFields(std::string_view one, std::string_view other);
 
 absl::StatusOr<v1::Unit> ReadUnit(v1::Unit unit);
-text::Granularity GranularityOf(v1::Unit unit);
-
-absl::StatusOr<v1::Replace> ReadReplace(v1::Replace replace);
+absl::StatusOr<v1::Replace> ReadReplace(v1::Replace replace, v1::Replace fallback);
 
 // Distinct metrics, in the caller's order; `fallback` if there are none.
 absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
     const google::protobuf::RepeatedField<int>& metrics, std::vector<explain::Metric> fallback);
-v1::Metric ToProto(explain::Metric metric);
 
 absl::StatusOr<int> FindLabel(const ServedModel& model, std::string_view label);
 

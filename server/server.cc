@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <chrono>
-#include <optional>
 #include <thread>
 #include <utility>
+#include <vector>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -16,15 +19,17 @@
 #include "core/base/log.h"
 #include "core/model/threads.h"
 #include "server/call_metrics.h"
-#include "server/explain_service.h"
-#include "server/model_loader.h"
-#include "server/model_service.h"
+#include "server/explain/explain_service.h"
+#include "server/limits.h"
+#include "server/models/model_loader.h"
+#include "server/models/model_service.h"
+#include "server/train/job_runner.h"
+#include "server/train/train_service.h"
 
 namespace pith::server {
 namespace {
 
 constexpr std::chrono::seconds kShutdownGrace(10);
-constexpr int kMaxRequestBytes = 16 << 20;
 
 std::string WithPort(const std::string& address, int port) {
   return Cat(address.substr(0, address.rfind(':')), ":", port);
@@ -37,8 +42,10 @@ int DefaultBatchTokens(const model::Device& device, int threads) {
 
 class RunningServer final : public Server {
  public:
-  RunningServer(const ServerOptions& options, const model::Device& device, int batch_tokens)
+  RunningServer(const ServerOptions& options, const model::Device& device, int batch_tokens,
+                std::unique_ptr<StateDir> state)
       : device_(device),
+        state_(std::move(state)),
         admission_(options.max_calls),
         scheduler_({.lanes = device.gpu ? options.streams : 1,
                     .max_batch_tokens = batch_tokens,
@@ -47,17 +54,30 @@ class RunningServer final : public Server {
         preparation_(static_cast<int>(std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U))),
         loader_({.device = device,
                  .float16 = options.precision != "float32",
-                 .flash_attention = options.flash_attention}),
-        explain_service_(
-            MakeExplainService({registry_, scheduler_, metrics_}, admission_, preparation_)),
-        model_service_(MakeModelService(registry_, device)) {}
+                 .flash_attention = options.flash_attention},
+                {options.model_roots.begin(), options.model_roots.end()}),
+        models_(registry_, loader_, state_ ? &state_->models : nullptr) {
+    if (state_) {
+      jobs_ = std::make_unique<JobQueue>(
+          *state_, JobRunner{.store = *state_->jobs,
+                             .models = models_,
+                             .scheduler = scheduler_,
+                             .metrics = metrics_,
+                             .checkpoint_interval =
+                                 std::chrono::duration<double>(options.checkpoint_seconds),
+                             .mixed_precision = device.gpu && options.precision != "float32"});
+    }
+    services_.push_back(
+        MakeExplainService({registry_, scheduler_, metrics_}, admission_, preparation_));
+    services_.push_back(MakeModelService(models_));
+    services_.push_back(MakeTrainService(state_.get(), jobs_.get(), models_));
+  }
 
   ~RunningServer() override {
-    if (grpc_) {
-      grpc_->GetHealthCheckService()->Shutdown();
-      // Returns only when every call has finished, which takes the scheduler and the pool.
-      grpc_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
-    }
+    if (grpc_) grpc_->GetHealthCheckService()->Shutdown();
+    if (jobs_) jobs_->Stop();
+    // Returns only when every call has finished, which takes the scheduler and the pool.
+    if (grpc_) grpc_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
     metrics_.StopServing();
   }
 
@@ -68,10 +88,8 @@ class RunningServer final : public Server {
                             metrics_.Serve(metrics_address_, [this] { return ReadGauges(); }));
       metrics_address_ = WithPort(metrics_address_, port);
     }
-    for (const ModelSpec& spec : options.models) {
-      PITH_ASSIGN_OR_RETURN(ModelHandle model, loader_.Load(spec));
-      registry_.Put(std::move(model));
-    }
+    PITH_RETURN_IF_ERROR(models_.Start(options.models));
+    if (jobs_) PITH_RETURN_IF_ERROR(jobs_->Start());
     return Listen(options.listen);
   }
 
@@ -86,9 +104,11 @@ class RunningServer final : public Server {
     int port = 0;
     builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // A taken port must be an error.
-    builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-    builder.RegisterService(explain_service_.get());
-    builder.RegisterService(model_service_.get());
+    // Finds peers that have vanished, whose calls would otherwise keep their places.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingThreads));
+    builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+    for (const auto& service : services_) builder.RegisterService(service.get());
     RecordCalls(builder, metrics_);
     grpc_ = builder.BuildAndStart();
     if (!grpc_) {
@@ -96,7 +116,8 @@ class RunningServer final : public Server {
                    Cat("Cannot listen on ", Quote(address),
                        ". Stop what holds the port, or choose another with --listen."));
     }
-    for (const char* service : {"pith.v1.ExplainService", "pith.v1.ModelService"}) {
+    for (const char* service :
+         {"pith.v1.ExplainService", "pith.v1.ModelService", "pith.v1.TrainService"}) {
       grpc_->GetHealthCheckService()->SetServingStatus(service, true);
     }
     address_ = WithPort(address, port);
@@ -113,19 +134,26 @@ class RunningServer final : public Server {
     for (const ModelHandle& model : registry_.List()) {
       gauges.model_versions.emplace(model->name, model->version);
     }
+    if (!jobs_) return gauges;
+    for (const auto& [state, count] : jobs_->Counts()) {
+      gauges.jobs_by_state[absl::AsciiStrToLower(
+          absl::StripPrefix(v1::JobState_Name(state), "JOB_STATE_"))] = count;
+    }
     return gauges;
   }
 
   // Each member may use those above it, and is destroyed before them.
   model::Device device_;
+  std::unique_ptr<StateDir> state_;
   Metrics metrics_;
   Registry registry_;
   Admission admission_;
   schedule::Scheduler scheduler_;
   ThreadPool preparation_;
   ModelLoader loader_;
-  std::unique_ptr<grpc::Service> explain_service_;
-  std::unique_ptr<grpc::Service> model_service_;
+  ModelManager models_;
+  std::unique_ptr<JobQueue> jobs_;
+  std::vector<std::unique_ptr<grpc::Service>> services_;
   std::unique_ptr<grpc::Server> grpc_;
   std::string address_;
   std::string metrics_address_;
@@ -134,6 +162,10 @@ class RunningServer final : public Server {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
+  std::unique_ptr<StateDir> state;
+  if (!options.state_dir.empty()) {
+    PITH_ASSIGN_OR_RETURN(state, StateDir::Open(options.state_dir));
+  }
   PITH_ASSIGN_OR_RETURN(const model::Device device, model::OpenDevice(options.device));
   const int threads = model::SetCpuThreads(options.threads);
   const int batch_tokens =
@@ -141,7 +173,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   Log(Severity::kInfo, Cat("Running on ", device.name(), " with ",
                            device.gpu ? Cat(options.streams, " streams") : Cat(threads, " threads"),
                            " and batches of up to ", batch_tokens, " tokens."));
-  auto server = std::make_unique<RunningServer>(options, device, batch_tokens);
+  auto server = std::make_unique<RunningServer>(options, device, batch_tokens, std::move(state));
   PITH_RETURN_IF_ERROR(server->Start(options));
   return server;
 }

@@ -9,7 +9,8 @@
 
 namespace pith::server {
 
-// A running server. Destroying it stops it: open calls get ten seconds, then are cancelled.
+// A running server. Destroying it stops it: the running job writes a checkpoint, and open calls get
+// ten seconds before they are cancelled.
 class Server {
  public:
   // Loads every model and only then listens, so a server that accepts a connection is ready.

@@ -3,6 +3,7 @@
 import grpc
 import pytest
 
+from tests.support.api import explain_pb2, explain_pb2_grpc
 from tests.support.server import Server, refusal, wait_until
 
 TEXT = "The plot is thin, but the two leads are so charming that I left the cinema smiling."
@@ -113,6 +114,23 @@ def test_one_admission_rule_covers_every_call_and_cancelling_frees_a_place(sourc
         assert all(extra() for extra in extras * 10)
         holders[1].cancel()
         wait_until(lambda: server.metric("pith_open_calls") == 0)
+
+
+def test_a_reader_that_stops_reading_is_cut_off_and_frees_its_place(sources):
+    # Small windows and large replies, so that the last message cannot be sent.
+    options = [("grpc.enable_http_proxy", 0), ("grpc.http2.bdp_probe", 0)]
+    request = {"input": {"text": "word " * 400}, "counts": range(200, 240), "budget_per_metric": 80}
+    with (
+        Server({"bert": sources["distilbert"]}, "--max_calls", "1") as server,
+        grpc.insecure_channel(server.address, options) as channel,
+    ):
+        stub = explain_pb2_grpc.ExplainServiceStub(channel)
+        unread = stub.ExplainStream(explain_pb2.ExplainStreamRequest(request=request))
+        wait_until(
+            lambda: server.metric("pith_calls_total", method="ExplainStream", code="CANCELLED")
+        )
+        assert server.predict("Room again").prediction.label
+        unread.cancel()
 
 
 def test_a_storm_of_cancellations_leaves_nothing_behind(server):

@@ -8,7 +8,7 @@ import torch
 from google.protobuf import json_format
 
 from tests.support.api import common_pb2, explain_pb2
-from tests.support.checkpoints import tokens_of
+from tests.support.checkpoints import REPLACES, tokens_of
 
 BOTH = ["METRIC_SUFFICIENCY", "METRIC_COMPREHENSIVENESS"]
 REVIEW = "The plot is thin, but the two leads are so charming that I left the cinema smiling."
@@ -29,6 +29,7 @@ def test_defaults_are_filled_in_and_reported(server):
     assert json_format.MessageToDict(reply.settings) == {
         "model": "bert",
         "modelVersion": reply.settings.model_version,
+        "head": "HEAD_SOFTMAX",
         "unit": "UNIT_WORD",
         "replace": "REPLACE_ATTENTION_MASK",
         "method": "METHOD_PARALLEL_LOCAL_SEARCH",
@@ -84,6 +85,16 @@ def test_score_gives_the_number_that_explain_returned(server, model, unit):
         assert getattr(score, name) == pytest.approx(explanation.score, abs=1e-5)
         weight = getattr(score, f"{name}_weight_of_evidence")
         assert weight == pytest.approx(explanation.weight_of_evidence, abs=1e-4)
+
+
+@pytest.mark.parametrize("replace", REPLACES)
+def test_explain_searches_under_the_replace_function_asked_for(server, replace):
+    found = server.explain(REVIEW, model="roberta", replace=replace, budget_per_metric=40)
+    candidates = [{"spans": explanation.spans} for explanation in found.explanations]
+    scores = server.score(REVIEW, candidates, model="roberta", replace=replace).scores
+    expected = pytest.approx([score.sufficiency for score in scores], abs=1e-5)
+    assert [explanation.score for explanation in found.explanations] == expected
+    assert [warning.reason for warning in found.warnings] == ["NOT_COUNTERFACTUALLY_TRAINED"]
 
 
 def test_scores_are_differences_in_the_targets_probability_and_log_odds(server):

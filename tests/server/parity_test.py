@@ -5,7 +5,7 @@ import random
 import pytest
 import torch
 
-from tests.support.checkpoints import Reference, logits_of, tokens_of, write_checkpoint
+from tests.support.checkpoints import REPLACES, Reference, logits_of, tokens_of, write_checkpoint
 from tests.support.paths import read_examples
 from tests.support.server import Server
 
@@ -18,20 +18,20 @@ def assert_close(actual, expected):
     assert actual == pytest.approx(expected, abs=1e-4, rel=0)
 
 
-def check_random_masks(server, reference, model, text, unit="UNIT_TOKEN", masks=6):
+def check_random_masks(server, reference, model, text, unit="UNIT_TOKEN", masks=6, **replace):
     tokenized = server.tokenize(text, model=model, unit=unit)
     units = range(len(tokenized.units))
     generator = random.Random(0)
     sets = [[], *(generator.sample(units, generator.randint(1, len(units))) for _ in range(masks))]
     explanations = [{"spans": [tokenized.units[i] for i in chosen]} for chosen in sets]
-    reply = server.score(text, explanations, model=model, unit=unit)
+    reply = server.score(text, explanations, model=model, unit=unit, **replace)
 
     assert_close(logits_of(reply.prediction), reference.logits(**text))
     for chosen, score in zip(sets, reply.scores, strict=True):
         others = tokens_of(tokenized, set(units) - set(chosen))
-        assert_close(logits_of(score.kept), reference.logits(**text, removed=others))
+        assert_close(logits_of(score.kept), reference.logits(**text, removed=others, **replace))
         removed = tokens_of(tokenized, chosen)
-        assert_close(logits_of(score.removed), reference.logits(**text, removed=removed))
+        assert_close(logits_of(score.removed), reference.logits(**text, removed=removed, **replace))
     # The comparison means something only if masks move the output.
     assert logits_of(reply.scores[0].kept) != pytest.approx(logits_of(reply.prediction), abs=0.01)
 
@@ -41,6 +41,12 @@ def check_random_masks(server, reference, model, text, unit="UNIT_TOKEN", masks=
 @pytest.mark.parametrize("model", MODELS)
 def test_logits_equal_transformers_under_random_masks(server, reference, model, text, unit):
     check_random_masks(server, reference(model), model, text, unit)
+
+
+@pytest.mark.parametrize("replace", REPLACES[1:])
+@pytest.mark.parametrize("model", MODELS)
+def test_the_other_replace_functions_equal_transformers(server, reference, model, replace):
+    check_random_masks(server, reference(model), model, PAIR, masks=3, replace=replace)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -43,7 +43,10 @@ def test_health_and_reflection_need_no_files(server):
         reply = health.Check(health_pb2.HealthCheckRequest(service=service))
         assert reply.status == health_pb2.HealthCheckResponse.SERVING
     database = ProtoReflectionDescriptorDatabase(server.channel)
-    assert {"pith.v1.ExplainService", "pith.v1.ModelService"} <= set(database.get_services())
+    services = set(database.get_services())
+    assert {"pith.v1.ExplainService", "pith.v1.ModelService", "grpc.health.v1.Health"} <= services
+    for symbol in [*services, "google.rpc.ErrorInfo"]:
+        assert symbol.startswith(database.FindFileContainingSymbol(symbol).package)
     methods = database.FindFileContainingSymbol("pith.v1.ExplainService").service[0].method
     assert "ExplainStream" in [method.name for method in methods]
 
@@ -129,6 +132,12 @@ def test_old_tensor_names_and_a_config_without_labels_load(bert, server):
         prediction = old.predict("Cold soup").prediction
     assert logits_of(prediction) == logits_of(server.predict("Cold soup", model="bert").prediction)
     assert prediction.classes[2].label == "LABEL_2"
+
+
+def test_labels_that_share_a_name_can_each_be_the_target(bert):
+    edit_config(bert, id2label={"0": "x", "1": "x", "2": "y"})
+    with Server({"twins": bert}) as server:
+        assert server.explain("Cold soup", target_label="x_1").target.index == 1
 
 
 @pytest.mark.parametrize(

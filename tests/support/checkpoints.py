@@ -6,6 +6,12 @@ import torch
 import transformers
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+REPLACES = [
+    "REPLACE_ATTENTION_MASK",
+    "REPLACE_MASK_TOKEN",
+    "REPLACE_SLICE_OUT",
+    "REPLACE_ZERO_VECTOR",
+]
 
 # Weights far larger than the usual initial ones, so that the output depends on every token.
 _COMMON = {"initializer_range": 0.25}
@@ -78,12 +84,38 @@ class Reference:
     def encode(self, text, text_pair=""):
         return self.tokenizer(text, text_pair or None, return_tensors="pt")
 
-    def logits(self, text, text_pair="", removed=()):
-        """The logits with the tokens at the positions `removed` hidden by the attention mask."""
-        inputs = self.encode(text, text_pair)
-        inputs["attention_mask"][0, list(removed)] = 0
-        with torch.no_grad():
-            return self.model(**inputs).logits[0].tolist()
+    def run(self, text, text_pair="", removed=(), replace=REPLACES[0]):
+        """The logits, as a tensor, with the tokens at the positions `removed` replaced."""
+        inputs = dict(self.encode(text, text_pair))
+        keep = torch.ones_like(inputs["input_ids"], dtype=torch.bool)
+        keep[0, list(removed)] = False
+        if replace == "REPLACE_ATTENTION_MASK":
+            inputs["attention_mask"] = keep.long()
+        elif replace == "REPLACE_MASK_TOKEN":
+            inputs["input_ids"][~keep] = self.tokenizer.mask_token_id
+        elif replace == "REPLACE_SLICE_OUT":
+            inputs = {name: values[:, keep[0]] for name, values in inputs.items()}
+        else:
+            words = self.model.get_input_embeddings()(inputs.pop("input_ids"))
+            inputs["inputs_embeds"] = words * keep.unsqueeze(2)
+        return self.model(**inputs).logits[0]
+
+    @torch.no_grad()
+    def logits(self, *args, **kwargs):
+        return self.run(*args, **kwargs).tolist()
+
+
+def reference_optimizer(model, weight_decay):
+    """PyTorch's AdamW, with no decay on biases and LayerNorm."""
+    groups = {True: [], False: []}
+    for name, parameter in model.named_parameters():
+        groups["bias" not in name and "norm" not in name.lower()].append(parameter)
+    return torch.optim.AdamW(
+        [
+            {"params": params, "weight_decay": weight_decay * decays}
+            for decays, params in groups.items()
+        ]
+    )
 
 
 def logits_of(prediction):

@@ -11,7 +11,13 @@ from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.api import explain_pb2, explain_pb2_grpc, model_pb2_grpc
+from tests.support.api import (
+    explain_pb2,
+    explain_pb2_grpc,
+    model_pb2_grpc,
+    train_pb2,
+    train_pb2_grpc,
+)
 from tests.support.paths import BUILD
 
 PORTS = ["--listen", "127.0.0.1:0", "--metrics_listen", "127.0.0.1:0"]
@@ -89,6 +95,7 @@ class Server:
         self.channel = grpc.insecure_channel(self.address, options)
         self.stub = explain_pb2_grpc.ExplainServiceStub(self.channel)
         self.models = model_pb2_grpc.ModelServiceStub(self.channel)
+        self.trainer = train_pb2_grpc.TrainServiceStub(self.channel)
 
     def __enter__(self):
         return self
@@ -138,6 +145,25 @@ class Server:
     def tokenize(self, text, **fields):
         request = explain_pb2.TokenizeRequest(input=as_input(text), **fields)
         return self.stub.Tokenize(request, timeout=PATIENCE)
+
+    def submit(self, **fields):
+        return self.trainer.Train(train_pb2.TrainRequest(**fields), timeout=PATIENCE).job
+
+    def job(self, job):
+        return self.trainer.GetJob(train_pb2.GetJobRequest(id=job.id), timeout=PATIENCE).job
+
+    def watch(self, job):
+        request = train_pb2.WatchJobRequest(id=job.id)
+        return (update.job for update in self.trainer.WatchJob(request, timeout=PATIENCE))
+
+    def finish(self, job, state=train_pb2.JOB_STATE_SUCCEEDED):
+        """Waits for the job, which must end in `state`, and returns it."""
+        *_, last = self.watch(job)
+        assert last.state == state, last.error
+        return last
+
+    def train(self, **fields):
+        return self.finish(self.submit(**fields))
 
     def scrape(self):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))

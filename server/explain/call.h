@@ -1,0 +1,34 @@
+#pragma once
+
+#include <stop_token>
+
+#include <absl/status/status.h>
+#include <google/protobuf/message_lite.h>
+
+#include "core/explain/evaluator.h"
+
+namespace pith::server {
+
+// What a handler sees of its RPC. The handler ends it with exactly one Reply() or Fail(), from any
+// thread, even if it was cancelled, and must not touch it afterwards. No method blocks.
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  virtual explain::Clock::time_point arrival() const = 0;
+  // Fires when the caller cancels or its deadline passes.
+  virtual std::stop_token stop_token() const = 0;
+
+  // Says that only the model's work is left. From now on, cancelling frees the call's place at
+  // once, although the scheduler lets go only when its current batch ends.
+  virtual void NotePrepared() = 0;
+
+  // Whether this is a stream whose reader has taken all that was sent.
+  virtual bool WantsUpdate() = 0;
+  // Sends a message before the last one. Only if WantsUpdate().
+  virtual void Update(const google::protobuf::MessageLite& message) = 0;
+  virtual void Reply(const google::protobuf::MessageLite& message) = 0;
+  virtual void Fail(const absl::Status& status) = 0;
+};
+
+}  // namespace pith::server

@@ -1,0 +1,107 @@
+#include "server/explain/explain_service.h"
+
+#include <new>
+
+#include "core/base/error.h"
+#include "pith/v1/explain.grpc.pb.h"
+#include "server/explain/reactors.h"
+#include "server/limits.h"
+
+namespace pith::server {
+namespace {
+
+using grpc::ByteBuffer;
+using CallbackContext = grpc::CallbackServerContext;
+using Generated = v1::ExplainService;
+
+// The methods take bytes, so that a refused call is never parsed and one that cannot be parsed gets
+// a clear error; gRPC's own answer to it is UNIMPLEMENTED.
+using RawService =
+    Generated::WithRawCallbackMethod_Explain<Generated::WithRawCallbackMethod_ExplainStream<
+        Generated::WithRawCallbackMethod_Score<Generated::WithRawCallbackMethod_Predict<
+            Generated::WithRawCallbackMethod_Tokenize<Generated::Service>>>>>;
+
+template <typename Request>
+using Handler = absl::Status (*)(const Engine&, const Request&, Call&);
+
+template <typename Request>
+absl::Status Parse(ByteBuffer bytes, Request& request) try {
+  if (bytes.Length() > kMaxExplainRequestBytes) {
+    return InvalidArgument("REQUEST_TOO_LARGE",
+                           Cat("The request has ", bytes.Length(), " bytes but the limit is ",
+                               kMaxExplainRequestBytes, ". Send less in one call."),
+                           {{"bytes", bytes.Length()}, {"max_bytes", kMaxExplainRequestBytes}});
+  }
+  if (grpc::SerializationTraits<Request>::Deserialize(&bytes, &request).ok())
+    return absl::OkStatus();
+  return InvalidArgument("MALFORMED_REQUEST",
+                         Cat("The request is not a valid ", Request::descriptor()->full_name(),
+                             ". Check that every string in it is UTF-8."));
+} catch (const std::bad_alloc&) {
+  return OutOfMemory();
+}
+
+template <typename Request>
+absl::Status ParseAndHandle(const Engine& engine, Handler<Request> handler, const ByteBuffer& bytes,
+                            Call& call) {
+  if (call.stop_token().stop_requested()) return absl::CancelledError();
+  Request request;
+  PITH_RETURN_IF_ERROR(Parse(bytes, request));
+  return handler(engine, request, call);
+}
+
+class ExplainService final : public RawService {
+ public:
+  ExplainService(const Engine& engine, Admission& admission, ThreadPool& preparation)
+      : engine_(engine), admission_(admission), preparation_(preparation) {}
+
+  grpc::ServerUnaryReactor* Explain(CallbackContext* context, const ByteBuffer* request,
+                                    ByteBuffer* reply) override {
+    return StartUnaryCall(*context, *reply, admission_, Dispatch(HandleExplain, request));
+  }
+
+  grpc::ServerWriteReactor<ByteBuffer>* ExplainStream(CallbackContext* context,
+                                                      const ByteBuffer* request) override {
+    return StartStreamCall(*context, admission_, Dispatch(HandleExplainStream, request));
+  }
+
+  grpc::ServerUnaryReactor* Score(CallbackContext* context, const ByteBuffer* request,
+                                  ByteBuffer* reply) override {
+    return StartUnaryCall(*context, *reply, admission_, Dispatch(HandleScore, request));
+  }
+
+  grpc::ServerUnaryReactor* Predict(CallbackContext* context, const ByteBuffer* request,
+                                    ByteBuffer* reply) override {
+    return StartUnaryCall(*context, *reply, admission_, Dispatch(HandlePredict, request));
+  }
+
+  grpc::ServerUnaryReactor* Tokenize(CallbackContext* context, const ByteBuffer* request,
+                                     ByteBuffer* reply) override {
+    return StartUnaryCall(*context, *reply, admission_, Dispatch(HandleTokenize, request));
+  }
+
+ private:
+  // gRPC keeps `request` alive until the call has ended.
+  template <typename Request>
+  std::function<void(Call&)> Dispatch(Handler<Request> handler, const ByteBuffer* request) {
+    return [this, handler, request](Call& call) {
+      preparation_.Run([this, handler, request, &call] {
+        const absl::Status status = ParseAndHandle(engine_, handler, *request, call);
+        if (!status.ok()) call.Fail(status);
+      });
+    };
+  }
+
+  Engine engine_;
+  Admission& admission_;
+  ThreadPool& preparation_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeExplainService(const Engine& engine, Admission& admission,
+                                                  ThreadPool& preparation) {
+  return std::make_unique<ExplainService>(engine, admission, preparation);
+}
+
+}  // namespace pith::server

@@ -1,0 +1,29 @@
+// The work behind each method of ExplainService.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "core/schedule/scheduler.h"
+#include "pith/v1/explain.pb.h"
+#include "server/explain/call.h"
+#include "server/metrics.h"
+#include "server/models/registry.h"
+
+namespace pith::server {
+
+struct Engine {
+  const Registry& registry;
+  schedule::Scheduler& scheduler;
+  Metrics& metrics;
+};
+
+// A handler checks and tokenizes its request on the calling thread, and never waits for the model.
+// If it returns OK it has taken over `call`, and will end it. If not, it has left `call` alone.
+absl::Status HandleExplain(const Engine& engine, const v1::ExplainRequest& request, Call& call);
+absl::Status HandleExplainStream(const Engine& engine, const v1::ExplainStreamRequest& request,
+                                 Call& call);
+absl::Status HandleScore(const Engine& engine, const v1::ScoreRequest& request, Call& call);
+absl::Status HandlePredict(const Engine& engine, const v1::PredictRequest& request, Call& call);
+absl::Status HandleTokenize(const Engine& engine, const v1::TokenizeRequest& request, Call& call);
+
+}  // namespace pith::server

@@ -1,0 +1,60 @@
+#include "server/explain/prepared_input.h"
+
+#include <utility>
+
+#include "core/base/error.h"
+#include "server/enums.h"
+#include "server/limits.h"
+
+namespace pith::server {
+
+absl::StatusOr<PreparedInput> PrepareInput(ModelHandle model, const v1::Input& input,
+                                           v1::Unit unit) {
+  const model::Classifier& classifier = model->classifier;
+  PITH_ASSIGN_OR_RETURN(TokenizedInput tokenized, TokenizeInput({*classifier.tokenizer, model->name,
+                                                                 classifier.config.max_tokens()},
+                                                                input, unit));
+  return PreparedInput{std::move(tokenized), std::move(model)};
+}
+
+absl::Status CheckMaskable(const PreparedInput& input) {
+  if (!input.units.empty()) return absl::OkStatus();
+  return InvalidArgument("NOTHING_TO_MASK",
+                         "The input has nothing to mask: it is empty, blank or wholly protected. "
+                         "Put at least one unprotected word in input.text.");
+}
+
+absl::Status CheckReplySize(const PreparedInput& input, std::int64_t span_lists,
+                            std::int64_t predictions) {
+  constexpr int kBytesBesideText = 30;  // Of a span or a label's score.
+  std::int64_t bytes = 0;
+  for (const text::Unit& unit : input.units)
+    bytes += span_lists * (kBytesBesideText + unit.range.end - unit.range.begin);
+  for (const std::string& label : input.model->classifier.labels)
+    bytes += predictions * (kBytesBesideText + std::ssize(label));
+  if (bytes <= kMaxReplyBytes) return absl::OkStatus();
+  return InvalidArgument(
+      "REPLY_TOO_LARGE",
+      Cat("The reply could take ", FormatBytes(bytes), " but the limit is ",
+          FormatBytes(kMaxReplyBytes),
+          ". Ask for fewer levels or explanations in one call, or send less text."),
+      {{"bytes", bytes}, {"max_bytes", kMaxReplyBytes}});
+}
+
+absl::StatusOr<std::shared_ptr<schedule::Session>> OpenSession(schedule::Scheduler& scheduler,
+                                                               const PreparedInput& input,
+                                                               const v1::Settings& settings,
+                                                               Call& call) {
+  const model::Classifier& classifier = input.model->classifier;
+  PITH_ASSIGN_OR_RETURN(
+      schedule::Sequence sequence,
+      model::MakeSequence(classifier.config, *classifier.tokenizer, input.encoding, input.units,
+                          FromProto(settings.replace())));
+  call.NotePrepared();
+  return scheduler.Open({.backend = classifier.packed.backend,
+                         .sequence = std::move(sequence),
+                         .exclusive = settings.reproducible(),
+                         .stop = call.stop_token()});
+}
+
+}  // namespace pith::server

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include <absl/status/statusor.h>
+
+#include "core/schedule/scheduler.h"
+#include "pith/v1/explain.pb.h"
+#include "server/explain/call.h"
+#include "server/models/registry.h"
+#include "server/tokenized_input.h"
+
+namespace pith::server {
+
+// An input and the model that it was tokenized for.
+struct PreparedInput : TokenizedInput {
+  ModelHandle model;
+};
+
+absl::StatusOr<PreparedInput> PrepareInput(ModelHandle model, const v1::Input& input,
+                                           v1::Unit unit);
+
+// Fails if `input` has no unit, which leaves nothing to explain.
+absl::Status CheckMaskable(const PreparedInput& input);
+
+// Fails if a reply with that many lists of `input`'s spans and predictions could be too large.
+absl::Status CheckReplySize(const PreparedInput& input, std::int64_t span_lists,
+                            std::int64_t predictions);
+
+// The way to run masks of `input` for `call`, as `settings` says.
+absl::StatusOr<std::shared_ptr<schedule::Session>> OpenSession(schedule::Scheduler& scheduler,
+                                                               const PreparedInput& input,
+                                                               const v1::Settings& settings,
+                                                               Call& call);
+
+}  // namespace pith::server

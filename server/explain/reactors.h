@@ -1,0 +1,25 @@
+// Carries a Call over gRPC's callback API.
+#pragma once
+
+#include <functional>
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/server_callback.h>
+
+#include "server/admission.h"
+#include "server/explain/call.h"
+
+namespace pith::server {
+
+// Both refuse the call at once if `admission` is full, and otherwise pass it to `start`, which must
+// not block. The call holds its place until it ends or is cancelled. The reactors delete
+// themselves.
+grpc::ServerUnaryReactor* StartUnaryCall(grpc::CallbackServerContext& context,
+                                         grpc::ByteBuffer& reply, Admission& admission,
+                                         const std::function<void(Call&)>& start);
+grpc::ServerWriteReactor<grpc::ByteBuffer>* StartStreamCall(
+    grpc::CallbackServerContext& context, Admission& admission,
+    const std::function<void(Call&)>& start);
+
+}  // namespace pith::server

@@ -1,0 +1,91 @@
+#include "server/explain/replies.h"
+
+#include <algorithm>
+
+#include "core/base/strings.h"
+#include "server/enums.h"
+#include "server/times.h"
+
+namespace pith::server {
+
+v1::Prediction MakePrediction(const ServedModel& model, std::span<const float> logits,
+                              const v1::Settings& settings) {
+  const model::Classifier& classifier = model.classifier;
+  const int predicted = explain::PredictedLabel(logits);
+  const std::vector<double> probabilities = explain::Probabilities(classifier.head, logits);
+  v1::Prediction prediction;
+  prediction.set_label(classifier.labels[predicted]);
+  prediction.set_probability(probabilities[predicted]);
+  for (int label = 0; label < std::ssize(logits); ++label) {
+    v1::ClassScore& score = *prediction.add_classes();
+    score.set_label(classifier.labels[label]);
+    score.set_index(label);
+    score.set_probability(probabilities[label]);
+    score.set_logit(logits[label]);
+    score.set_selected(settings.has_threshold() ? probabilities[label] >= settings.threshold()
+                                                : label == predicted);
+  }
+  return prediction;
+}
+
+v1::Settings MakeSettings(const ServedModel& model, std::optional<double> threshold,
+                          bool reproducible) {
+  v1::Settings settings;
+  settings.set_model(model.name);
+  settings.set_model_version(model.version);
+  settings.set_head(ToProto(model.classifier.head));
+  if (threshold) settings.set_threshold(*threshold);
+  settings.set_reproducible(reproducible);
+  return settings;
+}
+
+void AddMasking(const PreparedInput& input, v1::Replace replace, v1::Settings& settings) {
+  settings.set_unit(input.unit);
+  settings.set_replace(replace);
+  settings.set_counterfactually_trained(input.model->TrainedWith(replace) &&
+                                        input.model->training->settings().unit() == input.unit);
+}
+
+void AddWarnings(const PreparedInput& input, v1::Replace replace,
+                 google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
+  if (input.model->TrainedWith(replace)) return;
+  v1::Warning& warning = *warnings.Add();
+  warning.set_reason("NOT_COUNTERFACTUALLY_TRAINED");
+  warning.set_message(Cat(
+      "Model ", Quote(input.model->name), " is not known to have had Counterfactual Training with ",
+      v1::Replace_Name(replace), ", so scores partly measure its reaction to unfamiliar input. ",
+      input.model->TrainedWith(input.model->default_replace())
+          ? "Leave replace unset to use its own."
+          : "Train can make a model that has."));
+}
+
+std::int64_t PassesOf(const schedule::Usage& usage) {
+  return std::max<std::int64_t>(usage.rows - 1, 0);
+}
+
+v1::Usage MakeUsage(const PreparedInput& input, const schedule::Usage& usage,
+                    std::int64_t evaluations) {
+  v1::Usage result;
+  result.set_evaluations(evaluations);
+  result.set_passes(PassesOf(usage));
+  result.set_input_tokens(static_cast<int>(input.encoding.tokens.size()));
+  result.set_units(input.unit_count());
+  result.set_computed_tokens(usage.computed_tokens);
+  result.set_skipped_tokens(usage.skipped_tokens);
+  *result.mutable_queue_time() = ToProto(usage.queue_time);
+  *result.mutable_compute_time() = ToProto(usage.compute_time);
+  return result;
+}
+
+v1::Truncation MakeTruncation(const PreparedInput& input) {
+  v1::Truncation truncation;
+  truncation.set_original_tokens(input.encoding.original_tokens);
+  truncation.set_kept_tokens(static_cast<int>(input.encoding.tokens.size()));
+  for (const text::Range& range : input.encoding.dropped) {
+    v1::Span& span = *truncation.add_dropped() = input.text.ToSpan(range);
+    span.clear_text();
+  }
+  return truncation;
+}
+
+}  // namespace pith::server

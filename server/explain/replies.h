@@ -1,0 +1,44 @@
+// The parts that several replies share.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/schedule/scheduler.h"
+#include "pith/v1/explain.pb.h"
+#include "server/explain/prepared_input.h"
+
+namespace pith::server {
+
+// `settings` gives the threshold.
+v1::Prediction MakePrediction(const ServedModel& model, std::span<const float> logits,
+                              const v1::Settings& settings);
+
+// The model, its version, and the fields given.
+v1::Settings MakeSettings(const ServedModel& model, std::optional<double> threshold = std::nullopt,
+                          bool reproducible = false);
+// Adds how `input` is masked.
+void AddMasking(const PreparedInput& input, v1::Replace replace, v1::Settings& settings);
+
+// Warns if masks of that kind are new to the model.
+void AddWarnings(const PreparedInput& input, v1::Replace replace,
+                 google::protobuf::RepeatedPtrField<v1::Warning>& warnings);
+
+v1::Usage MakeUsage(const PreparedInput& input, const schedule::Usage& usage,
+                    std::int64_t evaluations);
+
+// The masks that a request ran, which leaves out the free pass over its whole input.
+std::int64_t PassesOf(const schedule::Usage& usage);
+
+v1::Truncation MakeTruncation(const PreparedInput& input);
+
+// Sets the reply's `settings`, and its `truncation` if the input was cut.
+template <typename Response>
+void DescribeRun(const PreparedInput& input, const v1::Settings& settings, Response& response) {
+  *response.mutable_settings() = settings;
+  if (input.truncated()) {
+    *response.mutable_truncation() = MakeTruncation(input);
+  }
+}
+
+}  // namespace pith::server

@@ -1,0 +1,34 @@
+#include "core/base/error.h"
+#include "server/explain/handlers.h"
+#include "server/explain/replies.h"
+
+namespace pith::server {
+
+absl::Status HandleTokenize(const Engine& engine, const v1::TokenizeRequest& request, Call& call) {
+  PITH_ASSIGN_OR_RETURN(const ModelHandle model,
+                        engine.registry.Find(request.model(), request.model_version()));
+  PITH_ASSIGN_OR_RETURN(const PreparedInput input,
+                        PrepareInput(model, request.input(), request.unit()));
+
+  v1::TokenizeResponse response;
+  for (const text::Token& token : input.encoding.tokens) {
+    v1::Token& out = *response.add_tokens();
+    out.set_id(token.id);
+    out.set_piece(std::string(model->classifier.tokenizer->Piece(token.id)));
+    out.set_type_id(token.type_id);
+    if (token.range) *out.mutable_span() = input.text.ToSpan(*token.range);
+  }
+  for (const text::Unit& unit : input.units) {
+    for (int token = unit.first_token; token < unit.end_token; ++token) {
+      response.mutable_tokens(token)->set_unit_index(response.units_size());
+    }
+    *response.add_units() = input.text.ToSpan(unit.range);
+  }
+  v1::Settings settings = MakeSettings(*model);
+  settings.set_unit(input.unit);
+  DescribeRun(input, settings, response);
+  call.Reply(response);
+  return absl::OkStatus();
+}
+
+}  // namespace pith::server

@@ -1,0 +1,88 @@
+#include "server/models/model_loader.h"
+
+#include <chrono>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "server/models/record.h"
+
+namespace pith::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Announces each file with its size, then reports on it every few seconds.
+class DownloadLog {
+ public:
+  explicit DownloadLog(std::string source) : source_(std::move(source)) {}
+
+  void operator()(const checkpoint::DownloadProgress& progress) {
+    constexpr std::chrono::seconds kInterval(2);
+    const auto now = std::chrono::steady_clock::now();
+    if (progress.file != file_) {
+      file_ = progress.file;
+      Log(Severity::kInfo, Cat("Downloading ", file_, " (", FormatBytes(progress.total_bytes),
+                               ") of ", source_, "."));
+    } else if (now - reported_ >= kInterval) {
+      Log(Severity::kInfo, Cat(file_, ": ", FormatBytes(progress.done_bytes), " of ",
+                               FormatBytes(progress.total_bytes), "."));
+    } else {
+      return;
+    }
+    reported_ = now;
+  }
+
+ private:
+  std::string source_;
+  std::string file_;
+  std::chrono::steady_clock::time_point reported_;
+};
+
+bool IsWithin(const fs::path& path, const fs::path& root) {
+  const fs::path relative = path.lexically_relative(root);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+}  // namespace
+
+ModelLoader::ModelLoader(model::BackendOptions backend, std::vector<fs::path> roots)
+    : backend_(backend), roots_(std::move(roots)) {}
+
+absl::StatusOr<checkpoint::Snapshot> ModelLoader::Fetch(const std::string& source) {
+  return checkpoint::Fetch(source, DownloadLog(source));
+}
+
+absl::StatusOr<checkpoint::Snapshot> ModelLoader::FetchForCaller(const std::string& source) const {
+  if (source.find_first_of("/.~") != 0)
+    return checkpoint::FetchHubModel(source, DownloadLog(source));
+
+  // The path as written must be inside a root before the disk is asked about it, and so must the
+  // place that its links lead to.
+  const fs::path written = fs::path(source).lexically_normal();
+  for (const fs::path& root : roots_) {
+    std::error_code error;
+    const fs::path real_root = fs::canonical(root, error);
+    if (error || source.find('\0') != std::string::npos) continue;
+    if (!IsWithin(written, real_root) &&
+        !IsWithin(written, fs::absolute(root, error).lexically_normal()))
+      continue;
+    const fs::path real = fs::weakly_canonical(written, error);
+    if (!error && IsWithin(real, real_root)) return Fetch(real);
+  }
+  return Error(absl::StatusCode::kPermissionDenied, "SOURCE_NOT_ALLOWED",
+               Cat(Quote(source),
+                   " is not in a folder that callers may name. Give a Hub id, or an "
+                   "absolute path under one of the server's --model_root folders."));
+}
+
+absl::StatusOr<ServedModel> ModelLoader::Load(const checkpoint::Snapshot& snapshot,
+                                              std::optional<explain::Head> head) const {
+  ServedModel served{.version = snapshot.version, .folder = snapshot.folder};
+  PITH_ASSIGN_OR_RETURN(served.training, ReadRecord(snapshot.folder));
+  PITH_ASSIGN_OR_RETURN(served.classifier,
+                        model::LoadClassifier(snapshot.folder, {backend_, head}));
+  return served;
+}
+
+}  // namespace pith::server

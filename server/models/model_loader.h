@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/checkpoint/source.h"
+#include "server/models/registry.h"
+
+namespace pith::server {
+
+// Brings models from their source onto the server's device. Its methods block, and log the progress
+// of any download. Thread-safe.
+class ModelLoader {
+ public:
+  // Callers may name the models under `roots`.
+  ModelLoader(model::BackendOptions backend, std::vector<std::filesystem::path> roots);
+
+  // For a source that the operator gave: any folder, or a Hub id.
+  static absl::StatusOr<checkpoint::Snapshot> Fetch(const std::string& source);
+  // For one that a caller gave: a Hub id, or an absolute path that stays within a root. The error
+  // for any other path does not depend on what is there.
+  absl::StatusOr<checkpoint::Snapshot> FetchForCaller(const std::string& source) const;
+
+  // The result has no name or source yet.
+  absl::StatusOr<ServedModel> Load(const checkpoint::Snapshot& snapshot,
+                                   std::optional<explain::Head> head = std::nullopt) const;
+
+  const model::Device& device() const { return backend_.device; }
+
+ private:
+  model::BackendOptions backend_;
+  std::vector<std::filesystem::path> roots_;
+};
+
+}  // namespace pith::server

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+
+#include "server/models/model_loader.h"
+#include "server/models/registry.h"
+#include "server/options.h"
+#include "server/store/model_store.h"
+
+namespace pith::server {
+
+// Makes every change to what is served, and keeps the store of trained models in step with it. A
+// model is loaded before anything changes, so a failure leaves the old one serving.
+//
+// A name belongs either to models trained here or to a source, never to both, so that a restart
+// cannot bring back another model than the one that was serving. Thread-safe; its methods block.
+class ModelManager {
+ public:
+  struct Stored {
+    std::string version;
+    std::filesystem::path folder;
+  };
+
+  // `store` is null on a server without a state directory.
+  ModelManager(Registry& registry, const ModelLoader& loader, const ModelStore* store)
+      : registry_(registry), loader_(loader), store_(store) {}
+
+  // Serves the operator's models, and the trained ones that were served when the server stopped. A
+  // trained one that fails to load is logged and left out.
+  absl::Status Start(const std::vector<ModelSpec>& specs);
+
+  absl::StatusOr<ModelHandle> LoadForCaller(const ModelSpec& spec);
+  // An empty `version` means the newest.
+  absl::StatusOr<ModelHandle> LoadVersion(const std::string& name, const std::string& version);
+  absl::Status Unload(const std::string& name);
+  // Deletes every version, after unloading it, if `version` is unset.
+  absl::Status Delete(const std::string& name, const std::optional<std::string>& version);
+
+  // Fails if `name` is invalid or belongs to a model that was not trained here.
+  absl::Status CheckOutputName(const std::string& name) const;
+  // Has `write` fill a new folder, then stores and serves that as the next version of `name`, in
+  // place of any model that a caller has loaded under it meanwhile. One call at a time.
+  absl::StatusOr<ModelHandle> Publish(
+      const std::string& name, absl::FunctionRef<absl::Status(const std::filesystem::path&)> write);
+  // The version of `name` that this job made, if it got that far.
+  std::optional<std::string> FindPublished(const std::string& name,
+                                           const std::string& job_id) const;
+
+  // An empty `version` means the loaded one, or else the newest.
+  absl::StatusOr<Stored> FindStored(const std::string& name, const std::string& version) const;
+  std::vector<std::string> StoredNames() const;
+  std::vector<std::string> StoredVersions(const std::string& name) const;
+
+  const Registry& registry() const { return registry_; }
+  const ModelLoader& loader() const { return loader_; }
+
+ private:
+  absl::StatusOr<ModelHandle> LoadSource(const ModelSpec& spec,
+                                         const absl::StatusOr<checkpoint::Snapshot>& snapshot);
+  absl::Status CheckNotTrained(const std::string& name) const;
+  ModelHandle Serve(const std::string& name, ServedModel model);
+
+  Registry& registry_;
+  const ModelLoader& loader_;
+  const ModelStore* store_;
+  std::set<std::string> operators_names_;  // They come back at every start, even if unloaded.
+  std::mutex mutex_;                       // Held for a whole change, except a download.
+};
+
+}  // namespace pith::server

@@ -1,0 +1,178 @@
+#include "server/models/model_service.h"
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+
+#include "core/base/files.h"
+#include "pith/v1/model.grpc.pb.h"
+#include "server/blocking_call.h"
+#include "server/enums.h"
+#include "server/limits.h"
+#include "server/paging.h"
+#include "server/request_fields.h"
+
+namespace pith::server {
+namespace {
+
+using Context = grpc::ServerContext;
+using DownloadWriter = grpc::ServerWriter<v1::DownloadModelResponse>;
+
+absl::Status SendFolder(const ModelManager::Stored& stored, DownloadWriter& writer) {
+  constexpr std::int64_t kPieceBytes = 1 << 20;
+  struct File {
+    std::string name;
+    std::ifstream stream;
+    std::int64_t bytes = 0;
+  };
+  // All are opened first, so that deleting the version meanwhile does no harm.
+  std::vector<File> files;
+  v1::DownloadModelResponse piece;
+  piece.set_version(stored.version);
+  for (const std::string& name : ListFolder(stored.folder)) {
+    std::ifstream stream(stored.folder / name, std::ios::binary | std::ios::ate);
+    if (!stream) return Unreadable(stored.folder / name, LastError());
+    const std::int64_t bytes = stream.tellg();
+    stream.seekg(0);
+    files.push_back({name, std::move(stream), bytes});
+    piece.set_total_bytes(piece.total_bytes() + bytes);
+  }
+  if (files.empty())
+    return Unreadable(stored.folder, std::make_error_code(std::errc::no_such_file_or_directory));
+
+  for (File& file : files) {
+    piece.set_file(file.name);
+    piece.set_file_bytes(file.bytes);
+    std::int64_t left = file.bytes;
+    do {
+      std::string& data = *piece.mutable_data();
+      data.resize(std::min(left, kPieceBytes));
+      if (!file.stream.read(data.data(), std::ssize(data)))
+        return Unreadable(stored.folder / file.name, std::make_error_code(std::errc::io_error));
+      if (!writer.Write(piece)) return absl::CancelledError("The call was cancelled.");
+      left -= std::ssize(data);
+    } while (left > 0);
+  }
+  return absl::OkStatus();
+}
+
+class ModelService final : public v1::ModelService::Service {
+ public:
+  explicit ModelService(ModelManager& models) : models_(models) {}
+
+  grpc::Status ListModels(Context* /*context*/, const v1::ListModelsRequest* request,
+                          v1::ListModelsResponse* response) override {
+    return Answer([&]() -> absl::Status {
+      constexpr std::string_view kList = "models";
+      PITH_ASSIGN_OR_RETURN(const Page page,
+                            ReadPage(kList, request->page_size(), request->page_token()));
+      std::map<std::string, ModelHandle> all;
+      for (const ModelHandle& model : models_.registry().List()) all[model->name] = model;
+      if (request->include_unloaded()) {
+        for (const std::string& name : models_.StoredNames()) all.try_emplace(name);
+      }
+      for (auto entry = all.upper_bound(page.after); entry != all.end(); ++entry) {
+        if (response->models_size() == page.size) {
+          response->set_next_page_token(MakePageToken(kList, std::prev(entry)->first));
+          break;
+        }
+        *response->add_models() =
+            entry->second ? Describe(*entry->second) : DescribeStored(entry->first);
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetModel(Context* /*context*/, const v1::GetModelRequest* request,
+                        v1::GetModelResponse* response) override {
+    return Answer([&]() -> absl::Status {
+      PITH_ASSIGN_OR_RETURN(const ModelHandle model, models_.registry().Find(request->name()));
+      *response->mutable_model() = Describe(*model);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status LoadModel(Context* /*context*/, const v1::LoadModelRequest* request,
+                         v1::LoadModelResponse* response) override {
+    return Answer(changes_, [&]() -> absl::Status {
+      PITH_RETURN_IF_ERROR(CheckEnum("head", request->head()));
+      ModelSpec spec{.name = request->name(), .source = request->source()};
+      if (request->head() != v1::HEAD_UNSPECIFIED) spec.head = FromProto(request->head());
+      if (spec.head && !request->has_source()) {
+        return InvalidArgument("INVALID_HEAD", "head applies only with a source. Leave it out.");
+      }
+      PITH_ASSIGN_OR_RETURN(const ModelHandle model,
+                            request->has_source()
+                                ? models_.LoadForCaller(spec)
+                                : models_.LoadVersion(spec.name, request->version()));
+      *response->mutable_model() = Describe(*model);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status UnloadModel(Context* /*context*/, const v1::UnloadModelRequest* request,
+                           v1::UnloadModelResponse* /*response*/) override {
+    return Answer(changes_, [&] { return models_.Unload(request->name()); });
+  }
+
+  grpc::Status DownloadModel(Context* /*context*/, const v1::DownloadModelRequest* request,
+                             DownloadWriter* writer) override {
+    return Answer(downloads_, [&]() -> absl::Status {
+      PITH_ASSIGN_OR_RETURN(const auto stored,
+                            models_.FindStored(request->name(), request->version()));
+      return SendFolder(stored, *writer);
+    });
+  }
+
+  grpc::Status DeleteModel(Context* /*context*/, const v1::DeleteModelRequest* request,
+                           v1::DeleteModelResponse* /*response*/) override {
+    return Answer(changes_, [&] {
+      if (request->all_versions()) return models_.Delete(request->name(), std::nullopt);
+      if (!request->version().empty()) return models_.Delete(request->name(), request->version());
+      return InvalidArgument(
+          "VERSION_REQUIRED",
+          "The request does not say what to delete. Set version or all_versions.");
+    });
+  }
+
+ private:
+  v1::Model DescribeStored(const std::string& name) const {
+    v1::Model model;
+    model.set_name(name);
+    for (const std::string& version : models_.StoredVersions(name))
+      model.add_stored_versions(version);
+    return model;
+  }
+
+  v1::Model Describe(const ServedModel& served) const {
+    constexpr std::size_t kMaxSourceBytes = 4096;
+    const model::Classifier& classifier = served.classifier;
+    v1::Model model = DescribeStored(served.name);
+    model.set_loaded(true);
+    model.set_version(served.version);
+    model.set_source(Printable(served.source, kMaxSourceBytes));  // A path need not be UTF-8.
+    model.set_family(std::string(classifier.config.family->model_type));
+    model.set_head(ToProto(classifier.head));
+    model.mutable_labels()->Assign(classifier.labels.begin(), classifier.labels.end());
+    model.set_max_tokens(classifier.config.max_tokens());
+    model.set_parameters(classifier.packed.parameters);
+    model.set_device(models_.loader().device().name());
+    model.set_precision(classifier.packed.precision);
+    model.set_default_replace(served.default_replace());
+    if (served.training) *model.mutable_training() = *served.training;
+    return model;
+  }
+
+  ModelManager& models_;
+  // Apart, so that stalled downloads cannot keep a model from being replaced.
+  Admission changes_{kMaxSlowCalls};
+  Admission downloads_{kMaxSlowCalls};
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeModelService(ModelManager& models) {
+  return std::make_unique<ModelService>(models);
+}
+
+}  // namespace pith::server

@@ -1,0 +1,50 @@
+#include "server/models/record.h"
+
+#include <string>
+
+#include <google/protobuf/util/json_util.h>
+
+#include "core/base/files.h"
+#include "core/base/json.h"
+
+namespace pith::server {
+namespace {
+
+namespace json = google::protobuf::util;
+
+constexpr char kFile[] = "pith_training.json";
+
+}  // namespace
+
+absl::StatusOr<std::optional<v1::TrainingRecord>> ReadRecord(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / kFile;
+  if (!IsFile(path)) return std::nullopt;
+  PITH_ASSIGN_OR_RETURN(const nlohmann::json object, ReadJsonObject(path));
+  json::JsonParseOptions options;
+  options.ignore_unknown_fields = true;  // A later release may add some within the same format.
+  v1::TrainingRecord record;
+  if (const auto status = json::JsonStringToMessage(object.dump(), &record, options);
+      !status.ok()) {
+    return MalformedFile(path, Cat(Printable(status.ToString(), 300), "."));
+  }
+  if (record.format_version() > kRecordFormat) {
+    return Error(absl::StatusCode::kFailedPrecondition, "STATE_TOO_NEW",
+                 Cat(Quote(path.string()), " has format ", record.format_version(),
+                     " but this release reads up to ", kRecordFormat, ". Upgrade Pith."));
+  }
+  return record;
+}
+
+absl::Status WriteRecord(const std::filesystem::path& folder, const v1::TrainingRecord& record) {
+  json::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string text;
+  if (const auto status = json::MessageToJsonString(record, &text, options); !status.ok()) {
+    return absl::InternalError(status.ToString());
+  }
+  return WriteFile(folder / kFile, text);
+}
+
+}  // namespace pith::server

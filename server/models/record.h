@@ -1,0 +1,19 @@
+// pith_training.json: how a model was made, in protobuf's JSON form.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include <absl/status/statusor.h>
+
+#include "pith/v1/training.pb.h"
+
+namespace pith::server {
+
+inline constexpr int kRecordFormat = 1;
+
+// Unset if the model in `folder` has none.
+absl::StatusOr<std::optional<v1::TrainingRecord>> ReadRecord(const std::filesystem::path& folder);
+absl::Status WriteRecord(const std::filesystem::path& folder, const v1::TrainingRecord& record);
+
+}  // namespace pith::server

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/model/classifier.h"
+#include "pith/v1/training.pb.h"
+
+namespace pith::server {
+
+struct ServedModel {
+  std::string name;
+  std::string version;
+  std::string source;  // Empty if this server trained it.
+  std::filesystem::path folder;
+  std::optional<v1::TrainingRecord> training;
+  model::Classifier classifier;
+
+  v1::Replace default_replace() const;
+  // Whether it is known to have been trained on counterfactuals that `replace` made.
+  bool TrainedWith(v1::Replace replace) const;
+};
+
+// Keeps a model alive. A call holds one from start to end, so the same weights score all its masks.
+using ModelHandle = std::shared_ptr<const ServedModel>;
+
+// The models that calls can name. Thread-safe.
+class Registry {
+ public:
+  // Serves `model` under its name, in place of any other.
+  void Put(ModelHandle model);
+  void Remove(const std::string& name);
+
+  // An empty `name` means the only model, and an empty `version` means whichever is loaded.
+  absl::StatusOr<ModelHandle> Find(std::string_view name, std::string_view version = "") const;
+
+  // In order of name.
+  std::vector<ModelHandle> List() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, ModelHandle, std::less<>> models_;
+};
+
+}  // namespace pith::server

@@ -1,0 +1,115 @@
+#include "server/store/model_store.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "server/names.h"
+
+namespace pith::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kCurrentFile = "current";
+constexpr std::string_view kLastFile = "last";
+// No valid name starts with a dot.
+constexpr std::string_view kTrash = ".trash";
+constexpr std::string_view kDraft = ".draft";
+
+// 0 for anything but a version's one true spelling.
+std::int64_t VersionNumber(const std::string& text) {
+  std::int64_t number = 0;
+  return absl::SimpleAtoi(text, &number) && number > 0 && Cat(number) == text ? number : 0;
+}
+
+std::string ReadLine(const fs::path& path) {
+  return std::string(absl::StripAsciiWhitespace(ReadFile(path, 100).value_or("")));
+}
+
+}  // namespace
+
+ModelStore::ModelStore(fs::path root) : root_(std::move(root)) {
+  Discard(root_ / kTrash);
+  Discard(Draft());
+}
+
+fs::path ModelStore::Draft() const { return root_ / kDraft; }
+
+std::vector<std::string> ModelStore::Names() const {
+  std::vector<std::string> names = ListFolder(root_);
+  std::erase_if(names, [&](const std::string& name) { return Versions(name).empty(); });
+  return names;
+}
+
+std::vector<std::string> ModelStore::Versions(std::string_view name) const {
+  if (!CheckName("The name", name).ok()) return {};
+  std::vector<std::string> versions = ListFolder(root_ / name);
+  std::erase_if(versions, [](const std::string& version) { return VersionNumber(version) == 0; });
+  std::ranges::sort(versions, {}, VersionNumber);
+  return versions;
+}
+
+absl::StatusOr<fs::path> ModelStore::Folder(std::string_view name, std::string_view version) const {
+  const std::vector<std::string> versions = Versions(name);
+  if (versions.empty()) return NotTrainedHere(name);
+  if (std::ranges::count(versions, version) > 0) return root_ / name / version;
+  return Error(absl::StatusCode::kNotFound, "MODEL_VERSION_NOT_FOUND",
+               Cat("Model ", Quote(name), " has no stored version ", Quote(version),
+                   ". Choose from ", QuoteList(versions), "."),
+               {{"model", name}});
+}
+
+std::optional<std::string> ModelStore::Current(std::string_view name) const {
+  if (Versions(name).empty()) return std::nullopt;
+  std::string version = ReadLine(root_ / name / kCurrentFile);
+  return version.empty() ? std::nullopt : std::optional(std::move(version));
+}
+
+absl::Status ModelStore::SetCurrent(std::string_view name, std::string_view version) const {
+  if (Versions(name).empty()) return NotTrainedHere(name);
+  const fs::path path = root_ / name / kCurrentFile;
+  if (!version.empty()) return WriteFile(path, Cat(version, "\n"));
+  // Needs no room, so that a model can be deleted from a full disk.
+  std::error_code error;
+  fs::remove(path, error);
+  return error ? Unwritable(path, error) : SyncFolder(root_ / name);
+}
+
+absl::StatusOr<std::string> ModelStore::Publish(std::string_view name) const {
+  PITH_RETURN_IF_ERROR(CheckName("The model's name", name));
+  // The last number outlives its version, so that a version never comes to mean other weights.
+  std::int64_t last = VersionNumber(ReadLine(root_ / name / kLastFile));
+  for (const std::string& version : Versions(name)) last = std::max(last, VersionNumber(version));
+  std::string version = Cat(last + 1);
+  PITH_RETURN_IF_ERROR(WriteFile(root_ / name / kLastFile, version + "\n"));
+  PITH_RETURN_IF_ERROR(SyncFolder(root_));
+  absl::Status status = Rename(Draft(), root_ / name / version);
+  if (status.ok()) status = SetCurrent(name, version);
+  if (status.ok()) return version;
+  if (Current(name) == version) return version;  // Only the last sync failed.
+  Delete(name, version).IgnoreError();
+  return status;
+}
+
+absl::Status ModelStore::Delete(std::string_view name, std::string_view version) const {
+  PITH_ASSIGN_OR_RETURN(const fs::path folder, Folder(name, version));
+  Discard(root_ / kTrash);
+  PITH_RETURN_IF_ERROR(Rename(folder, root_ / kTrash));
+  PITH_RETURN_IF_ERROR(SyncFolder(root_ / name));
+  Discard(root_ / kTrash);
+  return absl::OkStatus();
+}
+
+absl::Status NotTrainedHere(std::string_view name) {
+  return Error(absl::StatusCode::kNotFound, "MODEL_NOT_FOUND",
+               Cat("This server stores no trained model named ", Quote(name),
+                   ". List the models to see which have stored versions."),
+               {{"model", name}});
+}
+
+}  // namespace pith::server

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace pith::server {
+
+// The models that this server trained, as folders NAME/VERSION; docs/storage.md has the format. A
+// version appears and disappears by one rename, so a folder under such a name is always whole.
+// Whatever a caller passes as a name or version, no path outside the root is touched.
+//
+// Changes must not overlap each other; reading may overlap anything.
+class ModelStore {
+ public:
+  // Also clears away what an interrupted deletion or draft left.
+  explicit ModelStore(std::filesystem::path root);
+
+  // Those that have a version, in order.
+  std::vector<std::string> Names() const;
+  // Oldest first.
+  std::vector<std::string> Versions(std::string_view name) const;
+  // NOT_FOUND, with the versions that there are, if it is not stored.
+  absl::StatusOr<std::filesystem::path> Folder(std::string_view name,
+                                               std::string_view version) const;
+
+  // The version to serve after a restart; unset if the model was unloaded.
+  std::optional<std::string> Current(std::string_view name) const;
+  // An empty `version` unloads it.
+  absl::Status SetCurrent(std::string_view name, std::string_view version) const;
+
+  // Where to write the next model. Within the root, which may be a volume of its own.
+  std::filesystem::path Draft() const;
+  // Makes the draft the current version of `name`, and returns that. A failure adds no version.
+  absl::StatusOr<std::string> Publish(std::string_view name) const;
+  absl::Status Delete(std::string_view name, std::string_view version) const;
+
+ private:
+  std::filesystem::path root_;
+};
+
+absl::Status NotTrainedHere(std::string_view name);
+
+}  // namespace pith::server

@@ -1,0 +1,105 @@
+#include "server/train/examples.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include "core/base/error.h"
+#include "core/checkpoint/digest.h"
+#include "core/model/classifier.h"
+#include "server/enums.h"
+#include "server/tokenized_input.h"
+#include "server/train/labels.h"
+
+namespace pith::server {
+namespace {
+
+class Encoder {
+ public:
+  Encoder(bool truncate, const train::BaseModel& base, const v1::TrainSettings& settings)
+      : truncate_(truncate), base_(base), settings_(settings) {
+    for (const std::string& label : settings.labels()) indexes_.emplace(label, indexes_.size());
+  }
+
+  absl::Status Add(const v1::Example& example, EncodedExamples& out) const {
+    PITH_ASSIGN_OR_RETURN(std::vector<int> labels, Indexes(example));
+    if (example.input().text().empty() && example.input().text_pair().empty()) {
+      return InvalidArgument("EXAMPLE_EMPTY",
+                             "It has no text. Set input.text, or leave the example out.");
+    }
+    PITH_ASSIGN_OR_RETURN(
+        const TokenizedInput input,
+        TokenizeInput({*base_.tokenizer, settings_.base_model(), settings_.max_tokens()},
+                      WithJobRules(example.input()), settings_.unit()));
+    PITH_ASSIGN_OR_RETURN(schedule::Sequence sequence,
+                          model::MakeSequence(base_.config, *base_.tokenizer, input.encoding,
+                                              input.units, FromProto(settings_.replace())));
+    out.truncated += input.truncated() ? 1 : 0;
+    out.examples.push_back({std::move(sequence), input.unit_count(), std::move(labels)});
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::StatusOr<std::vector<int>> Indexes(const v1::Example& example) const {
+    PITH_RETURN_IF_ERROR(CheckTarget(example));
+    std::set<int> indexes;
+    for (const std::string& label : LabelsOf(example)) {
+      const auto index = indexes_.find(label);
+      if (index == indexes_.end()) {
+        return InvalidArgument("UNKNOWN_LABEL",
+                               Cat("Its label ", Quote(label),
+                                   " is not among the model's: ", QuoteList(settings_.labels()),
+                                   ". Correct it, or list it in labels."),
+                               {{"label", label}});
+      }
+      indexes.insert(index->second);
+    }
+    return std::vector(indexes.begin(), indexes.end());
+  }
+
+  v1::Input WithJobRules(v1::Input input) const {
+    if (truncate_) input.set_overflow(v1::OVERFLOW_TRUNCATE);
+    for (const int segment : settings_.protected_segments()) {
+      const bool exists = segment == 0 || !input.text_pair().empty();
+      if (exists && std::ranges::count(input.protected_segments(), segment) == 0)
+        input.add_protected_segments(segment);
+    }
+    return input;
+  }
+
+  bool truncate_;
+  const train::BaseModel& base_;
+  const v1::TrainSettings& settings_;
+  absl::flat_hash_map<std::string, int> indexes_;
+};
+
+}  // namespace
+
+absl::StatusOr<EncodedExamples> EncodeExamples(const ExampleList& examples, std::string_view set,
+                                               bool truncate, const train::BaseModel& base,
+                                               const v1::TrainSettings& settings) {
+  const Encoder encoder(truncate, base, settings);
+  EncodedExamples encoded;
+  encoded.examples.reserve(examples.size());
+  for (int index = 0; index < examples.size(); ++index) {
+    PITH_RETURN_IF_ERROR(AboutExample(encoder.Add(examples[index], encoded), set, index));
+  }
+  return encoded;
+}
+
+absl::StatusOr<std::string> Digest(const google::protobuf::MessageLite& message) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream stream(&bytes);
+    google::protobuf::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    message.SerializeToCodedStream(&coded);
+  }
+  return checkpoint::Sha256(bytes);
+}
+
+}  // namespace pith::server

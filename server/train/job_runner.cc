@@ -1,0 +1,149 @@
+#include "server/train/job_runner.h"
+
+#include <deque>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/train/export.h"
+#include "server/models/record.h"
+#include "server/times.h"
+#include "server/train/examples.h"
+#include "server/train/kill_guard.h"
+#include "server/train/settings.h"
+
+namespace pith::server {
+namespace {
+
+using schedule::Clock;
+
+// Turns the trainer's reports into a job's progress, with averages over the latest steps.
+class ProgressMeter {
+ public:
+  void Update(const train::Progress& report, v1::Job& job) {
+    v1::JobProgress& progress = *job.mutable_progress();
+    progress.set_step(report.step);
+    progress.set_epoch(report.epoch);
+    if (job.epochs_size() != std::ssize(report.epochs)) CopyEpochs(report, job);
+
+    const Clock::time_point now = Clock::now();
+    const std::chrono::duration<double> took = now - std::exchange(last_report_, now);
+    if (report.step_examples == 0) return;
+    steps_.push_back({report.step_loss, report.step_examples, took.count()});
+    if (steps_.size() > kWindow) steps_.pop_front();
+    Step sum;
+    for (const Step& step : steps_)
+      sum = {sum.loss + step.loss, sum.examples + step.examples, sum.seconds + step.seconds};
+    const auto count = static_cast<double>(steps_.size());
+    progress.set_loss(sum.loss / count);
+    progress.set_examples_per_second(sum.examples / sum.seconds);
+    *progress.mutable_time_left() = ToProto(std::chrono::duration<double>(
+        sum.seconds / count * static_cast<double>(report.total_steps - report.step)));
+  }
+
+ private:
+  static constexpr std::size_t kWindow = 50;
+
+  struct Step {
+    double loss = 0;
+    int examples = 0;
+    double seconds = 0;
+  };
+
+  static void CopyEpochs(const train::Progress& report, v1::Job& job) {
+    job.clear_epochs();
+    for (const train::Epoch& source : report.epochs) {
+      v1::Epoch& epoch = *job.add_epochs();
+      epoch.set_number(job.epochs_size());
+      epoch.set_loss(source.loss);
+      epoch.set_accuracy(source.scores.accuracy);
+      epoch.set_macro_f1(source.scores.macro_f1);
+    }
+  }
+
+  std::deque<Step> steps_;
+  Clock::time_point last_report_;
+};
+
+absl::StatusOr<train::Task> LoadTask(JobStore& store, const v1::Job& job,
+                                     const std::filesystem::path& folder) {
+  train::Task task{
+      .base = BaseFolder(folder), .work = folder, .options = ToOptions(job.settings())};
+  PITH_ASSIGN_OR_RETURN(const v1::TrainRequest request, store.GetRequest(job.id()));
+  PITH_ASSIGN_OR_RETURN(const train::BaseModel base, train::InspectBaseModel(task.base));
+  // Lengths were checked when the job was accepted.
+  PITH_ASSIGN_OR_RETURN(EncodedExamples train, EncodeExamples(request.train_examples(), "train",
+                                                              true, base, job.settings()));
+  PITH_ASSIGN_OR_RETURN(
+      EncodedExamples validation,
+      EncodeExamples(request.validation_examples(), "validation", true, base, job.settings()));
+  task.train = std::move(train.examples);
+  task.validation = std::move(validation.examples);
+  return task;
+}
+
+v1::TrainingRecord MakeRecord(const v1::Job& job, const train::Result& result) {
+  v1::TrainingRecord record;
+  record.set_format_version(kRecordFormat);
+  record.set_job_id(job.id());
+  *record.mutable_create_time() = Now();
+  *record.mutable_settings() = job.settings();
+  *record.mutable_epochs() = job.epochs();
+  record.set_best_epoch(result.best_epoch);
+  for (const train::MaskedScores& masked : result.masked) {
+    v1::MaskedAccuracy& accuracy = *record.add_accuracies();
+    accuracy.set_removed_fraction(masked.removed_fraction);
+    accuracy.set_accuracy(masked.scores.accuracy);
+    accuracy.set_macro_f1(masked.scores.macro_f1);
+  }
+  return record;
+}
+
+absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& job,
+                                            const JobQueue::Run& run) {
+  // The name may have been taken while the job waited.
+  PITH_RETURN_IF_ERROR(runner.models.CheckOutputName(job.settings().output_model()));
+  const KillGuard guard(run.folder);
+  PITH_RETURN_IF_ERROR(guard.Check());
+  PITH_ASSIGN_OR_RETURN(const train::Task task, LoadTask(runner.store, job, run.folder));
+  ProgressMeter meter;
+  const auto on_progress = [&](const train::Progress& progress) {
+    meter.Update(progress, job);
+    if (progress.step_examples > 0)
+      runner.metrics.RecordStep(progress.step_examples, job.progress().loss());
+    run.report(job);
+  };
+  PITH_ASSIGN_OR_RETURN(
+      const train::Result result,
+      train::Train(task, {.device = runner.models.loader().device(),
+                          .mixed_precision = runner.mixed_precision,
+                          .checkpoint_interval = runner.checkpoint_interval,
+                          .run_turn = [&](auto turn) { runner.scheduler.RunInBackground(turn); },
+                          .on_progress = on_progress,
+                          .pause = run.pause,
+                          .cancel = run.cancel}));
+
+  const std::vector<std::string> labels(job.settings().labels().begin(),
+                                        job.settings().labels().end());
+  return runner.models.Publish(
+      job.settings().output_model(), [&](const std::filesystem::path& draft) {
+        PITH_RETURN_IF_ERROR(train::ExportModel(task, result, labels, draft));
+        PITH_RETURN_IF_ERROR(WriteRecord(draft, MakeRecord(job, result)));
+        return run.cancel.stop_requested() ? absl::CancelledError() : absl::OkStatus();
+      });
+}
+
+}  // namespace
+
+absl::Status JobRunner::operator()(v1::Job& job, const JobQueue::Run& run) const {
+  const std::string& name = job.settings().output_model();
+  const std::optional<std::string> published = models.FindPublished(name, job.id());
+  PITH_ASSIGN_OR_RETURN(const ModelHandle model, published ? models.LoadVersion(name, *published)
+                                                           : TrainAndPublish(*this, job, run));
+  job.set_model_version(model->version);
+  *job.mutable_result() = model->training.value();
+  *job.mutable_epochs() = job.result().epochs();
+  job.mutable_progress()->set_step(job.progress().total_steps());
+  return absl::OkStatus();
+}
+
+}  // namespace pith::server

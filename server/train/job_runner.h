@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+
+#include "core/schedule/scheduler.h"
+#include "server/metrics.h"
+#include "server/models/model_manager.h"
+#include "server/train/job_queue.h"
+
+namespace pith::server {
+
+// A JobQueue::Worker: trains in the scheduler's spare turns, then publishes the model. It can be
+// killed at any point and run again, and publishes once.
+struct JobRunner {
+  JobStore& store;
+  ModelManager& models;
+  schedule::Scheduler& scheduler;
+  Metrics& metrics;
+  std::chrono::duration<double> checkpoint_interval;
+  bool mixed_precision = false;
+
+  absl::Status operator()(v1::Job& job, const JobQueue::Run& run) const;
+};
+
+}  // namespace pith::server

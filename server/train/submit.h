@@ -1,0 +1,18 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "pith/v1/train.pb.h"
+#include "server/models/model_manager.h"
+#include "server/store/state_dir.h"
+#include "server/train/job_queue.h"
+
+namespace pith::server {
+
+// Checks all that can be checked of `request`, and queues its job. The job gets copies of its base
+// model and of its examples, already split, so nothing that happens to the originals can touch it.
+// Blocks. A failure leaves nothing behind.
+absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& state,
+                                  const ModelManager& models, JobQueue& queue);
+
+}  // namespace pith::server

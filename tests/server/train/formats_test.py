@@ -1,0 +1,53 @@
+"""What a release stored opens in every later one.
+
+formats/state-N.tar.gz is a state directory as the release that introduced format N left it. Never
+rewrite one; add another with each new format. Each holds:
+
+- model "tone", with versions 1 and 2, and version 1 being served;
+- jobs that succeeded (two), were cancelled, and were paused in their second epoch;
+- one data set;
+- expected.json: the served model's logits for "good film", and what the paused job went on to
+  make when that release ran it to its end.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.api import model_pb2, train_pb2
+from tests.support.checkpoints import logits_of
+
+ARCHIVES = sorted((Path(__file__).parent / "formats").glob("state-*.tar.gz"))
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
+def test_a_stored_state_directory_opens_whole(start, state, archive):
+    with tarfile.open(archive) as files:
+        for member in files:
+            path = state / member.name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(files.extractfile(member).read())
+    expected = json.loads((state / "expected.json").read_text())
+
+    with start() as server:
+        paused, cancelled, *succeeded = server.trainer.ListJobs(train_pb2.ListJobsRequest()).jobs
+        assert cancelled.state == train_pb2.JOB_STATE_CANCELLED
+        assert [job.model_version for job in succeeded] == ["2", "1"]
+
+        tone = server.models.GetModel(model_pb2.GetModelRequest(name="tone")).model
+        assert (tone.version, list(tone.stored_versions)) == ("1", ["1", "2"])
+        assert tone.training == succeeded[1].result
+        served = logits_of(server.predict("good film", model="tone").prediction)
+        assert served == pytest.approx(expected["tone"], abs=1e-4)
+
+        # Another processor rounds differently, but another order or other masks would show.
+        losses = [epoch.loss for epoch in server.finish(paused).epochs]
+        assert losses == pytest.approx(expected["losses"], abs=1e-4)
+
+        (dataset,) = server.trainer.ListDatasets(train_pb2.ListDatasetsRequest()).datasets
+        job = server.train(
+            base_model="tone", output_model="tone", train_dataset=dataset.id, epochs=1
+        )
+        assert job.model_version == "3"
