@@ -19,6 +19,7 @@ endif()
 
 function(pith_configure_target name)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${PITH_UNITY} UNITY_BUILD_BATCH_SIZE 10)
   # Options structs are filled with designated initialisers that leave the defaults out.
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -7,10 +7,10 @@ pith_library(pith_cli
   PUBLIC pith_client
   PRIVATE absl::str_format absl::strings nlohmann_json::nlohmann_json Threads::Threads)
 
-set(flag_sources explain_flags.cc file_flags.cc flag_section.cc flags.cc manage_flags.cc
-                 train_flags.cc)
-pith_executable(pith SOURCES ${flag_sources} main.cc PRIVATE pith_cli absl::strings CLI11::CLI11)
+pith_executable(pith
+  SOURCES explain_flags.cc file_flags.cc flag_section.cc flags.cc main.cc manage_flags.cc
+          train_flags.cc
+  PRIVATE pith_cli absl::strings CLI11::CLI11)
+target_compile_definitions(pith PRIVATE PITH_VERSION="${PROJECT_VERSION}")
 # Parsing flags takes no time, and optimising CLI11 takes much.
-set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(flags.cc PROPERTIES
-  COMPILE_DEFINITIONS PITH_VERSION="${PROJECT_VERSION}")
+target_compile_options(pith PRIVATE -O0)

@@ -16,7 +16,7 @@
 namespace pith::cli {
 namespace {
 
-std::u32string LowerCase(const std::string& text) {
+std::u32string FoldedCodePoints(const std::string& text) {
   std::u32string lower = client_internal::DecodeUtf8(text);
   for (char32_t& c : lower) c = std::towlower(c);
   return lower;
@@ -39,11 +39,11 @@ bool IsProtected(const v1::Span& span, const v1::Input& input) {
 
 // Every unprotected occurrence of each word, in any case.
 absl::StatusOr<v1::Candidate> FindWords(const std::string& words, const v1::Input& input) {
-  const std::array texts = {LowerCase(input.text()), LowerCase(input.text_pair())};
+  const std::array texts = {FoldedCodePoints(input.text()), FoldedCodePoints(input.text_pair())};
   v1::Candidate candidate;
   for (const absl::string_view word :
        absl::StrSplit(words, absl::ByAnyChar(" ,\t\n"), absl::SkipEmpty())) {
-    const std::u32string wanted = LowerCase(std::string(word));
+    const std::u32string wanted = FoldedCodePoints(std::string(word));
     const int before = candidate.spans_size();
     for (const int segment : {0, 1}) {
       const std::u32string& text = texts[segment];

@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cstdio>
+#include <exception>
 #include <variant>
 
 #include "client/cli/commands.h"
@@ -41,4 +43,9 @@ ExitCode Main(int argc, char** argv) {
 }  // namespace
 }  // namespace pith::cli
 
-int main(int argc, char** argv) { return static_cast<int>(pith::cli::Main(argc, argv)); }
+int main(int argc, char** argv) try {
+  return static_cast<int>(pith::cli::Main(argc, argv));
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "pith: %s\n", error.what());
+  return 1;
+}

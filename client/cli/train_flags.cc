@@ -6,7 +6,7 @@
 namespace pith::cli {
 namespace {
 
-constexpr char kFooter[] = R"(Examples:
+constexpr char kTrainFooter[] = R"(Examples:
   pith train --base sentence-transformers/all-MiniLM-L6-v2 --data reviews.csv --output reviews
   pith train --base nli --data pairs.tsv --text_field premise --pair_field hypothesis \
       --output nli2 --protect pair --epochs 2 --detach
@@ -118,7 +118,7 @@ void AddOptimiserFlags(Section optimiser, v1::TrainRequest& request) {
 
 void AddTrainCommand(CLI::App& app, Options& options) {
   CLI::App& train = AddCommand(app, options, Command::kTrain, "train",
-                               "Fine-tune a classifier and serve it", kFooter);
+                               "Fine-tune a classifier and serve it", kTrainFooter);
   AddJobFlags({train, "Job"}, options);
   AddDataFlags({train, "Examples"}, options);
   AddExampleFlags({train, "Files"}, options.read);
