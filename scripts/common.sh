@@ -19,11 +19,16 @@ has_gpu() {
   [[ -e /dev/nvidiactl || -e /usr/lib/wsl/lib/libcuda.so.1 ]] || nvidia-smi -L &>/dev/null
 }
 
-# One compiler per core, while each can have 2 GB.
+# One compiler per core, while each can have 2 GB, within a container's limits.
 job_count() {
-  local by_memory cores
-  by_memory=$(awk '/^MemTotal/ {print int($2 / 2000000)}' /proc/meminfo)
+  local cores bytes limit quota period
   cores=$(nproc)
+  bytes=$(($(awk '/^MemTotal/ {print $2}' /proc/meminfo) * 1024))
+  limit=$(cat /sys/fs/cgroup/memory.max 2>/dev/null || echo max)
+  [[ $limit == max ]] || bytes=$((limit < bytes ? limit : bytes))
+  read -r quota period < <(cat /sys/fs/cgroup/cpu.max 2>/dev/null || echo max)
+  [[ $quota == max ]] || cores=$((quota < cores * period ? (quota + period - 1) / period : cores))
+  local by_memory=$((bytes / 2000000000))
   echo $((by_memory < 1 ? 1 : by_memory < cores ? by_memory : cores))
 }
 
@@ -40,13 +45,13 @@ announce_model() {
 }
 
 # start_server FLAGS...: starts pith-server on free loopback ports and waits until it is ready. Sets
-# $address. The server is stopped when the script exits.
+# $address, or fails if it did not start. The server is stopped when the script exits.
 start_server() {
   local ready
   exec {server_output}< <(exec "$build/bin/pith-server" --listen 127.0.0.1:0 \
     --metrics_listen 127.0.0.1:0 "$@")
   server_pid=$!
   trap 'kill "$server_pid" 2>/dev/null && wait "$server_pid" || true' EXIT
-  read -r _ ready _ <&"$server_output" || fail "pith-server did not start; its message is above."
+  read -r _ ready _ <&"$server_output" || return 1
   address=${ready#grpc=}
 }

@@ -1,0 +1,1 @@
+"""Benchmarks. Each has a script in scripts/."""
