@@ -31,6 +31,13 @@ function(pith_configure_target name)
   endif()
 endfunction()
 
+# For a library that counts the bits of masks. Every x86-64 that LibTorch runs on has the instruction.
+function(pith_use_popcount name)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(${name} PRIVATE -mpopcnt)
+  endif()
+endfunction()
+
 # pith_library(NAME SOURCES files... [PUBLIC libraries...] [PRIVATE libraries...])
 function(pith_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})

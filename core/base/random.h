@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <initializer_list>
+#include <numbers>
 #include <random>
 #include <span>
 #include <utility>
@@ -26,6 +28,16 @@ class Random {
   int Below(int n) { return static_cast<int>(engine_() % static_cast<std::uint64_t>(n)); }
 
   std::uint64_t Bits() { return engine_(); }
+
+  // Uniform on (0, 1), never either end.
+  double Uniform() { return (static_cast<double>(engine_() >> 12) + 0.5) * 0x1p-52; }
+
+  // The standard normal and Gumbel distributions. Their last bits depend on the maths library.
+  double Normal() {
+    const double radius = std::sqrt(-2 * std::log(Uniform()));
+    return radius * std::cos(2 * std::numbers::pi * Uniform());
+  }
+  double Gumbel() { return -std::log(-std::log(Uniform())); }
 
   // Moves a uniform sample of `count` items, in uniform order, to the front of `items`.
   template <typename T>

@@ -1,4 +1,12 @@
 pith_library(pith_explain
-  SOURCES level.cc mask.cc metric.cc parallel_local_search.cc salience.cc scoring.cc search.cc
-  PUBLIC pith_base absl::flat_hash_map absl::inlined_vector
-  PRIVATE absl::flat_hash_set)
+  SOURCES cell_search.cc estimator.cc level.cc mask.cc mask_table.cc metric.cc problem.cc salience.cc
+          scoring.cc search.cc
+          anchors.cc exhaustive_search.cc gradient_search.cc integrated_gradients.cc lime.cc
+          ordered_search.cc parallel_local_search.cc random_search.cc sets.cc taylor_search.cc
+          regression.cc vanilla_gradient.cc
+  PUBLIC pith_base absl::inlined_vector
+  PRIVATE absl::flat_hash_set Eigen3::Eigen)
+
+# Eigen is slow to compile, so a change to another file should not bring it in.
+set_source_files_properties(regression.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+pith_use_popcount(pith_explain)

@@ -9,6 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "core/explain/mask.h"
+#include "core/explain/metric.h"
 
 namespace pith::explain {
 
@@ -33,10 +34,43 @@ struct Round {
   int required = 0;
 };
 
+// What a gradient is taken in. Either way there is one number for each unit.
+enum class Variable {
+  // The unit's entry in the mask, under Attention Mask, whatever the request's Replace function.
+  kMask,
+  // How far the unit's word embeddings are along the line from the mask token's to their own. So
+  // the gradient is the embeddings' gradient times that difference. No unit is removed.
+  kPathFromMaskToken,
+  // The same, on the line from zero.
+  kPathFromZero,
+};
+
+// A point to take a gradient at: one forward and one backward pass.
+struct Probe {
+  Mask mask;        // For Variable::kMask.
+  float along = 1;  // For a path: every unit's place on it, from 0 to 1.
+};
+
+// Like a Round, of gradients of `target`'s LogOdds().
+struct GradientRound {
+  Variable variable = Variable::kMask;
+  std::vector<Probe> probes;
+  Head head = Head::kSoftmax;
+  int target = 0;
+  Clock::time_point deadline = Clock::time_point::max();
+  int required = 0;
+};
+
+struct Gradients {
+  Logits logits;                            // One row per probe.
+  std::vector<std::vector<float>> by_unit;  // One list per probe.
+};
+
 // Runs one model on masked forms of one input.
 class Evaluator {
  public:
   using Done = absl::AnyInvocable<void(absl::StatusOr<Logits>) &&>;
+  using GradientsDone = absl::AnyInvocable<void(absl::StatusOr<Gradients>) &&>;
 
   virtual ~Evaluator() = default;
 
@@ -46,6 +80,8 @@ class Evaluator {
   // lock held. It must not block, and may start the next round. It gets finite logits for the masks
   // in order: for all of them or, past the deadline, for a prefix of at least `required`.
   virtual void Evaluate(Round round, Done done) = 0;
+  // The same, for gradients.
+  virtual void Differentiate(GradientRound round, GradientsDone done) = 0;
 };
 
 }  // namespace pith::explain

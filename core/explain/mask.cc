@@ -19,10 +19,21 @@ int Mask::Count() const {
 
 std::vector<int> Mask::Ones() const {
   std::vector<int> ones;
-  for (int unit = 0; unit < size_; ++unit) {
-    if ((*this)[unit]) ones.push_back(unit);
+  ones.reserve(Count());
+  for (int index = 0; index < std::ssize(words_); ++index) {
+    for (std::uint64_t word = words_[index]; word != 0; word &= word - 1) {
+      ones.push_back(index * kWordBits + std::countr_zero(word));
+    }
   }
   return ones;
+}
+
+bool Mask::Precedes(const Mask& other) const {
+  for (int index = 0; index < std::ssize(words_); ++index) {
+    const std::uint64_t differing = words_[index] ^ other.words_[index];
+    if (differing != 0) return (words_[index] >> std::countr_zero(differing) & 1) != 0;
+  }
+  return false;
 }
 
 int Mask::Select(bool value, int n) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
+#include <span>
 #include <vector>
 
 #include <absl/container/inlined_vector.h>
@@ -21,6 +21,9 @@ class Mask {
   void Set(int unit) { words_[unit / kWordBits] |= Bit(unit); }
   void Flip(int unit) { words_[unit / kWordBits] ^= Bit(unit); }
 
+  // Unit u is bit u % 64 of word u / 64.
+  std::span<const std::uint64_t> words() const { return words_; }
+
   Mask operator~() const;
 
   // The number of ones.
@@ -30,12 +33,11 @@ class Mask {
   // The position of the `n`th bit, from 0, that equals `value`. There must be one.
   int Select(bool value, int n) const;
 
-  friend bool operator==(const Mask&, const Mask&) = default;
+  // Whether the first bit that differs from `other`'s is 1 here. Between sets of one size, that is
+  // the lexicographic order of their Ones().
+  bool Precedes(const Mask& other) const;
 
-  template <typename Hash>
-  friend Hash AbslHashValue(Hash state, const Mask& mask) {
-    return Hash::combine(std::move(state), mask.words_);
-  }
+  friend bool operator==(const Mask&, const Mask&) = default;
 
  private:
   static constexpr int kWordBits = 64;

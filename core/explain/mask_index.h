@@ -3,9 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
-
-#include "core/explain/mask.h"
+#include "core/explain/mask_table.h"
 
 namespace pith::explain {
 
@@ -13,21 +11,28 @@ namespace pith::explain {
 // Number 0 is the whole input.
 class MaskIndex {
  public:
-  explicit MaskIndex(int units) { Add(Mask::All(units)); }
+  explicit MaskIndex(int units) : numbers_(units) { Add(Mask::All(units)); }
 
   int Add(const Mask& mask) {
-    const auto [entry, is_new] = numbers_.try_emplace(mask, size());
+    const auto [number, is_new] = numbers_.Add(mask);
     if (is_new) fresh_.push_back(mask);
-    return entry->second;
+    return number;
   }
 
-  int size() const { return static_cast<int>(numbers_.size()); }
+  int size() const { return numbers_.size(); }
 
   // The masks numbered since the last call, in order.
-  std::vector<Mask> TakeFresh() { return std::exchange(fresh_, {}); }
+  std::vector<Mask> TakeFresh() {
+    std::vector<Mask> next;
+    next.reserve(fresh_.size());
+    return std::exchange(fresh_, std::move(next));
+  }
+
+  // Forgets the masks from number `count` on, which were taken but never ran.
+  void Truncate(int count) { numbers_.Truncate(count); }
 
  private:
-  absl::flat_hash_map<Mask, int> numbers_;
+  MaskTable numbers_;
   std::vector<Mask> fresh_;
 };
 

@@ -1,14 +1,31 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "core/explain/evaluator.h"
 #include "core/explain/mask.h"
 #include "core/explain/metric.h"
 
 namespace pith::explain {
 
-enum class StopReason { kRunning, kBudget, kDeadline, kExhausted };
+enum class StopReason {
+  kRunning,
+  kBudget,
+  kDeadline,
+  kExhausted,  // Every set of the cell's size was scored.
+  kComplete,   // The method came to its own end.
+};
+
+// How often samples that keep a set also keep the decision.
+struct Anchor {
+  double precision = 0;
+  double lower_bound = 0;
+  std::int64_t samples = 0;
+  bool found = false;
+};
 
 // The best set that a method has found for one metric at one level.
 struct Cell {
@@ -16,14 +33,39 @@ struct Cell {
   int level = 0;  // An index into the request's levels.
   Mask set;
   double log_odds = 0;  // The target's, under MaskFor(metric, set).
-  int evaluations = 0;
+  int evaluations = 0;  // Passes charged to this cell alone.
   StopReason stop_reason = StopReason::kRunning;
+  std::optional<Anchor> anchor;
+
+  // Whether `set` and `log_odds` hold anything yet. The empty set is an answer.
+  bool answered() const { return set.size() > 0; }
 };
 
+// One score per unit.
+struct Salience {
+  Metric metric = Metric::kSufficiency;
+  std::vector<double> importances;
+  std::optional<double> completeness_error;
+};
+
+// One round of work: masks to score or probes to differentiate, never both.
 struct Proposal {
   std::vector<Mask> masks;
-  // The method has no answer until the first `required` masks are scored.
+  std::vector<Probe> probes;
+  Variable variable = Variable::kMask;  // Of the probes.
+  // The first `required` run even past the deadline.
   int required = 0;
+
+  int size() const { return static_cast<int>(masks.size() + probes.size()); }
+};
+
+// What the model said about the target under one mask or probe.
+struct Score {
+  double log_odds = 0;
+  // For a mask: whether the whole input's decision stood (see SearchOptions::threshold).
+  bool keeps_decision = false;
+  // For a probe: the gradient of `log_odds`, by unit. Valid only during Observe().
+  std::span<const float> gradient;
 };
 
 // A way to find explanations, written as a resumable object so that no thread waits for the model.
@@ -32,16 +74,25 @@ class Method {
  public:
   virtual ~Method() = default;
 
-  // The next masks to score, for all cells together; none when the method is finished. Every mask
+  // The next round, for all cells together; an empty one when the method is finished. Everything
   // proposed is charged to the budget once it is scored.
-  virtual Proposal Propose() = 0;
+  //
+  // `late` is false at first and stays true once the deadline has passed. The method then proposes
+  // only what it needs to answer every cell.
+  virtual Proposal Propose(bool late) = 0;
 
-  // Takes the target's log-odds under the last proposal's masks. A shorter list scores a prefix,
-  // and is the last call. Returns whether any cell's best set changed.
-  virtual bool Observe(std::span<const double> log_odds) = 0;
+  // Takes the scores of the last proposal, or of a prefix of it if the deadline has passed. Returns
+  // whether any cell's best set changed.
+  virtual bool Observe(std::span<const Score> scores) = 0;
 
-  // Every level of the first metric, then of the next. Valid after the first Observe().
+  // Every level of the first metric, then of the next. May be empty while none is answered.
   virtual std::vector<Cell> Cells() const = 0;
+
+  // Passes charged to the problem's `metric`th metric for work that its cells share.
+  virtual std::int64_t SharedEvaluations(int /*metric*/) const { return 0; }
+
+  // None, or one per metric. Valid once every cell is answered.
+  virtual std::vector<Salience> Saliences() const { return {}; }
 };
 
 }  // namespace pith::explain

@@ -30,6 +30,14 @@ double Probability(Head head, double log_odds) {
   return head == Head::kRegression ? log_odds : 1 / (1 + std::exp(-log_odds));
 }
 
+double ProbabilitySlope(Head head, double log_odds) {
+  return head == Head::kRegression ? 1 : Probability(head, log_odds) * Probability(head, -log_odds);
+}
+
+double LossSlope(Head head, double log_odds) {
+  return head == Head::kRegression ? -1 : -Probability(head, -log_odds);
+}
+
 std::vector<double> Probabilities(Head head, std::span<const float> logits) {
   std::vector<double> probabilities(logits.begin(), logits.end());
   if (head != Head::kSoftmax) {

@@ -1,21 +1,25 @@
 #include "core/explain/salience.h"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <utility>
-#include <vector>
 
 namespace pith::explain {
 
+std::vector<int> RankUnits(std::span<const double> importances) {
+  std::vector<int> units(importances.size());
+  std::iota(units.begin(), units.end(), 0);
+  std::ranges::sort(units, {}, [&](int unit) { return std::pair(-importances[unit], unit); });
+  return units;
+}
+
 Mask MostImportant(std::span<const double> importances, int size) {
-  const int units = static_cast<int>(importances.size());
-  std::vector<int> positive;
-  for (int unit = 0; unit < units; ++unit) {
-    if (importances[unit] > 0) positive.push_back(unit);
+  const std::vector<int> ranked = RankUnits(importances);
+  Mask set = Mask::None(static_cast<int>(ranked.size()));
+  for (const int unit : ranked | std::views::take(size)) {
+    if (importances[unit] > 0) set.Set(unit);
   }
-  std::ranges::sort(positive, {}, [&](int unit) { return std::pair(-importances[unit], unit); });
-  Mask set = Mask::None(units);
-  for (const int unit : positive | std::views::take(size)) set.Set(unit);
   return set;
 }
 

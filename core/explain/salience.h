@@ -1,10 +1,14 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "core/explain/mask.h"
 
 namespace pith::explain {
+
+// Every unit, by falling importance. Ties go to the earlier unit.
+std::vector<int> RankUnits(std::span<const double> importances);
 
 // The up to `size` units with the highest `importances`, of those strictly above zero. Ties go to
 // the earlier unit.

@@ -21,62 +21,147 @@ class Search : public std::enable_shared_from_this<Search> {
 
   // Runs rounds until one has to wait for the model or the search ends.
   void Advance() {
-    do {
-      const Proposal proposal = method_->Propose();
-      if (proposal.masks.empty()) return Finish();
+    while (true) {
+      proposal_ = method_->Propose(late_);
+      if (proposal_.size() == 0) return Finish();
+      if (!proposal_.probes.empty() && !known_.empty()) return Differentiate();
 
-      const int scored = static_cast<int>(log_odds_.size());
-      Round round{.deadline = options_.deadline, .required = scored == 0 ? 1 : 0};
-      proposed_.clear();
-      for (const Mask& mask : proposal.masks) {
-        proposed_.push_back(index_.Add(mask));
-        if (std::ssize(proposed_) <= proposal.required) round.required = index_.size() - scored;
-      }
-      round.masks = index_.TakeFresh();
+      // Probes get here only to wait for the whole input, which names the target.
+      Round round = UnknownMasks();
       if (!round.masks.empty()) {
         return evaluator_->Evaluate(std::move(round),
                                     [self = shared_from_this()](absl::StatusOr<Logits> logits) {
-                                      self->Resume(std::move(logits));
+                                      self->OnLogits(std::move(logits));
                                     });
       }
-    } while (Observe());
-    Finish();
+      ObserveMasks();
+    }
   }
 
  private:
-  void Resume(absl::StatusOr<Logits> logits) {
+  struct Known {
+    double log_odds = 0;
+    bool keeps_decision = false;
+  };
+
+  Round UnknownMasks() {
+    const int known = static_cast<int>(known_.size());
+    Round round{.deadline = options_.deadline, .required = known == 0 ? 1 : 0};
+    numbers_.clear();
+    for (const Mask& mask : proposal_.masks) {
+      numbers_.push_back(index_.Add(mask));
+      if (std::ssize(numbers_) <= proposal_.required) round.required = index_.size() - known;
+    }
+    round.masks = index_.TakeFresh();
+    return round;
+  }
+
+  void Differentiate() {
+    evaluator_->Differentiate({.variable = proposal_.variable,
+                               .probes = proposal_.probes,
+                               .head = options_.head,
+                               .target = result_.target,
+                               .deadline = options_.deadline,
+                               .required = proposal_.required},
+                              [self = shared_from_this()](absl::StatusOr<Gradients> gradients) {
+                                self->OnGradients(std::move(gradients));
+                              });
+  }
+
+  void OnLogits(absl::StatusOr<Logits> logits) {
     if (!logits.ok()) return std::move(done_)(logits.status());
-    if (log_odds_.empty()) {
+    if (known_.empty()) {
       const std::span<const float> whole = logits->row(0);
       result_.logits.assign(whole.begin(), whole.end());
       result_.target = options_.target.value_or(PredictedLabel(whole));
     }
     for (int row = 0; row < logits->rows(); ++row) {
-      log_odds_.push_back(LogOdds(options_.head, logits->row(row), result_.target));
+      known_.push_back({TargetLogOdds(logits->row(row)), KeepsDecision(logits->row(row))});
     }
-    Observe() ? Advance() : Finish();
+    if (!proposal_.probes.empty()) return Differentiate();
+    index_.Truncate(static_cast<int>(known_.size()));
+    ObserveMasks();
+    Advance();
   }
 
-  // Hands the method as much of its proposal as has been scored. Returns whether to go on.
-  bool Observe() {
-    std::vector<double> scores;
-    scores.reserve(proposed_.size());
-    for (const int number : proposed_) {
-      if (number >= std::ssize(log_odds_)) break;
-      scores.push_back(log_odds_[number]);
+  // A probe's score is not recorded for lookup. It can differ from a forward pass's by rounding,
+  // and one metric's result would then depend on the other's probes.
+  void OnGradients(absl::StatusOr<Gradients> gradients) {
+    if (!gradients.ok()) return std::move(done_)(gradients.status());
+    std::vector<Score> scores;
+    scores.reserve(gradients->by_unit.size());
+    for (int row = 0; row < std::ssize(gradients->by_unit); ++row) {
+      scores.push_back({.log_odds = TargetLogOdds(gradients->logits.row(row)),
+                        .gradient = gradients->by_unit[row]});
     }
-    if (method_->Observe(scores) && options_.on_progress) {
-      result_.cells = method_->Cells();
+    Observe(scores);
+    Advance();
+  }
+
+  double TargetLogOdds(std::span<const float> logits) const {
+    return LogOdds(options_.head, logits, result_.target);
+  }
+
+  bool KeepsDecision(std::span<const float> logits) const {
+    if (!options_.threshold) return PredictedLabel(logits) == result_.target;
+    const auto selected = [&](std::span<const float> row) {
+      return Probability(options_.head, TargetLogOdds(row)) >= *options_.threshold;
+    };
+    return selected(logits) == selected(result_.logits);
+  }
+
+  // Hands the method as much of its proposal as has been scored.
+  void ObserveMasks() {
+    std::vector<Score> scores;
+    scores.reserve(numbers_.size());
+    for (const int number : numbers_) {
+      if (number >= std::ssize(known_)) break;
+      scores.push_back({known_[number].log_odds, known_[number].keeps_decision});
+    }
+    Observe(scores);
+  }
+
+  void Observe(std::span<const Score> scores) {
+    const bool report = method_->Observe(scores) && options_.on_progress;
+    if (report || options_.trace) ReadCells();
+    if (options_.trace) ExtendTraces();
+    if (report && std::ranges::all_of(result_.cells, &Cell::answered)) {
+      result_.saliences = method_->Saliences();
       options_.on_progress(result_);
     }
-    return scores.size() == proposed_.size() && Clock::now() < options_.deadline;
+    late_ = late_ || std::ssize(scores) < proposal_.size() || Clock::now() >= options_.deadline;
+  }
+
+  void ReadCells() {
+    result_.cells = method_->Cells();
+    std::vector<std::int64_t>& totals = result_.evaluations;
+    totals.clear();
+    for (const Cell& cell : result_.cells) {
+      if (cell.level == 0) totals.push_back(method_->SharedEvaluations(std::ssize(totals)));
+      totals.back() += cell.evaluations;
+    }
+  }
+
+  void ExtendTraces() {
+    traces_.resize(result_.cells.size());
+    for (std::size_t metric = 0; metric < result_.evaluations.size(); ++metric) {
+      const std::size_t levels = result_.cells.size() / result_.evaluations.size();
+      const auto cells = std::span(result_.cells).subspan(metric * levels, levels);
+      const auto traces = std::span(traces_).subspan(metric * levels, levels);
+      const std::int64_t total = result_.evaluations[metric];
+      if (!std::ranges::all_of(cells, &Cell::answered)) continue;
+      if (!traces[0].empty() && traces[0].back().evaluations == total) continue;
+      for (const Cell& cell : cells) traces[cell.level].push_back({total, cell.log_odds});
+    }
   }
 
   void Finish() {
-    result_.cells = method_->Cells();
+    ReadCells();
     for (Cell& cell : result_.cells) {
       if (cell.stop_reason == StopReason::kRunning) cell.stop_reason = StopReason::kDeadline;
     }
+    result_.saliences = method_->Saliences();
+    result_.traces = std::move(traces_);
     std::move(done_)(std::move(result_));
   }
 
@@ -85,9 +170,12 @@ class Search : public std::enable_shared_from_this<Search> {
   SearchOptions options_;
   SearchDone done_;
   MaskIndex index_;
-  std::vector<double> log_odds_;  // By number in index_.
-  std::vector<int> proposed_;     // The numbers of the open proposal's masks.
+  std::vector<Known> known_;  // By number in index_.
+  Proposal proposal_;         // The open one.
+  std::vector<int> numbers_;  // Of its masks.
+  bool late_ = false;
   SearchResult result_;
+  std::vector<std::vector<TracePoint>> traces_;
 };
 
 }  // namespace

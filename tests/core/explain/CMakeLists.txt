@@ -1,1 +1,7 @@
-pith_test(explain_test SOURCES metric_test.cc search_test.cc PRIVATE pith_explain)
+pith_test(explain_test
+  SOURCES anchors_test.cc every_method_test.cc gradient_methods_test.cc metric_test.cc
+          search_test.cc surrogate_methods_test.cc
+  PRIVATE pith_explain absl::flat_hash_set)
+
+# Driven by lime_test.py.
+pith_executable(lime_tool SOURCES lime_tool.cc PRIVATE pith_explain)

@@ -1,0 +1,22 @@
+#include "core/explain/problem.h"
+
+#include <string>
+
+#include "core/base/error.h"
+
+namespace pith::explain {
+
+absl::Status RequireBudget(const Problem& problem, std::int64_t minimum, std::string_view need,
+                           std::string_view remedy) {
+  if (problem.budget_per_metric >= minimum) return absl::OkStatus();
+  const std::string cost =
+      problem.cost_per_mask == 1 ? "" : Cat(", at ", problem.cost_per_mask, " evaluations a mask");
+  const std::string advice = minimum <= kMaxBudget ? Cat(". Raise it to at least ", minimum, " or ")
+                                                   : ". No budget is that large, so ";
+  return InvalidArgument("BUDGET_TOO_SMALL",
+                         Cat("budget_per_metric is ", problem.budget_per_metric, " but ", need,
+                             cost, advice, remedy, "."),
+                         {{"budget_per_metric", problem.budget_per_metric}, {"minimum", minimum}});
+}
+
+}  // namespace pith::explain
