@@ -1,3 +1,5 @@
 pith_library(pith_schedule
-  SOURCES batch_builder.cc duty_cycle.cc plan.cc scheduler.cc sequence.cc
+  SOURCES batch_builder.cc duty_cycle.cc forward_task.cc gradient_task.cc marginalize.cc mixture.cc
+          plan.cc sampling_task.cc scheduler.cc sequence.cc session.cc task.cc
   PUBLIC pith_explain absl::function_ref)
+pith_use_popcount(pith_schedule)

@@ -1,7 +1,8 @@
 #include "core/schedule/batch_builder.h"
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
+#include <functional>
 #include <utility>
 
 namespace pith::schedule {
@@ -9,22 +10,113 @@ namespace {
 
 // Fills in `rows` and `row_starts`. Rows go by length, so that equal ones share an attention call.
 void LayOutRows(std::span<const Slice> slices, BuiltBatch& built) {
-  std::vector<int> lengths;
+  std::vector<std::uint64_t> order;  // Each mask's length, then its number.
   for (const Slice& slice : slices) {
-    lengths.insert(lengths.end(), slice.lengths.begin(), slice.lengths.end());
+    for (const int length : slice.lengths)
+      order.push_back(std::uint64_t{static_cast<unsigned>(length)} << 32 | order.size());
   }
-  std::vector<int> order(lengths.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int mask) { return std::pair(lengths[mask], mask); });
+  std::ranges::sort(order);
 
   built.rows.resize(order.size());
-  for (const int mask : order) {
-    built.rows[mask] = built.batch.rows();
-    built.batch.row_starts.push_back(built.batch.row_starts.back() + lengths[mask]);
+  for (const std::uint64_t key : order) {
+    built.rows[key & 0xffffffff] = built.batch.rows();
+    built.batch.row_starts.push_back(built.batch.row_starts.back() + static_cast<int>(key >> 32));
   }
 }
 
-// Writes the rows of one sequence, listing each of its distinct tokens once.
+// Writes rows under Attention Mask. This runs for every token of every mask that a GPU is fed, so
+// it works on bits by position, 64 at a time.
+class KeptTokenWriter {
+ public:
+  explicit KeptTokenWriter(Batch& batch) : batch_(batch) {}
+
+  void Write(const Slice& slice, std::span<const int> rows) {
+    const std::span<const Sequence::Token> tokens = slice.sequence->tokens;
+    FindRuns(tokens);
+    const std::size_t width = always_.size();
+    kept_.resize(rows.size() * width);
+    used_ = always_;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::span<std::uint64_t> kept = std::span(kept_).subspan(i * width, width);
+      FindKept(slice.masks[i], kept);
+      std::ranges::transform(kept, used_, used_.begin(), std::bit_or());
+    }
+    List(tokens);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      std::int32_t* out = &batch_.tokens[batch_.row_starts[rows[i]]];
+      ForEachOne(std::span(kept_).subspan(i * width, width),
+                 [&](int position) { *out++ = entries_[position]; });
+    }
+  }
+
+ private:
+  // Tokens of consecutive units, within one word of the mask and one word of the positions.
+  struct Run {
+    unsigned unit = 0;
+    unsigned position = 0;
+    std::uint64_t bits = 1;  // As many ones as it has tokens.
+  };
+
+  template <typename Visit>
+  static void ForEachOne(std::span<const std::uint64_t> words, Visit visit) {
+    for (int word = 0; word < std::ssize(words); ++word) {
+      for (std::uint64_t bits = words[word]; bits != 0; bits &= bits - 1) {
+        visit(64 * word + std::countr_zero(bits));
+      }
+    }
+  }
+
+  void FindRuns(std::span<const Sequence::Token> tokens) {
+    runs_.clear();
+    always_.assign((tokens.size() + 63) / 64, 0);
+    for (unsigned position = 0, end = 0; position < tokens.size(); position = end) {
+      const int unit = tokens[end++].unit;
+      if (unit == Sequence::kAlwaysKept) {
+        always_[position / 64] |= std::uint64_t{1} << position % 64;
+        continue;
+      }
+      const std::size_t room = 64 - std::max<unsigned>(position % 64, unit % 64);
+      const std::size_t last = std::min(tokens.size(), position + room);
+      while (end < last && tokens[end].unit == unit + static_cast<int>(end - position)) ++end;
+      runs_.push_back(
+          {static_cast<unsigned>(unit), position, ~std::uint64_t{0} >> (64 - (end - position))});
+    }
+  }
+
+  void FindKept(const explain::Mask& mask, std::span<std::uint64_t> kept) const {
+    std::ranges::copy(always_, kept.begin());
+    const std::span<const std::uint64_t> units = mask.words();
+    for (const Run& run : runs_) {
+      kept[run.position / 64] |= (units[run.unit / 64] >> run.unit % 64 & run.bits)
+                                 << run.position % 64;
+    }
+  }
+
+  // Lists the tokens that some row keeps.
+  void List(std::span<const Sequence::Token> tokens) {
+    int entry = static_cast<int>(batch_.ids.size());
+    std::size_t size = entry;
+    for (const std::uint64_t word : used_) size += std::popcount(word);
+    for (auto* list : {&batch_.ids, &batch_.type_ids, &batch_.positions}) list->resize(size);
+    entries_.resize(std::max(entries_.size(), tokens.size()));
+    ForEachOne(used_, [&](int position) {
+      const Sequence::Token token = tokens[position];
+      batch_.ids[entry] = token.id;
+      batch_.type_ids[entry] = token.type_id;
+      batch_.positions[entry] = position;
+      entries_[position] = entry++;
+    });
+  }
+
+  Batch& batch_;
+  std::vector<Run> runs_;
+  // Bits by position: the tokens that are never masked, that each row keeps, and that any does.
+  std::vector<std::uint64_t> always_, kept_, used_;
+  std::vector<std::int32_t> entries_;  // Each used position's place in the batch's lists.
+};
+
+// Writes the rows of one sequence under any other Replace function, listing each of its distinct
+// tokens once.
 class RowWriter {
  public:
   RowWriter(const Sequence& sequence, Batch& batch)
@@ -71,14 +163,23 @@ class RowWriter {
 
 }  // namespace
 
-BuiltBatch BuildBatch(std::span<const Slice> slices) {
-  BuiltBatch built;
+BuiltBatch BuildBatch(std::span<const Slice> slices, BuiltBatch spare) {
+  BuiltBatch built = std::move(spare);
+  for (auto* list : {&built.batch.ids, &built.batch.type_ids, &built.batch.positions})
+    list->clear();
+  built.batch.row_starts = {0};
   LayOutRows(slices, built);
   built.batch.tokens.resize(built.batch.row_starts.back());
-  auto row = built.rows.begin();
+  KeptTokenWriter kept_tokens(built.batch);
+  std::span<const int> rows = built.rows;
   for (const Slice& slice : slices) {
-    RowWriter writer(*slice.sequence, built.batch);
-    for (const explain::Mask& mask : slice.masks) writer.Write(mask, *row++);
+    if (slice.sequence->replace == Replace::kAttentionMask) {
+      kept_tokens.Write(slice, rows.first(slice.masks.size()));
+    } else {
+      RowWriter writer(*slice.sequence, built.batch);
+      for (std::size_t i = 0; i < slice.masks.size(); ++i) writer.Write(slice.masks[i], rows[i]);
+    }
+    rows = rows.subspan(slice.masks.size());
   }
   return built;
 }

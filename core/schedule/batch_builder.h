@@ -13,7 +13,7 @@ namespace pith::schedule {
 struct Slice {
   const Sequence* sequence = nullptr;
   std::span<const explain::Mask> masks;
-  std::span<const int> lengths;  // Sequence::RowLength() of each mask.
+  std::span<const int> lengths;  // RowLengths of each mask.
 };
 
 struct BuiltBatch {
@@ -24,7 +24,7 @@ struct BuiltBatch {
 
 // Applies each sequence's Replace function and packs the rows. Under Attention Mask a row is its
 // kept tokens at their original positions: no token attends to a removed one, so leaving those out
-// changes no result.
-BuiltBatch BuildBatch(std::span<const Slice> slices);
+// changes no result. The memory of `spare` is reused.
+BuiltBatch BuildBatch(std::span<const Slice> slices, BuiltBatch spare = {});
 
 }  // namespace pith::schedule

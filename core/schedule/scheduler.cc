@@ -1,35 +1,23 @@
 #include "core/schedule/scheduler.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <span>
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/schedule/batch_builder.h"
 #include "core/schedule/plan.h"
 
 namespace pith::schedule {
 
-using explain::Logits;
-using explain::Round;
-
-// A request and its open round. The round's masks and lengths do not change while any of its rows
-// run, so lanes read them without the lock.
-class Scheduler::Client final : public Session, public std::enable_shared_from_this<Client> {
+// A request and its open task, which lanes use without the lock while they run its rows.
+class Scheduler::Client final : public TaskQueue, public std::enable_shared_from_this<Client> {
  public:
-  Client(Scheduler& scheduler, Request request)
-      : scheduler_(scheduler), request_(std::move(request)) {}
+  Client(Scheduler& scheduler, bool exclusive, std::stop_token stop)
+      : scheduler_(scheduler), exclusive_(exclusive), stop_(std::move(stop)) {}
 
-  void Evaluate(Round round, Done done) override {
-    round_ = std::move(round);
-    done_ = std::move(done);
-    lengths_.clear();
-    for (const explain::Mask& mask : round_.masks) {
-      lengths_.push_back(request_.sequence.RowLength(mask));
-    }
-    logits_ = {};
+  void Submit(std::unique_ptr<Task> task) override {
+    task_ = std::move(task);
     failure_ = absl::OkStatus();
     started_ = 0;
 
@@ -45,28 +33,28 @@ class Scheduler::Client final : public Session, public std::enable_shared_from_t
     return usage_;
   }
 
-  const Backend& backend() const { return *request_.backend; }
-
-  // Ends the round, after the scheduler has let go of it. Called without the lock.
+  // Ends the task, after the scheduler has let go of it. Called without the lock.
   void Complete() {
-    Done done = std::move(done_);
-    failure_.ok() ? std::move(done)(std::move(logits_)) : std::move(done)(failure_);
+    const absl::Status failure = failure_;  // The task may submit the next one.
+    std::exchange(task_, nullptr)->Complete(failure, started_);
   }
 
   // The rest is called with the lock held.
 
   // The rows that have not started and still should.
   std::span<const int> Pending(Clock::time_point now) const {
-    const int wanted = now < round_.deadline ? static_cast<int>(lengths_.size()) : round_.required;
+    const Task::Shape& shape = task_->shape();
+    const int wanted = now < shape.deadline ? static_cast<int>(shape.costs.size()) : shape.required;
     if (!failure_.ok() || wanted <= started_) return {};
-    return std::span(lengths_).subspan(started_, wanted - started_);
+    return std::span(shape.costs).subspan(started_, wanted - started_);
   }
 
   Waiting AsWaiting(Clock::time_point now) const {
-    return {.model = &backend(),
-            .exclusive = request_.exclusive,
+    return {.model = task_->shape().model,
+            .exclusive = exclusive_,
             .served = served_,
-            .lengths = Pending(now)};
+            .lengths = Pending(now),
+            .max_tokens = task_->shape().max_batch_cost};
   }
 
   // Returns whether the round is over.
@@ -74,7 +62,7 @@ class Scheduler::Client final : public Session, public std::enable_shared_from_t
     if (failure_.ok() && scheduler_.stopping_) {
       failure_ = Error(absl::StatusCode::kUnavailable, "SERVER_STOPPING",
                        "The server is stopping. Try again on another one.");
-    } else if (failure_.ok() && request_.stop.stop_requested()) {
+    } else if (failure_.ok() && stop_.stop_requested()) {
       failure_ = absl::CancelledError("The call was cancelled.");
     }
     if (running_ > 0 || !Pending(now).empty()) return false;
@@ -83,8 +71,7 @@ class Scheduler::Client final : public Session, public std::enable_shared_from_t
   }
 
   Part Start(int rows, Clock::time_point now);
-  void Finish(const Part& part, const absl::StatusOr<Logits>& logits, std::span<const int> rows,
-              Clock::time_point now);
+  void Finish(const Part& part, const absl::Status& status, Clock::time_point now);
 
  private:
   void AccountUntil(Clock::time_point now) {
@@ -92,25 +79,22 @@ class Scheduler::Client final : public Session, public std::enable_shared_from_t
   }
 
   Scheduler& scheduler_;
-  const Request request_;
+  const bool exclusive_;
+  const std::stop_token stop_;
   double served_ = 0;
   Usage usage_;
   Clock::time_point since_;  // Up to when usage_ accounts for the open round.
 
-  Round round_;
-  Done done_;
-  std::vector<int> lengths_;
+  std::unique_ptr<Task> task_;
   int started_ = 0;  // Rows start in order, so those that have run are a prefix.
   int running_ = 0;  // Batches that hold some of them.
-  Logits logits_;
   absl::Status failure_;
 };
 
 // One request's rows in one batch.
 struct Scheduler::Part {
   Client* client = nullptr;
-  int first_row = 0;
-  Slice slice;
+  Task::Rows rows;
   int computed_tokens = 0;
   std::int64_t skipped_tokens = 0;
 };
@@ -121,14 +105,12 @@ struct Scheduler::Turn {
 };
 
 Scheduler::Part Scheduler::Client::Start(int rows, Clock::time_point now) {
-  const std::span<const int> lengths = std::span(lengths_).subspan(started_, rows);
-  const int tokens = std::reduce(lengths.begin(), lengths.end());
-  const Part part{
-      .client = this,
-      .first_row = started_,
-      .slice = {&request_.sequence, std::span(round_.masks).subspan(started_, rows), lengths},
-      .computed_tokens = tokens,
-      .skipped_tokens = std::int64_t{rows} * request_.sequence.size() - tokens};
+  const std::span<const int> costs = std::span(task_->shape().costs).subspan(started_, rows);
+  const int tokens = std::reduce(costs.begin(), costs.end());
+  const Part part{.client = this,
+                  .rows = {task_.get(), started_, rows},
+                  .computed_tokens = tokens,
+                  .skipped_tokens = std::int64_t{rows} * task_->shape().whole_cost - tokens};
   AccountUntil(now);
   ++running_;
   started_ += rows;
@@ -136,30 +118,18 @@ Scheduler::Part Scheduler::Client::Start(int rows, Clock::time_point now) {
   return part;
 }
 
-void Scheduler::Client::Finish(const Part& part, const absl::StatusOr<Logits>& logits,
-                               std::span<const int> rows, Clock::time_point now) {
+void Scheduler::Client::Finish(const Part& part, const absl::Status& status,
+                               Clock::time_point now) {
   AccountUntil(now);
   --running_;
-  if (!logits.ok()) return failure_.Update(logits.status());
+  if (!status.ok()) return failure_.Update(status);
 
-  usage_.rows += std::ssize(rows);
+  const Task::Kind kind = task_->shape().kind;
+  (kind == Task::Kind::kLanguageModel ? usage_.language_model_rows : usage_.rows) +=
+      part.rows.count;
+  if (kind == Task::Kind::kGradient) usage_.backward_rows += part.rows.count;
   usage_.computed_tokens += part.computed_tokens;
   usage_.skipped_tokens += part.skipped_tokens;
-  logits_.labels = logits->labels;
-  logits_.values.resize(static_cast<std::size_t>(started_) * logits_.labels);
-  auto out = logits_.values.begin() + std::ptrdiff_t{part.first_row} * logits_.labels;
-  bool finite = true;
-  for (const int row : rows) {
-    for (const float logit : logits->row(row)) {
-      finite &= std::isfinite(logit);
-      *out++ = logit;
-    }
-  }
-  if (!finite) {
-    failure_.Update(Error(absl::StatusCode::kInternal, "OUTPUT_NOT_FINITE",
-                          "The model's output is not a finite number. If it runs in float16, "
-                          "start the server with --precision float32; if not, check its weights."));
-  }
 }
 
 Scheduler::Scheduler(Options options) : options_(std::move(options)) {
@@ -178,7 +148,8 @@ Scheduler::~Scheduler() {
 }
 
 std::shared_ptr<Session> Scheduler::Open(Request request) {
-  return std::make_shared<Client>(*this, std::move(request));
+  auto client = std::make_shared<Client>(*this, request.exclusive, request.stop);
+  return MakeSession(std::move(client), std::move(request), options_.max_batch_tokens);
 }
 
 void Scheduler::RunInBackground(absl::FunctionRef<void()> turn) {
@@ -280,25 +251,20 @@ std::vector<Scheduler::Part> Scheduler::TakeBatch(Clock::time_point now) {
 void Scheduler::RunBatch(const std::vector<Part>& parts) {
   const Clock::time_point start = Clock::now();
   BatchReport report{.requests = static_cast<int>(parts.size())};
-  std::vector<Slice> slices;
+  std::vector<Task::Rows> batch;
   for (const Part& part : parts) {
-    slices.push_back(part.slice);
+    batch.push_back(part.rows);
+    report.rows += part.rows.count;
     report.computed_tokens += part.computed_tokens;
     report.skipped_tokens += part.skipped_tokens;
   }
-  const BuiltBatch built = BuildBatch(slices);
-  const absl::StatusOr<Logits> logits = parts.front().client->backend().Forward(built.batch);
-  report.rows = built.batch.rows();
+  const absl::Status status = batch.front().task->Run(batch);
   report.duration = Clock::now() - start;
-  if (options_.on_batch && logits.ok()) options_.on_batch(report);
+  if (options_.on_batch && status.ok()) options_.on_batch(report);
 
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
-  std::span<const int> rows = built.rows;
-  for (const Part& part : parts) {
-    part.client->Finish(part, logits, rows.first(part.slice.masks.size()), now);
-    rows = rows.subspan(part.slice.masks.size());
-  }
+  for (const Part& part : parts) part.client->Finish(part, status, now);
 }
 
 }  // namespace pith::schedule

@@ -6,35 +6,15 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <stop_token>
 #include <thread>
 #include <vector>
 
 #include <absl/functional/function_ref.h>
 
-#include "core/explain/evaluator.h"
-#include "core/schedule/backend.h"
 #include "core/schedule/duty_cycle.h"
-#include "core/schedule/sequence.h"
+#include "core/schedule/session.h"
 
 namespace pith::schedule {
-
-using explain::Clock;
-
-// What one request has cost so far.
-struct Usage {
-  std::int64_t rows = 0;
-  std::int64_t computed_tokens = 0;
-  std::int64_t skipped_tokens = 0;
-  Clock::duration queue_time{};    // A round was open and none of it was running.
-  Clock::duration compute_time{};  // Some of it was running.
-};
-
-// One request's way to the device. Its callbacks run on the scheduler's threads.
-class Session : public explain::Evaluator {
- public:
-  virtual Usage usage() const = 0;
-};
 
 struct BatchReport {
   int requests = 0;
@@ -44,7 +24,7 @@ struct BatchReport {
   Clock::duration duration{};
 };
 
-// Gathers the masks of concurrent requests into shared forward passes on one device. Requests get
+// Gathers the rows of concurrent requests into shared batches on one device. Requests get
 // equal shares of tokens, so a long search cannot hold up a short one. A batch forms the moment a
 // lane is free, from whatever is waiting; nothing is delayed to fill one. Thread-safe.
 //
@@ -59,15 +39,7 @@ class Scheduler {
     std::function<void(const BatchReport&)> on_batch;
   };
 
-  struct Request {
-    std::shared_ptr<const Backend> backend;
-    Sequence sequence;
-    // Never share a batch, so that the results do not depend on other traffic.
-    bool exclusive = false;
-    // Once it fires, no more rows start and the open round ends as CANCELLED. A batch that is
-    // already on the device still runs.
-    std::stop_token stop;
-  };
+  using Request = SessionRequest;
 
   struct Backlog {
     std::int64_t rows = 0;

@@ -1,11 +1,38 @@
 #include "core/schedule/sequence.h"
 
+#include <algorithm>
+#include <bit>
+
 namespace pith::schedule {
 
-int Sequence::RowLength(const explain::Mask& mask) const {
-  if (!drops_removed()) return size();
-  int length = 0;
-  for (const Token& token : tokens) length += token.KeptBy(mask) ? 1 : 0;
+int Sequence::units() const { return std::ranges::max(tokens, {}, &Token::unit).unit + 1; }
+
+RowLengths::RowLengths(const Sequence& sequence) : always_(sequence.size()) {
+  if (!sequence.drops_removed()) return;
+  const int units = sequence.units();
+  std::vector<unsigned> sizes(units, 0);
+  for (const Sequence::Token& token : sequence.tokens) {
+    if (token.unit == Sequence::kAlwaysKept) continue;
+    ++sizes[token.unit];
+    --always_;
+  }
+  for (int unit = 0; unit < units; ++unit) {
+    for (std::size_t bit = 0; sizes[unit] >> bit != 0; ++bit) {
+      if (bit == size_bits_.size()) size_bits_.push_back(explain::Mask::None(units));
+      if ((sizes[unit] >> bit & 1) != 0) size_bits_[bit].Set(unit);
+    }
+  }
+}
+
+int RowLengths::operator()(const explain::Mask& mask) const {
+  const std::span<const std::uint64_t> kept = mask.words();
+  int length = always_;
+  for (std::size_t bit = 0; bit < size_bits_.size(); ++bit) {
+    const std::span<const std::uint64_t> marked = size_bits_[bit].words();
+    for (std::size_t word = 0; word < marked.size(); ++word) {
+      length += std::popcount(kept[word] & marked[word]) << bit;
+    }
+  }
   return length;
 }
 

@@ -24,15 +24,27 @@ struct Sequence {
 
   std::vector<Token> tokens;
   Replace replace = Replace::kAttentionMask;
-  std::int32_t mask_id = 0;  // For kMaskToken.
+  std::int32_t mask_id = 0;  // For whatever uses the mask token.
 
   // Whether a removed token is left out of its row, rather than replaced there.
   bool drops_removed() const {
     return replace == Replace::kAttentionMask || replace == Replace::kSliceOut;
   }
   int size() const { return static_cast<int>(tokens.size()); }
-  // How many tokens the model has to run under `mask`.
-  int RowLength(const explain::Mask& mask) const;
+  int units() const;
+};
+
+// How many tokens the model has to run under each mask of one sequence.
+class RowLengths {
+ public:
+  explicit RowLengths(const Sequence& sequence);
+
+  int operator()(const explain::Mask& mask) const;
+
+ private:
+  int always_ = 0;
+  // Entry b marks the units whose number of tokens has bit b set, so a sum takes a few popcounts.
+  std::vector<explain::Mask> size_bits_;
 };
 
 }  // namespace pith::schedule

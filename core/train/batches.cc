@@ -26,7 +26,8 @@ std::vector<Row> StepRows(std::span<const Example> examples, std::span<const int
 
 std::vector<Chunk> MakeChunks(std::span<const Row> rows, int max_tokens) {
   std::vector<int> lengths;
-  for (const Row& row : rows) lengths.push_back(row.example->sequence.RowLength(row.mask));
+  for (const Row& row : rows)
+    lengths.push_back(schedule::RowLengths(row.example->sequence)(row.mask));
   std::vector<int> order(rows.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int row) { return std::pair(lengths[row], row); });

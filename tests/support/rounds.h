@@ -32,14 +32,27 @@ inline std::vector<explain::Mask> RandomMasks(Random& random, int units, int cou
 }
 
 using FutureLogits = std::future<absl::StatusOr<explain::Logits>>;
+using FutureGradients = std::future<absl::StatusOr<explain::Gradients>>;
+
+// A callback, and through `future` what it is given.
+template <typename Result>
+auto Fulfilling(std::future<Result>& future) {
+  std::promise<Result> promise;
+  future = promise.get_future();
+  return [promise = std::move(promise)](Result result) mutable {
+    promise.set_value(std::move(result));
+  };
+}
 
 inline FutureLogits StartRound(explain::Evaluator& evaluator, explain::Round round) {
-  std::promise<absl::StatusOr<explain::Logits>> promise;
-  FutureLogits future = promise.get_future();
-  evaluator.Evaluate(std::move(round), [promise = std::move(promise)](
-                                           absl::StatusOr<explain::Logits> logits) mutable {
-    promise.set_value(std::move(logits));
-  });
+  FutureLogits future;
+  evaluator.Evaluate(std::move(round), Fulfilling(future));
+  return future;
+}
+
+inline FutureGradients StartGradients(explain::Evaluator& evaluator, explain::GradientRound round) {
+  FutureGradients future;
+  evaluator.Differentiate(std::move(round), Fulfilling(future));
   return future;
 }
 

@@ -1,3 +1,3 @@
 pith_test(schedule_test
-  SOURCES duty_cycle_test.cc plan_test.cc scheduler_test.cc
+  SOURCES batch_builder_test.cc duty_cycle_test.cc marginalize_test.cc plan_test.cc scheduler_test.cc
   PRIVATE pith_schedule)

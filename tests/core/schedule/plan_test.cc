@@ -20,6 +20,12 @@ TEST(PlanBatchTest, SharesTokensAndNotRows) {
   EXPECT_THAT(Plan({{.lengths = wide}, {.lengths = narrow}}, 120), ElementsAre(3, 12));
 }
 
+TEST(PlanBatchTest, AModelsOwnLimitCanOnlyLowerTheSchedulers) {
+  const std::vector<int> rows(100, 10);
+  EXPECT_THAT(Plan({{.lengths = rows, .max_tokens = 30}}, 50), ElementsAre(3));
+  EXPECT_THAT(Plan({{.lengths = rows, .max_tokens = 70}}, 50), ElementsAre(5));
+}
+
 TEST(PlanBatchTest, RoomThatOneRequestLeavesGoesToTheOthers) {
   const std::vector<int> many(100, 10);
   const std::vector<int> one = {10};
