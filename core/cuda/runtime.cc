@@ -91,6 +91,10 @@ std::int64_t UseOwnStream(int index) {
   return stream->id();
 }
 
+void* CurrentStream(int index) {
+  return c10::impl::VirtualGuardImpl(c10::kCUDA).getStream(Gpu(index)).native_handle();
+}
+
 void SynchronizeStream(int index) {
   c10::impl::VirtualGuardImpl(c10::kCUDA).getStream(Gpu(index)).synchronize();
 }
@@ -98,7 +102,15 @@ void SynchronizeStream(int index) {
 // Of the questions that need no CUDA header, this is the one that tests the card's generation.
 bool HasBfloat16() { return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8(); }
 
-void ReleaseCachedMemory() { c10::getDeviceAllocator(c10::kCUDA)->emptyCache(); }
+std::mutex& CaptureMutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+void ReleaseCachedMemory() {
+  const std::lock_guard lock(CaptureMutex());
+  c10::getDeviceAllocator(c10::kCUDA)->emptyCache();
+}
 
 std::int64_t ReservedBytes(int index) {
   constexpr auto kAllPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);

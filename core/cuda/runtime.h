@@ -1,8 +1,9 @@
 // CUDA, reached through LibTorch's device-neutral interfaces, so that building Pith for a GPU needs
-// no CUDA toolkit.
+// no CUDA toolkit. Only kernels.h and graphs.h do.
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 
 #include <absl/status/status.h>
 
@@ -27,11 +28,18 @@ absl::Status Initialize(int index);
 // current. Returns the stream's id. Streams are reused after 32 threads.
 std::int64_t UseOwnStream(int index);
 
+// The calling thread's current stream, as a cudaStream_t.
+void* CurrentStream(int index);
+
 // Waits for the calling thread's current stream, and for no other.
 void SynchronizeStream(int index);
 
 // Whether the current GPU computes in bfloat16 natively: Ampere or newer.
 bool HasBfloat16();
+
+// Held while a graph is captured, and around whatever waits for the whole device, as freeing its
+// memory does: that spoils a capture on any thread, whatever its mode.
+std::mutex& CaptureMutex();
 
 // Hands memory that LibTorch has cached but does not use back to the driver.
 void ReleaseCachedMemory();

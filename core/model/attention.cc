@@ -8,18 +8,12 @@
 #include <ATen/ops/scaled_dot_product_attention.h>
 
 namespace pith::model {
-namespace {
 
-bool OneQueryPerRow(const AttentionInput& input, const schedule::Batch& batch) {
-  return input.query.size(0) == batch.rows();
-}
-
-}  // namespace
-
-at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& batch) {
-  const bool one_query = OneQueryPerRow(input, batch);
+at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& batch,
+                            int first_row) {
+  const bool one_query = input.OneQueryPerRow(batch.rows());
   at::Tensor output = at::empty(input.query.sizes(), input.query.options());
-  for (int first = 0, end = 0; first < batch.rows(); first = end) {
+  for (int first = first_row, end = first_row; first < batch.rows(); first = end) {
     while (end < batch.rows() && batch.length(end) == batch.length(first)) ++end;
     // Both give views of the shape [rows, heads, length, width].
     const auto as_rows = [&](const at::Tensor& tensor, int from, int to) {
@@ -37,14 +31,15 @@ at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& 
   return output;
 }
 
-at::Tensor FlashAttention(const AttentionInput& input, const schedule::Batch& batch,
-                          const at::Tensor& row_starts) {
-  const bool one_query = OneQueryPerRow(input, batch);
-  const int longest = batch.length(batch.rows() - 1);
+at::Tensor FlashAttention(const AttentionInput& input, const at::Tensor& row_starts, int longest,
+                          int first_row) {
+  const bool one_query = input.OneQueryPerRow(row_starts.numel() - 1);
+  // The kernel takes each start as an offset into the whole tensor, so the first need not be 0.
+  const at::Tensor key_starts = row_starts.slice(0, first_row);
   const at::Tensor query_starts =
-      one_query ? at::arange(batch.rows() + 1, row_starts.options()) : row_starts;
+      one_query ? at::arange(first_row, row_starts.numel(), row_starts.options()) : key_starts;
   return std::get<0>(at::_flash_attention_forward(
-      input.query, input.key, input.value, query_starts, row_starts, one_query ? 1 : longest,
+      input.query, input.key, input.value, query_starts, key_starts, one_query ? 1 : longest,
       longest, /*dropout_p=*/0, /*is_causal=*/false, /*return_debug_mask=*/false));
 }
 

@@ -1,6 +1,7 @@
 #include "core/model/device_batch.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include <ATen/ops/empty.h>
@@ -11,6 +12,33 @@ namespace pith::model {
 
 using explain::Logits;
 using schedule::Batch;
+
+namespace {
+
+auto ListsOf(const Batch& batch) {
+  return std::array{&batch.ids, &batch.type_ids, &batch.positions, &batch.tokens,
+                    &batch.row_starts};
+}
+
+// The lists end to end, on the host.
+at::Tensor StageLists(const Batch& batch, const Device& device) {
+  std::int64_t total = 0;
+  for (const auto* list : ListsOf(batch)) total += std::ssize(*list);
+  at::Tensor staged =
+      at::empty({total}, at::TensorOptions(at::kInt).pinned_memory(device.gpu.has_value()));
+  auto* out = staged.data_ptr<std::int32_t>();
+  for (const auto* list : ListsOf(batch)) out = std::ranges::copy(*list, out).out;
+  return staged;
+}
+
+DeviceBatch SplitLists(const at::Tensor& joined, const Batch& batch) {
+  std::vector<std::int64_t> sizes;
+  for (const auto* list : ListsOf(batch)) sizes.push_back(std::ssize(*list));
+  const std::vector<at::Tensor> parts = joined.split_with_sizes(sizes);
+  return {parts[0], parts[1], parts[2], parts[3], parts[4]};
+}
+
+}  // namespace
 
 absl::Status CheckIndexes(const Config& config, const Batch& batch) {
   const auto within = [](const std::vector<std::int32_t>& indexes, int first, int end) {
@@ -25,18 +53,14 @@ absl::Status CheckIndexes(const Config& config, const Batch& batch) {
 }
 
 DeviceBatch Upload(const Batch& batch, const Device& device) {
-  const auto lists = {&batch.ids, &batch.type_ids, &batch.positions, &batch.tokens,
-                      &batch.row_starts};
-  std::vector<std::int64_t> sizes;
-  std::int64_t total = 0;
-  for (const auto* list : lists) total += sizes.emplace_back(std::ssize(*list));
-  const at::Tensor staged =
-      at::empty({total}, at::TensorOptions(at::kInt).pinned_memory(device.gpu.has_value()));
-  auto* out = staged.data_ptr<std::int32_t>();
-  for (const auto* list : lists) out = std::ranges::copy(*list, out).out;
-  const std::vector<at::Tensor> parts =
-      staged.to(TorchDevice(device), at::kInt, /*non_blocking=*/true).split_with_sizes(sizes);
-  return {parts[0], parts[1], parts[2], parts[3], parts[4]};
+  return SplitLists(
+      StageLists(batch, device).to(TorchDevice(device), at::kInt, /*non_blocking=*/true), batch);
+}
+
+DeviceBatch UploadInto(const at::Tensor& buffer, const Batch& batch, const Device& device) {
+  const at::Tensor staged = StageLists(batch, device);
+  return SplitLists(buffer.narrow(0, 0, staged.numel()).copy_(staged, /*non_blocking=*/true),
+                    batch);
 }
 
 Logits Download(at::Tensor logits, const Device& device) {

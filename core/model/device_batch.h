@@ -21,6 +21,11 @@ struct DeviceBatch {
 // done.
 DeviceBatch Upload(const schedule::Batch& batch, const Device& device);
 
+// The same, into the front of `buffer`, a list of int32 on the device. Batches whose lists have the
+// same sizes land at the same addresses.
+DeviceBatch UploadInto(const at::Tensor& buffer, const schedule::Batch& batch,
+                       const Device& device);
+
 // Waits for `logits`, which are contiguous float32.
 explain::Logits Download(at::Tensor logits, const Device& device);
 

@@ -1,141 +1,104 @@
 #include "core/model/packed_backend.h"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <utility>
 
-#include <c10/core/InferenceMode.h>
-
 #include "core/base/log.h"
-#include "core/model/attention.h"
-#include "core/model/device_batch.h"
-#include "core/model/layers.h"
+#include "core/cuda/graphs.h"
+#include "core/model/fused.h"
+#include "core/model/graph_backend.h"
+#include "core/model/packed_pass.h"
 #include "core/model/torch_support.h"
+#include "core/model/trial.h"
 
 namespace pith::model {
 namespace {
 
-using explain::Logits;
-using schedule::Batch;
-
-class PackedBackend final : public schedule::Backend {
- public:
-  PackedBackend(Config config, Weights weights, Device device, bool flash_attention)
-      : config_(std::move(config)),
-        weights_(std::move(weights)),
-        device_(device),
-        flash_attention_(flash_attention) {}
-
-  absl::StatusOr<Logits> Forward(const Batch& batch) const override {
-    PITH_RETURN_IF_ERROR(CheckIndexes(config_, batch));
-    return CatchTorchErrors([&]() -> absl::StatusOr<Logits> {
-      BindThread(device_);
-      const c10::InferenceMode inference;
-      return Download(Run(batch, Upload(batch, device_)), device_);
-    });
-  }
-
- private:
-  at::Tensor Run(const Batch& batch, const DeviceBatch& lists) const {
-    const std::int64_t hidden = config_.hidden;
-    const at::Tensor distinct =
-        Embed(config_, weights_, lists.ids, lists.type_ids, lists.positions);
-    const at::Tensor first_tokens = lists.row_starts.slice(0, 0, batch.rows());
-    at::Tensor x = distinct.index_select(0, lists.tokens);
-
-    for (const LayerWeights& layer : weights_.layers) {
-      const bool is_first = &layer == &weights_.layers.front();
-      const bool is_last = &layer == &weights_.layers.back();
-      // Columns [from, to) of the stacked projections, for every token.
-      const auto project = [&](std::int64_t from, std::int64_t to) {
-        const Affine part{layer.qkv.weight.slice(0, from, to), layer.qkv.bias.slice(0, from, to)};
-        return is_first ? Linear(distinct, part).index_select(0, lists.tokens) : Linear(x, part);
-      };
-      at::Tensor query;
-      at::Tensor key_and_value;
-      if (is_last) {
-        key_and_value = project(hidden, 3 * hidden);
-        x = x.index_select(0, first_tokens);
-        query =
-            Linear(x, {layer.qkv.weight.slice(0, 0, hidden), layer.qkv.bias.slice(0, 0, hidden)});
-      } else {
-        const at::Tensor qkv = project(0, 3 * hidden);
-        query = qkv.slice(1, 0, hidden);
-        key_and_value = qkv.slice(1, hidden);
-      }
-      const AttentionInput input{.query = ByHead(query),
-                                 .key = ByHead(key_and_value.slice(1, 0, hidden)),
-                                 .value = ByHead(key_and_value.slice(1, hidden))};
-      const at::Tensor attended = flash_attention_ ? FlashAttention(input, batch, lists.row_starts)
-                                                   : GroupedAttention(input, batch);
-      x = FinishLayer(config_, layer, x, attended.flatten(1));
-    }
-    return Classify(config_, weights_, x);
-  }
-
-  at::Tensor ByHead(const at::Tensor& x) const { return x.unflatten(1, {config_.heads, -1}); }
-
-  const Config config_;
-  const Weights weights_;
-  const Device device_;
-  const bool flash_attention_;
-};
-
-// Rows of several lengths over arbitrary tokens.
-Batch TrialBatch(const Config& config) {
-  Batch batch;
-  const int longest = std::min(config.max_tokens(), 40);
-  for (int position = 0; position < longest; ++position) {
-    batch.ids.push_back((1000 + 37 * position) % config.vocabulary);
-    batch.type_ids.push_back(0);
-    batch.positions.push_back(position);
-  }
-  for (const int length : {2, 3, 3, longest}) {
-    batch.tokens.insert(batch.tokens.end(), batch.positions.begin(),
-                        batch.positions.begin() + length);
-    batch.row_starts.push_back(static_cast<int>(batch.tokens.size()));
-  }
-  return batch;
+// Whether `status` is OK. If not, it is logged as the reason for `consequence`.
+bool WarnUnlessOk(const absl::Status& status, std::string_view consequence) {
+  if (!status.ok()) Log(Severity::kWarning, Cat(consequence, " ", status.message()));
+  return status.ok();
 }
 
-absl::Status CheckAgreement(const absl::StatusOr<Logits>& actual, const Logits& expected) {
-  PITH_RETURN_IF_ERROR(actual.status());
-  // Wide enough for float16's rounding through a deep model, and far below a wrong kernel's error.
-  const auto close = [](float a, float b) { return std::abs(a - b) <= 0.05 * (1 + std::abs(b)); };
-  return std::ranges::equal(actual->values, expected.values, close)
-             ? absl::OkStatus()
-             : absl::InternalError("Its results differ from those of grouped attention.");
+absl::Status CheckKernelsApply(const Config& config, bool float16_on_gpu) {
+  if (cuda::CompiledKernels() == nullptr) {
+    return absl::FailedPreconditionError(
+        "This build lacks them. Put the CUDA toolkit's nvcc on the PATH, delete the build folder, "
+        "and run scripts/build.");
+  }
+  if (!float16_on_gpu) return absl::FailedPreconditionError("They need a GPU and float16.");
+  return CheckFusable(config);
+}
+
+absl::StatusOr<std::shared_ptr<const schedule::Backend>> WithGraphs(
+    const Config& config, const BackendOptions& options, const LoadedBackend& loaded,
+    const std::shared_ptr<const PackedPass>& pass, const PackedPass& plain) {
+  if (!loaded.flash_attention) {
+    return absl::FailedPreconditionError("They need a GPU, float16 and flash attention.");
+  }
+  PITH_RETURN_IF_ERROR(CatchTorchErrors(cuda::CheckGraphSupport));
+  return MakeGraphBackend(
+      config,
+      {.device = options.device,
+       .labels = loaded.labels,
+       .sizes = PaddedSizes(config.max_tokens(), options.max_batch_tokens),
+       .pass = std::bind_front(&PackedPass::Run, pass),
+       .eager = pass,
+       .streams = std::max(options.streams, 1),
+       .make_graph_set = std::bind_front(cuda::MakeGraphSet, *options.device.gpu)},
+      plain);
 }
 
 }  // namespace
 
-absl::StatusOr<LoadedBackend> LoadPackedBackend(const Config& config,
-                                                const checkpoint::SafetensorsFile& file,
+absl::StatusOr<LoadedBackend> MakePackedBackend(const Config& config, const Weights& weights,
                                                 const BackendOptions& options) {
-  const bool float16 = options.device.gpu && options.float16;
-  PITH_ASSIGN_OR_RETURN(Weights weights, CatchTorchErrors([&] {
-                          return LoadWeights(config, file, TorchDevice(options.device),
-                                             float16 ? at::kHalf : at::kFloat);
-                        }));
-  LoadedBackend loaded{
-      .backend = std::make_shared<PackedBackend>(config, weights, options.device, false),
-      .labels = static_cast<int>(weights.classifier.bias.numel()),
-      .precision = float16 ? "float16" : "float32"};
-  for (const Parameter& parameter : ListParameters(config, loaded.labels, weights)) {
+  // The caller's stream may still be writing the weights, which other streams are about to read.
+  PITH_RETURN_IF_ERROR(CatchTorchErrors([&] {
+    Synchronize(options.device);
+    return absl::OkStatus();
+  }));
+  const bool float16 = weights.words.scalar_type() == at::kHalf;
+  const bool float16_on_gpu = float16 && options.device.gpu;
+  LoadedBackend loaded{.labels = static_cast<int>(weights.classifier.bias.numel()),
+                       .precision = float16 ? "float16" : "float32"};
+  Weights listed = weights;
+  for (const Parameter& parameter : ListParameters(config, loaded.labels, listed)) {
     loaded.parameters += parameter.tensor->numel();
   }
 
-  const Batch trial = TrialBatch(config);
-  PITH_ASSIGN_OR_RETURN(const Logits expected, loaded.backend->Forward(trial));
-  if (float16 && options.flash_attention) {
-    auto flash = std::make_shared<PackedBackend>(config, weights, options.device, true);
-    if (const absl::Status status = CheckAgreement(flash->Forward(trial), expected); status.ok()) {
-      loaded.backend = std::move(flash);
-      loaded.flash_attention = true;
-    } else {
-      Log(Severity::kWarning,
-          Cat("Flash attention is off, so this model runs slower. ", status.message()));
+  const auto plain =
+      std::make_shared<const PackedPass>(config, weights, PackedPass::Options{options.device});
+  const schedule::Batch trial = TrialBatch(config, cuda::ShortAttention::kMaxLength + 8);
+  PITH_ASSIGN_OR_RETURN(const explain::Logits expected, plain->Forward(trial));
+
+  std::shared_ptr<const PackedPass> best = plain;
+  const auto adopt = [&](const PackedPass::Options& faster) {
+    auto candidate = std::make_shared<const PackedPass>(config, weights, faster);
+    absl::Status status = CheckAgreement(candidate->Forward(trial), expected);
+    if (status.ok()) best = std::move(candidate);
+    return status;
+  };
+  if (float16_on_gpu && options.flash_attention) {
+    loaded.flash_attention =
+        WarnUnlessOk(adopt({.device = options.device, .flash_attention = true}),
+                     "Flash attention is off, so this model runs slower.");
+  }
+  if (options.fused_kernels) {
+    absl::Status status = CheckKernelsApply(config, float16_on_gpu);
+    if (status.ok()) {
+      status = adopt({.device = options.device,
+                      .flash_attention = loaded.flash_attention,
+                      .kernels = cuda::CompiledKernels()});
     }
+    loaded.fused_kernels = WarnUnlessOk(status, "FUSED KERNELS WERE ASKED FOR BUT ARE OFF.");
+  }
+  loaded.backend = best;
+  if (options.cuda_graphs) {
+    const auto graphs = WithGraphs(config, options, loaded, best, *plain);
+    loaded.cuda_graphs = WarnUnlessOk(graphs.status(), "CUDA GRAPHS WERE ASKED FOR BUT ARE OFF.");
+    if (graphs.ok()) loaded.backend = *graphs;
   }
   return loaded;
 }

@@ -6,18 +6,29 @@
 
 #include <absl/status/statusor.h>
 
-#include "core/checkpoint/safetensors.h"
 #include "core/model/config.h"
 #include "core/model/device.h"
 #include "core/schedule/backend.h"
 
 namespace pith::model {
 
+struct Weights;
+
 struct BackendOptions {
   Device device;
   // On a GPU. The CPU always runs float32 and grouped attention.
   bool float16 = true;
   bool flash_attention = true;
+  // Pith's own kernels, for float16.
+  bool fused_kernels = false;
+  // Replays small batches from CUDA graphs. Needs flash attention.
+  bool cuda_graphs = false;
+  // The scheduler's lanes and its limit, which decide how many graphs are recorded. A caller that
+  // exceeds either is still served.
+  int streams = 2;
+  int max_batch_tokens = 16384;
+  // Pith's own kernels, on a CPU that it has them for.
+  bool cpu_kernels = true;
 };
 
 struct LoadedBackend {
@@ -25,16 +36,23 @@ struct LoadedBackend {
   int labels = 0;
   std::int64_t parameters = 0;
   std::string precision;  // "float32" or "float16".
+  // What is really in use.
   bool flash_attention = false;
+  bool fused_kernels = false;
+  bool cuda_graphs = false;
+  std::string cpu_kernels;  // Their name, or empty.
 };
 
-// Loads the forward pass that serves masks, and runs it once. It computes only what a row's logits
-// depend on: no removed token and no padding, each distinct token's embedding and first projections
-// once, and in the last layer the first token alone.
+// The forward pass that serves masks, on LibTorch's operators, run once. It computes only what a
+// row's logits depend on: no removed token and no padding, each distinct token's embedding and
+// first projections once, and in the last layer the first token alone.
 //
-// Flash attention is used only if, in that first run, it works and agrees with grouped attention.
-absl::StatusOr<LoadedBackend> LoadPackedBackend(const Config& config,
-                                                const checkpoint::SafetensorsFile& file,
+// Flash attention, fused kernels and graphs are each used only if, in that first run, they work and
+// agree with the plain path. Otherwise a warning says why not.
+//
+// It shares the tensors of `weights`, which must not change afterwards. They are already on
+// `options.device`, and their precision takes the place of `options.float16`.
+absl::StatusOr<LoadedBackend> MakePackedBackend(const Config& config, const Weights& weights,
                                                 const BackendOptions& options);
 
 }  // namespace pith::model

@@ -1,17 +1,22 @@
 // Each way of running on a GPU, against float32 on the CPU. The CPU is also run against itself, so
 // that these tests are exercised where there is no GPU.
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <future>
+#include <optional>
 #include <set>
 #include <string>
 
+#include <absl/cleanup/cleanup.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "core/checkpoint/source.h"
+#include "core/cuda/kernels.h"
 #include "core/cuda/runtime.h"
 #include "core/model/classifier.h"
+#include "core/model/trial.h"
 #include "tests/support/gpu.h"
 #include "tests/support/random_model.h"
 #include "tests/support/rounds.h"
@@ -37,7 +42,18 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
   // Even the CPU's tests open the libraries first, for the sake of later tests in this process.
   void SetUp() override {
     cuda::LoadLibraries().IgnoreError();
-    if (GetParam().options.device.gpu) testing::RequireGpu();
+    const BackendOptions& options = GetParam().options;
+    if ((options.fused_kernels || options.cuda_graphs) && cuda::CompiledKernels() == nullptr) {
+      GTEST_SKIP() << "This build had no nvcc.";
+    }
+    if (options.device.gpu) testing::RequireGpu();
+  }
+
+  // A fall back to the plain path would pass the comparisons unnoticed.
+  static SharedBackend ExpectOptionsInUse(const LoadedBackend& loaded) {
+    EXPECT_EQ(loaded.fused_kernels, GetParam().options.fused_kernels);
+    EXPECT_EQ(loaded.cuda_graphs, GetParam().options.cuda_graphs && loaded.flash_attention);
+    return loaded.backend;
   }
 
   // Runs random masks of all `sequences` at once, in small batches on three lanes.
@@ -47,7 +63,7 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
     Scheduler one_lane({});
     std::vector<std::pair<testing::FutureLogits, testing::FutureLogits>> rounds;
     for (const Sequence& sequence : sequences) {
-      const int units = 1 + std::ranges::max(sequence.tokens, {}, &Sequence::Token::unit).unit;
+      const int units = sequence.units();
       const std::vector<Mask> masks = testing::RandomMasks(random_, units, 24);
       rounds.emplace_back(testing::StartRound(*lanes.Open({actual, sequence}), {masks}),
                           testing::StartRound(*one_lane.Open({expected, sequence, true}), {masks}));
@@ -84,8 +100,44 @@ TEST_P(DeviceTest, ConcurrentRequestsOnSeveralLanesMatchFloat32) {
       sequences.push_back(testing::RandomSequence(random_, units));
     }
     ExpectSameProbabilities(
-        LoadPackedBackend(model.config(), model.file(), GetParam().options).value().backend,
-        LoadPackedBackend(model.config(), model.file(), {}).value().backend, sequences);
+        ExpectOptionsInUse(
+            LoadBackends(model.config(), model.file(), GetParam().options).value().packed),
+        LoadBackends(model.config(), model.file(), {}).value().packed.backend, sequences);
+  }
+}
+
+TEST_P(DeviceTest, ALanguageModelMatchesFloat32) {
+  const testing::RandomModel model(Families().front(), {.predicts_tokens = true});
+  ExpectSameProbabilities(
+      LoadBackends(model.config(), model.file(), GetParam().options).value().packed.backend,
+      LoadBackends(model.config(), model.file(), {}).value().packed.backend,
+      {testing::RandomSequence(random_, 7), testing::RandomSequence(random_, 63)});
+}
+
+TEST_P(DeviceTest, GradientsOnSeveralLanesMatchTheCpus) {
+  const testing::RandomModel model(Families().front(), {});
+  const auto actual =
+      LoadBackends(model.config(), model.file(), GetParam().options).value().gradients;
+  const auto expected = LoadBackends(model.config(), model.file(), {}).value().gradients;
+  Scheduler lanes({.lanes = 3, .max_batch_tokens = 256});
+  const Sequence sequence = testing::RandomSequence(random_, 24);
+  for (const auto variable : {explain::Variable::kMask, explain::Variable::kPathFromMaskToken}) {
+    explain::GradientRound round{.variable = variable};
+    for (const Mask& mask : testing::RandomMasks(random_, 24, 20)) {
+      round.probes.push_back({mask, static_cast<float>(random_.Uniform())});
+    }
+    const auto run = [&](const auto& backend) {
+      const auto session = lanes.Open({.sequence = sequence, .gradients = backend});
+      return testing::StartGradients(*session, round).get().value().by_unit;
+    };
+    const auto got = run(actual);
+    const auto wanted = run(expected);
+    for (std::size_t row = 0; row < wanted.size(); ++row) {
+      const auto [low, high] = std::ranges::minmax(wanted[row]);
+      EXPECT_GT(high - low, 1e-3) << "Flat outputs prove nothing.";
+      const auto tolerance = static_cast<float>(GetParam().tolerance * (1 + high - low));
+      EXPECT_THAT(got[row], ::testing::Pointwise(::testing::FloatNear(tolerance), wanted[row]));
+    }
   }
 }
 
@@ -106,18 +158,39 @@ TEST_P(DeviceTest, ATrainedModelMatchesFloat32) {
                             .value());
   }
   ExpectSameProbabilities(
-      LoadClassifier(snapshot->folder, {GetParam().options}).value().packed.backend,
+      ExpectOptionsInUse(LoadClassifier(snapshot->folder, {GetParam().options}).value().packed),
       expected.packed.backend, sequences);
 }
 
 INSTANTIATE_TEST_SUITE_P(
     Devices, DeviceTest,
-    ::testing::Values(Variant{"Cpu", {}, 1e-5},
-                      Variant{"CudaFloat32", {.device = {0}, .float16 = false}, 1e-4},
-                      Variant{
-                          "CudaFloat16Grouped", {.device = {0}, .flash_attention = false}, 0.01},
-                      Variant{"CudaFloat16Flash", {.device = {0}}, 0.01}),
+    ::testing::Values(
+        Variant{"Cpu", {}, 1e-5}, Variant{"CudaFloat32", {.device = {0}, .float16 = false}, 1e-4},
+        Variant{"CudaFloat16Grouped", {.device = {0}, .flash_attention = false}, 0.01},
+        Variant{"CudaFloat16Flash", {.device = {0}}, 0.01},
+        Variant{"CudaFusedGrouped",
+                {.device = {0}, .flash_attention = false, .fused_kernels = true},
+                0.01},
+        Variant{"CudaFused", {.device = {0}, .fused_kernels = true}, 0.01},
+        Variant{"CudaGraphs", {.device = {0}, .cuda_graphs = true}, 0.01},
+        Variant{
+            "CudaFusedGraphs", {.device = {0}, .fused_kernels = true, .cuda_graphs = true}, 0.01}),
     ::testing::PrintToStringParamName());
+
+TEST(FallBackTest, OnTheCpuBothOptionsSayThatTheyAreOffAndTheModelStillServes) {
+  cuda::LoadLibraries().IgnoreError();
+  const testing::RandomModel model(Families().front(), {});
+  ::testing::internal::CaptureStderr();
+  const LoadedBackend loaded =
+      LoadBackends(model.config(), model.file(), {.fused_kernels = true, .cuda_graphs = true})
+          .value()
+          .packed;
+  const std::string log = ::testing::internal::GetCapturedStderr();
+  EXPECT_THAT(log, ::testing::HasSubstr("FUSED KERNELS WERE ASKED FOR BUT ARE OFF."));
+  EXPECT_THAT(log, ::testing::HasSubstr("CUDA GRAPHS WERE ASKED FOR BUT ARE OFF."));
+  EXPECT_FALSE(loaded.fused_kernels || loaded.cuda_graphs);
+  EXPECT_EQ(loaded.backend->Forward(TrialBatch(model.config(), 20)).value().rows(), 5);
+}
 
 class CudaTest : public ::testing::Test {
  protected:
@@ -142,10 +215,64 @@ TEST_F(CudaTest, FlashAttentionIsUsedUnlessTheCardPredatesIt) {
   const testing::RandomModel model(Families().front(), {.hidden = 128, .heads = 2});
   ::testing::internal::CaptureStderr();
   const LoadedBackend loaded =
-      LoadPackedBackend(model.config(), model.file(), {.device = {0}}).value();
+      LoadBackends(model.config(), model.file(), {.device = {0}}).value().packed;
   const std::string log = ::testing::internal::GetCapturedStderr();
   EXPECT_TRUE(loaded.flash_attention || log.find("Ampere") != std::string::npos) << log;
   EXPECT_GE(MemoryBytes({0}), 2 * loaded.parameters);
+}
+
+class CudaGraphsTest : public CudaTest {
+ protected:
+  LoadedBackend LoadModel(bool graphs) const {
+    return LoadBackends(model_->config(), model_->file(),
+                        {.device = {0}, .fused_kernels = graphs, .cuda_graphs = graphs})
+        .value()
+        .packed;
+  }
+
+  void SetUp() override {
+    if (cuda::CompiledKernels() == nullptr) GTEST_SKIP() << "This build had no nvcc.";
+    CudaTest::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    model_.emplace(Families().front(), testing::RandomModel::Shape{.hidden = 128, .heads = 2});
+    if (!LoadModel(false).flash_attention) GTEST_SKIP() << "Graphs need flash attention.";
+  }
+
+  std::optional<testing::RandomModel> model_;
+};
+
+TEST_F(CudaGraphsTest, ModelsComeAndGoWhileOtherThreadsReplayAllocateAndFree) {
+  std::atomic<bool> done = false;
+  const auto serve = [&](const LoadedBackend& loaded) {
+    const schedule::Batch batch = TrialBatch(model_->config(), 30);
+    const std::vector<float> first = loaded.backend->Forward(batch).value().values;
+    while (!done) {
+      ASSERT_EQ(loaded.backend->Forward(batch).value().values, first);
+      // As a training job does when it ends. The next batch then has to call cudaMalloc.
+      if (!loaded.cuda_graphs) cuda::ReleaseCachedMemory();
+    }
+  };
+  const LoadedBackend with_graphs = LoadModel(true);
+  const LoadedBackend without = LoadModel(false);
+  auto replaying = std::async(std::launch::async, serve, with_graphs);
+  auto allocating = std::async(std::launch::async, serve, without);
+  {
+    const absl::Cleanup stop = [&] { done = true; };
+    for (int load = 0; load < 3; ++load) EXPECT_TRUE(LoadModel(true).cuda_graphs);
+  }
+  replaying.get();
+  allocating.get();
+}
+
+TEST_F(CudaGraphsTest, UnloadingGivesTheirMemoryBack) {
+  const auto held_after_a_load = [&] {
+    EXPECT_TRUE(LoadModel(true).cuda_graphs);
+    cuda::ReleaseCachedMemory();
+    return MemoryBytes({0});
+  };
+  // The first leaves cuBLAS's workspaces behind, for later ones to use.
+  const std::int64_t first = held_after_a_load();
+  EXPECT_LE(held_after_a_load(), first);
 }
 
 }  // namespace

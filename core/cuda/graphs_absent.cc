@@ -1,0 +1,18 @@
+#include <stdexcept>
+#include <string>
+
+#include "core/cuda/graphs.h"
+
+namespace pith::cuda {
+
+absl::Status CheckGraphSupport() {
+  return absl::FailedPreconditionError(
+      "This build lacks them. Put the CUDA toolkit's nvcc on the PATH, delete the build folder, "
+      "and build again with PITH_TORCH=cuda scripts/build.");
+}
+
+std::unique_ptr<GraphSet> MakeGraphSet(int /*gpu*/) {
+  throw std::runtime_error(std::string(CheckGraphSupport().message()));
+}
+
+}  // namespace pith::cuda

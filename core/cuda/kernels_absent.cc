@@ -1,0 +1,7 @@
+#include "core/cuda/kernels.h"
+
+namespace pith::cuda {
+
+const Kernels* CompiledKernels() { return nullptr; }
+
+}  // namespace pith::cuda

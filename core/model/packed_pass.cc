@@ -1,0 +1,87 @@
+#include "core/model/packed_pass.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <ATen/ops/empty.h>
+#include <c10/core/InferenceMode.h>
+
+#include "core/model/fused.h"
+#include "core/model/layers.h"
+#include "core/model/torch_support.h"
+
+namespace pith::model {
+
+PackedPass::PackedPass(Config config, Weights weights, const Options& options)
+    : config_(std::move(config)), weights_(std::move(weights)), options_(options) {}
+
+absl::StatusOr<explain::Logits> PackedPass::Forward(const schedule::Batch& batch) const {
+  PITH_RETURN_IF_ERROR(CheckIndexes(config_, batch));
+  RowOutline rows{.longest = batch.length(batch.rows() - 1), .batch = &batch};
+  while (rows.short_rows < batch.rows() &&
+         batch.length(rows.short_rows) <= cuda::ShortAttention::kMaxLength) {
+    ++rows.short_rows;
+  }
+  return CatchTorchErrors([&]() -> absl::StatusOr<explain::Logits> {
+    BindThread(options_.device);
+    const c10::InferenceMode inference;
+    return Download(Run(Upload(batch, options_.device), rows), options_.device);
+  });
+}
+
+at::Tensor PackedPass::Run(const DeviceBatch& lists, const RowOutline& rows) const {
+  const std::int64_t hidden = config_.hidden;
+  const auto by_head = [&](const at::Tensor& x) { return x.unflatten(1, {config_.heads, -1}); };
+  const at::Tensor distinct = Embed(config_, weights_, lists.ids, lists.type_ids, lists.positions);
+  const at::Tensor first_tokens = lists.row_starts.slice(0, 0, -1);
+  at::Tensor x = distinct.index_select(0, lists.tokens);
+
+  for (const LayerWeights& layer : weights_.layers) {
+    const bool is_first = &layer == &weights_.layers.front();
+    const bool is_last = &layer == &weights_.layers.back();
+    // Columns [from, to) of the stacked projections, for every token.
+    const auto project = [&](std::int64_t from, std::int64_t to) {
+      const Affine part{layer.qkv.weight.slice(0, from, to), layer.qkv.bias.slice(0, from, to)};
+      return is_first ? Linear(distinct, part).index_select(0, lists.tokens) : Linear(x, part);
+    };
+    at::Tensor query;
+    at::Tensor key_and_value;
+    if (is_last) {
+      key_and_value = project(hidden, 3 * hidden);
+      x = x.index_select(0, first_tokens);
+      query = Linear(x, {layer.qkv.weight.slice(0, 0, hidden), layer.qkv.bias.slice(0, 0, hidden)});
+    } else {
+      const at::Tensor qkv = project(0, 3 * hidden);
+      query = qkv.slice(1, 0, hidden);
+      key_and_value = qkv.slice(1, hidden);
+    }
+    const AttentionInput input{.query = by_head(query),
+                               .key = by_head(key_and_value.slice(1, 0, hidden)),
+                               .value = by_head(key_and_value.slice(1, hidden))};
+    const at::Tensor attended = Attend(input, lists.row_starts, rows).flatten(1);
+    x = options_.kernels != nullptr
+            ? FinishLayerFused(*options_.kernels, config_, layer, x, attended)
+            : FinishLayer(config_, layer, x, attended);
+  }
+  return Classify(config_, weights_, x);
+}
+
+at::Tensor PackedPass::Attend(const AttentionInput& input, const at::Tensor& row_starts,
+                              const RowOutline& rows) const {
+  const int short_rows = options_.kernels != nullptr ? rows.short_rows : 0;
+  at::Tensor output;
+  if (short_rows == row_starts.numel() - 1) {
+    output = at::empty(input.query.sizes(), input.query.options());
+  } else if (options_.flash_attention) {
+    output = FlashAttention(input, row_starts, rows.longest, short_rows);
+  } else {
+    output = GroupedAttention(input, *rows.batch, short_rows);
+  }
+  if (short_rows > 0) {
+    AttendShortRows(*options_.kernels, input, row_starts, short_rows,
+                    std::min(rows.longest, cuda::ShortAttention::kMaxLength), output);
+  }
+  return output;
+}
+
+}  // namespace pith::model
