@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/checkpoint/safetensors.h"
+#include "core/model/language_model.h"
 
 namespace pith::model {
 
@@ -32,11 +33,14 @@ absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
   const Config& config = classifier.config;
   PITH_ASSIGN_OR_RETURN(const auto file,
                         checkpoint::SafetensorsFile::Open(folder / "model.safetensors"));
-  PITH_ASSIGN_OR_RETURN(classifier.packed, LoadPackedBackend(config, *file, options.backend));
+  PITH_ASSIGN_OR_RETURN(const Backends backends, LoadBackends(config, *file, options.backend));
+  classifier.packed = backends.packed;
+  classifier.gradients = backends.gradients;
   PITH_ASSIGN_OR_RETURN(classifier.head,
                         ChooseHead(config, classifier.packed.labels, options.head));
   PITH_ASSIGN_OR_RETURN(classifier.tokenizer,
                         text::Tokenizer::Load(folder, config.family->tokenizer));
+  classifier.vocabulary_hash = HashVocabulary(*classifier.tokenizer);
   classifier.labels = config.LabelNames(classifier.packed.labels);
   return classifier;
 }

@@ -10,8 +10,8 @@
 #include <absl/status/statusor.h>
 
 #include "core/explain/metric.h"
+#include "core/model/backends.h"
 #include "core/model/config.h"
-#include "core/model/packed_backend.h"
 #include "core/schedule/sequence.h"
 #include "core/text/tokenizer.h"
 #include "core/text/units.h"
@@ -30,7 +30,9 @@ struct Classifier {
   std::vector<std::string> labels;
   explain::Head head = explain::Head::kSoftmax;
   std::unique_ptr<const text::Tokenizer> tokenizer;
+  std::size_t vocabulary_hash = 0;  // See HashVocabulary().
   LoadedBackend packed;
+  std::shared_ptr<const schedule::GradientBackend> gradients;
 };
 
 // Loads a Hugging Face folder. Errors name the file at fault and the remedy.

@@ -23,6 +23,9 @@ struct Config {
   int intermediate = 0;
   Activation activation = Activation::kGelu;
   double norm_epsilon = 0;
+  // Set by whoever loads it: use the checkpoint's masked-language-model head, whose labels are the
+  // vocabulary, instead of a classifier's.
+  bool predicts_tokens = false;
 
   // These three may be empty.
   std::string architecture;  // Such as "BertForSequenceClassification".

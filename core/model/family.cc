@@ -30,7 +30,11 @@ constexpr Family kBert = {.model_type = "bert",
                           .layer = kBertLayer,
                           .pooler = "bert.pooler.dense",
                           .pooler_activation = Activation::kTanh,
-                          .classifier = "classifier"};
+                          .classifier = "classifier",
+                          .token_head = {.transform = "cls.predictions.transform.dense",
+                                         .norm = "cls.predictions.transform.LayerNorm",
+                                         .decoder = "cls.predictions.decoder",
+                                         .tied_bias = "cls.predictions.bias"}};
 
 constexpr Family kDistilBert = {.model_type = "distilbert",
                                 .architecture = "DistilBertForSequenceClassification",
@@ -51,7 +55,11 @@ constexpr Family kDistilBert = {.model_type = "distilbert",
                                           .output_norm = "output_layer_norm"},
                                 .pooler = "pre_classifier",
                                 .pooler_activation = Activation::kRelu,
-                                .classifier = "classifier"};
+                                .classifier = "classifier",
+                                .token_head = {.transform = "vocab_transform",
+                                               .norm = "vocab_layer_norm",
+                                               .decoder = "vocab_projector",
+                                               .tied_bias = "vocab_projector.bias"}};
 
 constexpr Family kRoberta = {.model_type = "roberta",
                              .architecture = "RobertaForSequenceClassification",
@@ -61,6 +69,11 @@ constexpr Family kRoberta = {.model_type = "roberta",
                              .pooler = "classifier.dense",
                              .pooler_activation = Activation::kTanh,
                              .classifier = "classifier.out_proj",
+                             .token_head = {.transform = "lm_head.dense",
+                                            .norm = "lm_head.layer_norm",
+                                            .decoder = "lm_head.decoder",
+                                            .tied_bias = "lm_head.bias",
+                                            .activation = Activation::kGelu},
                              .positions_follow_padding = true};
 
 constexpr std::array kFamilies = {kBert, kDistilBert, kRoberta};

@@ -40,16 +40,25 @@ inline at::Tensor Activate(Activation activation, at::Tensor x) {
   return x;
 }
 
-// The first layer's input. `positions` count from 0.
-inline at::Tensor Embed(const Config& config, const Weights& weights, const at::Tensor& ids,
-                        const at::Tensor& type_ids, const at::Tensor& positions) {
+inline at::Tensor LookUpWords(const Weights& weights, const at::Tensor& ids) {
   // A sparse gradient spares training a zeroed copy of the whole table at every step.
-  at::Tensor x = at::embedding(weights.words, ids.clamp_min(0), /*padding_idx=*/-1,
-                               /*scale_grad_by_freq=*/false, /*sparse=*/true);
-  x.masked_fill_(ids.eq(schedule::Batch::kZeroVector).unsqueeze(-1), 0);
+  return at::embedding(weights.words, ids.clamp_min(0), /*padding_idx=*/-1,
+                       /*scale_grad_by_freq=*/false, /*sparse=*/true)
+      .masked_fill_(ids.eq(schedule::Batch::kZeroVector).unsqueeze(-1), 0);
+}
+
+// The first layer's input, from the word embeddings `x`, which it overwrites. `positions` count
+// from 0.
+inline at::Tensor EmbedWords(const Config& config, const Weights& weights, const at::Tensor& x,
+                             const at::Tensor& type_ids, const at::Tensor& positions) {
   if (weights.types.defined()) x.add_(at::embedding(weights.types, type_ids));
   x.add_(at::embedding(weights.positions.slice(0, config.first_position), positions));
   return Normalize(config, x, weights.embedding_norm);
+}
+
+inline at::Tensor Embed(const Config& config, const Weights& weights, const at::Tensor& ids,
+                        const at::Tensor& type_ids, const at::Tensor& positions) {
+  return EmbedWords(config, weights, LookUpWords(weights, ids), type_ids, positions);
 }
 
 // Everything in a layer after attention. It treats each token alone.
@@ -67,6 +76,11 @@ template <typename Dropout = std::identity>
 at::Tensor Classify(const Config& config, const Weights& weights, const at::Tensor& first,
                     const Dropout& dropout = {}) {
   const at::Tensor pooled = Linear(first.to(weights.pooler.weight.scalar_type()), weights.pooler);
+  if (config.predicts_tokens) {
+    const Activation activation = config.family->token_head.activation.value_or(config.activation);
+    return Linear(Normalize(config, Activate(activation, pooled), weights.head_norm),
+                  weights.classifier);
+  }
   return Linear(dropout(Activate(config.family->pooler_activation, pooled)), weights.classifier);
 }
 

@@ -95,12 +95,26 @@ std::vector<Parameter> ListParameters(const Config& config, int labels, Weights&
     add_affine(layer.output_norm, scope, {names.output_norm}, {hidden});
   }
 
+  if (config.predicts_tokens) {
+    const TokenHead& head = family.token_head;
+    add_affine(weights.pooler, "", {head.transform}, {hidden, hidden}, true);
+    add_affine(weights.head_norm, "", {head.norm}, {hidden}, true);
+    add_affine(weights.classifier, "", {head.decoder}, {labels, hidden}, true);
+    return parameters;
+  }
   add_affine(weights.pooler, "", {family.pooler}, {hidden, hidden}, true);
   add_affine(weights.classifier, "", {family.classifier}, {labels, hidden}, true);
   return parameters;
 }
 
 absl::StatusOr<int> CountLabels(const Config& config, const SafetensorsFile& file) {
+  if (config.predicts_tokens) {
+    const std::string transform = Cat(config.family->token_head.transform, ".weight");
+    if (Find(config, file, transform) != nullptr) return config.vocabulary;
+    return Error(absl::StatusCode::kFailedPrecondition, "MODEL_HAS_NO_HEAD",
+                 "The checkpoint has no head for predicting masked tokens. Use a pretrained model "
+                 "that was not fine-tuned, such as distilbert/distilbert-base-uncased.");
+  }
   // These have a tensor named like a classifier's, which means something else.
   const bool other_task = config.architecture.ends_with("ForTokenClassification") ||
                           config.architecture.ends_with("ForMultipleChoice");
@@ -170,7 +184,16 @@ absl::StatusOr<Weights> LoadWeights(const Config& config, const SafetensorsFile&
                                     c10::Device device, c10::ScalarType dtype) {
   PITH_ASSIGN_OR_RETURN(const int labels, CountLabels(config, file));
   Weights weights;
-  for (const Parameter& parameter : ListParameters(config, labels, weights)) {
+  for (Parameter& parameter : ListParameters(config, labels, weights)) {
+    if (config.predicts_tokens && !IsStored(config, file, parameter)) {
+      if (parameter.tensor == &weights.classifier.weight) {
+        *parameter.tensor = weights.words.to(at::kFloat);
+        continue;
+      }
+      if (parameter.tensor == &weights.classifier.bias) {
+        parameter.names = {Cat(config.family->token_head.tied_bias)};
+      }
+    }
     PITH_ASSIGN_OR_RETURN(
         const at::Tensor tensor,
         ReadParameter(config, file, parameter, parameter.in_head ? at::kFloat : dtype));

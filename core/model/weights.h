@@ -35,6 +35,7 @@ struct Weights {
   std::vector<LayerWeights> layers;
   // The head stays in float32 whatever the encoder's precision.
   Affine pooler;
+  Affine head_norm;  // Only if Config::predicts_tokens.
   Affine classifier;
 };
 
@@ -67,7 +68,7 @@ absl::StatusOr<at::Tensor> ReadParameter(const Config& config,
                                          const checkpoint::SafetensorsFile& file,
                                          const Parameter& parameter, c10::ScalarType dtype);
 
-// Reads a classifier onto `device`, with the encoder in `dtype`.
+// Reads a model onto `device`, with the encoder in `dtype`.
 absl::StatusOr<Weights> LoadWeights(const Config& config, const checkpoint::SafetensorsFile& file,
                                     c10::Device device, c10::ScalarType dtype);
 

@@ -3,4 +3,4 @@ pith_library(pith_text
           post_processor.cc pre_tokenizer.cc sentences.cc tokenizer.cc tokenizer_config.cc
           tokenizer_json.cc unicode.cc units.cc vocabulary_files.cc wordpiece.cc words.cc
   PUBLIC pith_base
-  PRIVATE absl::flat_hash_map PkgConfig::utf8proc)
+  PRIVATE absl::flat_hash_map absl::flat_hash_set PkgConfig::utf8proc)

@@ -4,6 +4,8 @@
 #include <new>
 #include <utility>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "core/base/error.h"
 
 namespace pith::text {
@@ -44,15 +46,12 @@ class Pipeline final : public Tokenizer {
         model_(std::move(model)),
         post_processor_(std::move(spec.post_processor)),
         spellings_(std::move(spellings)),
-        mask_id_(spec.mask_id) {
-    const auto count = [this](std::int32_t id) { size_ = std::max(size_, id + 1); };
-    for (const auto& [piece, id] : spec.vocabulary) {
-      if (!piece.empty()) count(id);
-    }
-    std::ranges::for_each(IdsAddedBy(post_processor_), count);
+        mask_id_(spec.mask_id),
+        special_ids_(spec.reserved_ids) {
+    if (spec.unknown_id) special_ids_.push_back(*spec.unknown_id);
     for (const AddedToken& token : spec.added_tokens) {
+      if (token.special) special_ids_.push_back(token.id);
       if (token.special || std::ranges::count(spec.reserved_ids, token.id) > 0) continue;
-      count(token.id);
       if (token.normalized) {
         normalized_tokens_.Add(normalizer_(DecodeUtf8(token.content)), token);
       } else {
@@ -78,7 +77,16 @@ class Pipeline final : public Tokenizer {
   }
 
   std::optional<std::int32_t> mask_id() const override { return mask_id_; }
-  int vocabulary_size() const override { return size_; }
+
+  std::vector<std::int32_t> OrdinaryIds() const override {
+    const absl::flat_hash_set<std::int32_t> special(special_ids_.begin(), special_ids_.end());
+    std::vector<std::int32_t> ids;
+    for (const auto& [id, piece] : spellings_) {
+      if (!piece.empty() && !special.contains(id)) ids.push_back(id);
+    }
+    std::ranges::sort(ids);
+    return ids;
+  }
 
  private:
   Segment Tokenize(int segment, std::string_view text) const {
@@ -114,7 +122,7 @@ class Pipeline final : public Tokenizer {
   PostProcessor post_processor_;
   Spellings spellings_;
   std::optional<std::int32_t> mask_id_;
-  int size_ = 0;
+  std::vector<std::int32_t> special_ids_;
 };
 
 }  // namespace

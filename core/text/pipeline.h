@@ -27,6 +27,7 @@ struct PipelineSpec {
   // Ids that no text may yield, besides those that the post-processor adds.
   std::vector<std::int32_t> reserved_ids;
   std::optional<std::int32_t> mask_id;
+  std::optional<std::int32_t> unknown_id;
 
   Normalizer normalizer = [](Chars text) { return text; };
   PreTokenizer pre_tokenizer = [](CharSpan text, const WordSink& sink) { sink(text); };

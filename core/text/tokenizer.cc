@@ -134,6 +134,7 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Assemble(PipelineSpec spec, Tok
   for (const auto& [role, token] : config.roles) {
     const absl::StatusOr<std::int32_t> id = id_of(token);
     if (id.ok() && role != "unk_token") spec.reserved_ids.push_back(*id);
+    if (id.ok() && role == "unk_token") spec.unknown_id = *id;
     if (id.ok() && role == "mask_token") spec.mask_id = *id;
   }
   if (standard_steps) {

@@ -61,8 +61,8 @@ class Tokenizer {
   // Unset if the vocabulary has no mask token.
   virtual std::optional<std::int32_t> mask_id() const = 0;
 
-  // One more than the highest id that Encode() can give.
-  virtual int vocabulary_size() const = 0;
+  // The ids of all pieces but the special tokens, in rising order.
+  virtual std::vector<std::int32_t> OrdinaryIds() const = 0;
 };
 
 }  // namespace pith::text

@@ -6,6 +6,7 @@ import torch
 import transformers
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+MASKED_LM = "distilbert/distilbert-base-uncased"
 REPLACES = [
     "REPLACE_ATTENTION_MASK",
     "REPLACE_MASK_TOKEN",

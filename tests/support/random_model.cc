@@ -23,10 +23,12 @@ RandomModel::RandomModel(const model::Family& family, const Shape& shape) {
       {keys.intermediate, 4 * shape.hidden}};
   folder_.Write("config.json", config.dump());
   config_ = model::ReadConfig(folder_.path()).value();
+  config_.predicts_tokens = shape.predicts_tokens;
+  const int labels = shape.predicts_tokens ? shape.vocabulary : 3;
 
   const at::Generator generator = at::detail::createCPUGenerator(0);
   model::Weights weights;
-  for (const model::Parameter& parameter : model::ListParameters(config_, 3, weights)) {
+  for (const model::Parameter& parameter : model::ListParameters(config_, labels, weights)) {
     const std::vector<std::int64_t> stacked = parameter.stacked_shape();
     const bool is_matrix = stacked.size() == 2;
     const bool is_norm_weight = !is_matrix && parameter.names.front().ends_with("weight");

@@ -17,6 +17,7 @@ class RandomModel {
     int layers = 3;
     int heads = 4;
     int vocabulary = 100;
+    bool predicts_tokens = false;  // A masked language model instead.
   };
 
   RandomModel(const model::Family& family, const Shape& shape);

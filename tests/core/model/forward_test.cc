@@ -5,8 +5,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/base/strings.h"
+#include "core/model/backends.h"
+#include "core/model/cpu/kernels.h"
 #include "core/model/masked_forward.h"
-#include "core/model/packed_backend.h"
 #include "tests/support/random_model.h"
 #include "tests/support/rounds.h"
 #include "tests/support/status.h"
@@ -15,84 +17,178 @@ namespace pith::model {
 namespace {
 
 using explain::Mask;
+using explain::Variable;
 using schedule::Sequence;
 using testing::FailsWith;
 using testing::RandomModel;
 
-MaskedRows AsRow(const Sequence& sequence, const Mask& mask) {
-  std::vector<int> ids;
-  std::vector<int> type_ids;
-  std::vector<double> keep;
-  for (const Sequence::Token& token : sequence.tokens) {
-    ids.push_back(token.id);
-    type_ids.push_back(token.type_id);
-    keep.push_back(token.KeptBy(mask) ? 1 : 0);
+// The masked pass in float64, with real numbers for what a Probe sets to a few values.
+class Oracle {
+ public:
+  explicit Oracle(const RandomModel& model)
+      : config_(model.config()),
+        weights_(LoadWeights(config_, model.file(), c10::kCPU, at::kFloat).value()) {
+    for (const Parameter& parameter : ListParameters(config_, 3, weights_)) {
+      *parameter.tensor = parameter.tensor->to(at::kDouble);
+    }
   }
-  return {at::tensor(ids).unsqueeze(0), at::tensor(type_ids).unsqueeze(0),
-          at::arange(sequence.size()).unsqueeze(0), at::tensor(keep, at::kDouble).unsqueeze(0)};
+
+  at::Tensor Logits(const Sequence& sequence, Variable variable,
+                    const std::vector<double>& by_unit) const {
+    std::vector<std::int64_t> ids;
+    std::vector<int> type_ids;
+    std::vector<double> by_token;
+    for (const Sequence::Token& token : sequence.tokens) {
+      ids.push_back(token.id);
+      type_ids.push_back(token.type_id);
+      by_token.push_back(token.unit == Sequence::kAlwaysKept ? 1 : by_unit[token.unit]);
+    }
+    const at::Tensor values = at::tensor(by_token, at::kDouble);
+    MaskedTokens tokens{weights_.words.index_select(0, at::tensor(ids)), at::tensor(type_ids),
+                        at::arange(sequence.size()), values};
+    if (variable != Variable::kMask) {
+      const at::Tensor origin =
+          weights_.words[sequence.mask_id].mul(variable == Variable::kPathFromZero ? 0 : 1);
+      tokens.words = origin.add(tokens.words.sub(origin).mul(values.unsqueeze(1)));
+      tokens.keep = values.clone().fill_(1);
+    }
+    return MaskedForward(config_, weights_, {.row_starts = {0, sequence.size()}}, tokens)[0];
+  }
+
+ private:
+  Config config_;
+  Weights weights_;
+};
+
+std::vector<double> AsNumbers(const Mask& mask) {
+  std::vector<double> numbers(mask.size(), 0);
+  for (const int unit : mask.Ones()) numbers[unit] = 1;
+  return numbers;
 }
 
-Weights InFloat64(const RandomModel& model) {
-  Weights weights = LoadWeights(model.config(), model.file(), c10::kCPU, at::kFloat).value();
-  for (const Parameter& parameter : ListParameters(model.config(), 3, weights)) {
-    *parameter.tensor = parameter.tensor->to(at::kDouble);
-  }
-  return weights;
-}
-
-TEST(ForwardTest, PackedEqualsMaskedForEveryFamilyAndDepth) {
+void ExpectPackedEqualsMasked(const RandomModel& model, const BackendOptions& options) {
   Random random(0);
-  for (const Family& family : Families()) {
-    for (const int layers : {1, 2, 4}) {
-      const RandomModel model(family, {.layers = layers});
-      const Weights weights = InFloat64(model);
-      schedule::Scheduler scheduler({.max_batch_tokens = 4096});
-      const auto backend = LoadPackedBackend(model.config(), model.file(), {}).value().backend;
-      for (const int units : {1, 12, 90}) {
-        Sequence sequence = testing::RandomSequence(random, units);
-        sequence.tokens.back().type_id = 1;
-        sequence.tokens.push_back({.id = 2, .type_id = 1});
-        const std::vector<Mask> masks = testing::RandomMasks(random, units, 12);
-        const explain::Logits packed =
-            testing::StartRound(*scheduler.Open({backend, sequence}), {masks}).get().value();
-        for (int row = 0; row < packed.rows(); ++row) {
-          const at::Tensor masked =
-              MaskedForward(model.config(), weights, AsRow(sequence, masks[row]));
-          for (int label = 0; label < 3; ++label) {
-            EXPECT_NEAR(packed.row(row)[label], masked[0][label].item<double>(), 1e-5)
-                << family.model_type << ", " << layers << " layers, " << units << " units";
-          }
-        }
+  const Oracle oracle(model);
+  schedule::Scheduler scheduler({.max_batch_tokens = 4096});
+  const auto backend = LoadBackends(model.config(), model.file(), options).value().packed.backend;
+  for (const int units : {1, 12, 90}) {
+    Sequence sequence = testing::RandomSequence(random, units);
+    sequence.tokens.back().type_id = 1;
+    sequence.tokens.push_back({.id = 2, .type_id = 1});
+    const std::vector<Mask> masks = testing::RandomMasks(random, units, 12);
+    const explain::Logits packed =
+        testing::StartRound(*scheduler.Open({backend, sequence}), {masks}).get().value();
+    for (int row = 0; row < packed.rows(); ++row) {
+      const at::Tensor masked = oracle.Logits(sequence, Variable::kMask, AsNumbers(masks[row]));
+      for (int label = 0; label < 3; ++label) {
+        EXPECT_NEAR(packed.row(row)[label], masked[label].item<double>(), 1e-5)
+            << units << " units";
       }
     }
   }
 }
 
-TEST(ForwardTest, TheMaskedPassHasATrueGradientAtRemovedTokens) {
-  const RandomModel model(Families().front(), {});
-  const Weights weights = InFloat64(model);
-  Random random(1);
-  MaskedRows rows = AsRow(testing::RandomSequence(random, 4), Mask::None(4));
-  rows.keep.requires_grad_();
-  MaskedForward(model.config(), weights, rows)[0][0].backward();
-  const double gradient = rows.keep.grad()[0][2].item<double>();
+TEST(ForwardTest, PackedEqualsMaskedForEveryFamilyAndDepth) {
+  for (const Family& family : Families()) {
+    for (const int layers : {1, 2, 4}) {
+      SCOPED_TRACE(Cat(family.model_type, ", ", layers, " layers"));
+      const RandomModel model(family, {.layers = layers});
+      ExpectPackedEqualsMasked(model, {.cpu_kernels = false});
+      ExpectPackedEqualsMasked(model, {.cpu_kernels = true});
+    }
+  }
+}
 
-  constexpr double kStep = 1e-7;
-  const auto logit_at = [&](double keep) {
-    rows.keep = rows.keep.detach().clone();
-    rows.keep[0][2] = keep;
-    return MaskedForward(model.config(), weights, rows)[0][0].item<double>();
+TEST(ForwardTest, OwnKernelsServeWidthsThatFillNoVector) {
+  if (cpu::BestKernels() == nullptr) GTEST_SKIP() << "Pith has no kernels for this processor.";
+  for (const auto& [hidden, heads] : {std::pair(21, 3), {100, 2}, {416, 4}}) {
+    SCOPED_TRACE(hidden);
+    const RandomModel model(Families().front(), {.hidden = hidden, .layers = 2, .heads = heads});
+    EXPECT_EQ(LoadBackends(model.config(), model.file(), {}).value().packed.cpu_kernels,
+              cpu::BestKernels()->name);
+    ExpectPackedEqualsMasked(model, {});
+  }
+}
+
+// Of the middle label, as a softmax head or any other has it.
+double LogOddsOf(const at::Tensor& logits, explain::Head head) {
+  const double own = logits[1].item<double>();
+  return head == explain::Head::kSoftmax ? own - logits[0].logaddexp(logits[2]).item<double>()
+                                         : own;
+}
+
+TEST(GradientTest, EveryKindEqualsFiniteDifferencesEvenAtRemovedUnits) {
+  const RandomModel model(Families().front(), {});
+  const Oracle oracle(model);
+  const Backends backends = LoadBackends(model.config(), model.file(), {}).value();
+  schedule::Scheduler scheduler({.max_batch_tokens = 200});
+  Random random(1);
+
+  struct Case {
+    Sequence sequence;
+    explain::GradientRound round;
+    testing::FutureGradients gradients;
   };
-  EXPECT_GT(std::abs(gradient), 1e-3);
-  EXPECT_NEAR(gradient, (logit_at(kStep) - logit_at(-kStep)) / (2 * kStep), 1e-5);
+  std::vector<Case> cases;  // Of different lengths and kinds, and open together to share batches.
+  for (const Variable variable :
+       {Variable::kMask, Variable::kPathFromMaskToken, Variable::kPathFromZero}) {
+    for (const explain::Head head : {explain::Head::kSoftmax, explain::Head::kSigmoid}) {
+      const int units = 3 + random.Below(5);
+      Sequence sequence = testing::RandomSequence(random, units, /*ids=*/99);
+      sequence.mask_id = 99;
+      sequence.tokens.push_back({.id = 7, .unit = units - 1});
+      sequence.tokens.push_back({.id = 2});
+      const explain::GradientRound round{
+          .variable = variable,
+          .probes = {{Mask::None(units), 0},
+                     {testing::RandomMasks(random, units, 1)[0], 0.5},
+                     {Mask::All(units), 1}},
+          .head = head,
+          .target = 1};
+      const auto session = scheduler.Open({.sequence = sequence, .gradients = backends.gradients});
+      cases.push_back({sequence, round, testing::StartGradients(*session, round)});
+    }
+  }
+
+  for (Case& each : cases) {
+    const explain::Gradients gradients = each.gradients.get().value();
+    for (std::size_t row = 0; row < each.round.probes.size(); ++row) {
+      const explain::Probe& probe = each.round.probes[row];
+      std::vector<double> point = AsNumbers(probe.mask);
+      if (each.round.variable != Variable::kMask) point.assign(point.size(), probe.along);
+      const auto moved = [&](std::size_t unit, double step) {
+        std::vector<double> values = point;
+        values[unit] += step;
+        return LogOddsOf(oracle.Logits(each.sequence, each.round.variable, values),
+                         each.round.head);
+      };
+      EXPECT_NEAR(explain::LogOdds(each.round.head, gradients.logits.row(static_cast<int>(row)), 1),
+                  moved(0, 0), 1e-5);
+      ASSERT_EQ(gradients.by_unit[row].size(), point.size());
+      for (std::size_t unit = 0; unit < point.size(); ++unit) {
+        constexpr double kStep = 1e-7;
+        const double slope = (moved(unit, kStep) - moved(unit, -kStep)) / (2 * kStep);
+        EXPECT_NE(slope, 0);
+        EXPECT_NEAR(gradients.by_unit[row][unit], slope, 1e-5 * (1 + std::abs(slope)));
+      }
+    }
+  }
 }
 
 TEST(ForwardTest, AnIndexOutsideATableNeverReachesTheDevice) {
   const RandomModel model(Families().front(), {});
-  const auto backend = LoadPackedBackend(model.config(), model.file(), {}).value().backend;
-  for (const auto& [id, type_id, position] : {std::tuple(100, 0, 0), {0, 2, 0}, {0, 0, 512}}) {
-    EXPECT_THAT(backend->Forward({{id}, {type_id}, {position}, {0}, {0, 1}}),
-                FailsWith(absl::StatusCode::kInternal, "outside the model's tables"));
+  const auto refused = FailsWith(absl::StatusCode::kInternal, "outside the model's tables");
+  for (const bool own : {false, true}) {
+    const Backends backends =
+        LoadBackends(model.config(), model.file(), {.cpu_kernels = own}).value();
+    for (const auto& [id, type_id, position] : {std::tuple(100, 0, 0), {0, 2, 0}, {0, 0, 512}}) {
+      const schedule::Batch batch{{id}, {type_id}, {position}, {0}, {0, 1}};
+      EXPECT_THAT(backends.packed.backend->Forward(batch), refused);
+      EXPECT_THAT(backends.gradients->Differentiate({batch, {{}}, {1}, {1}, {0}}), refused);
+    }
+    EXPECT_THAT(
+        backends.gradients->Differentiate({{{0}, {0}, {0}, {0}, {0, 1}}, {{}}, {1}, {1}, {100}}),
+        refused);
   }
 }
 

@@ -1,0 +1,55 @@
+#include "core/model/backends.h"
+
+#include <utility>
+
+#include "core/base/log.h"
+#include "core/model/cpu_backend.h"
+#include "core/model/gradient_backend.h"
+#include "core/model/torch_support.h"
+#include "core/model/trial.h"
+
+namespace pith::model {
+namespace {
+
+absl::StatusOr<Backends> OnLibTorch(const Config& config, const Weights& weights,
+                                    const BackendOptions& options) {
+  PITH_ASSIGN_OR_RETURN(LoadedBackend packed, MakePackedBackend(config, weights, options));
+  return Backends{std::move(packed),
+                  MakeGradientBackend(config, [weights] { return weights; }, options.device)};
+}
+
+absl::StatusOr<Backends> OnKernels(const Config& config, Weights weights,
+                                   const BackendOptions& options, const cpu::Kernels& kernels) {
+  PITH_ASSIGN_OR_RETURN(LoadedBackend packed, MakePackedBackend(config, weights, options));
+  const schedule::Batch trial = TrialBatch(config, 40);
+  PITH_ASSIGN_OR_RETURN(const explain::Logits expected, packed.backend->Forward(trial));
+  packed.backend.reset();  // Or it would keep the matrices alive beside their packed form.
+
+  const CpuBackend own = MakeCpuBackend(config, std::move(weights), kernels);
+  if (const absl::Status status = CheckAgreement(own.backend->Forward(trial), expected, 1e-3);
+      !status.ok()) {
+    Log(Severity::kWarning, Cat("The ", kernels.name,
+                                " kernels are off, so this model runs slower. ", status.message()));
+    return OnLibTorch(config, own.unpack(), options);
+  }
+  packed.backend = own.backend;
+  packed.cpu_kernels = kernels.name;
+  return Backends{std::move(packed), MakeGradientBackend(config, own.unpack, options.device)};
+}
+
+}  // namespace
+
+absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::SafetensorsFile& file,
+                                      const BackendOptions& options) {
+  return CatchTorchErrors([&]() -> absl::StatusOr<Backends> {
+    const bool float16 = options.device.gpu && options.float16;
+    PITH_ASSIGN_OR_RETURN(Weights weights, LoadWeights(config, file, TorchDevice(options.device),
+                                                       float16 ? at::kHalf : at::kFloat));
+    const cpu::Kernels* kernels =
+        options.device.gpu || !options.cpu_kernels ? nullptr : cpu::BestKernels();
+    return kernels == nullptr ? OnLibTorch(config, weights, options)
+                              : OnKernels(config, std::move(weights), options, *kernels);
+  });
+}
+
+}  // namespace pith::model

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include <absl/status/statusor.h>
+
+#include "core/checkpoint/safetensors.h"
+#include "core/model/packed_backend.h"
+#include "core/schedule/gradient_backend.h"
+
+namespace pith::model {
+
+struct Backends {
+  LoadedBackend packed;
+  std::shared_ptr<const schedule::GradientBackend> gradients;
+};
+
+// Reads a model's weights, and readies its passes. On a CPU that Pith has kernels for, the packed
+// pass runs on those, if in a first run they agree with LibTorch's operators.
+absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::SafetensorsFile& file,
+                                      const BackendOptions& options);
+
+}  // namespace pith::model
