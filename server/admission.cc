@@ -4,14 +4,14 @@
 
 namespace pith::server {
 
-absl::StatusOr<Admission::Ticket> Admission::Admit() {
-  for (int open = open_; open < limit_;) {
-    if (open_.compare_exchange_weak(open, open + 1)) return Ticket(this);
+absl::StatusOr<Admission::Ticket> Admission::Admit(int places) {
+  for (int open = open_; places <= limit_ - open;) {
+    if (open_.compare_exchange_weak(open, open + places)) return Ticket(this, {places});
   }
   return Error(absl::StatusCode::kResourceExhausted, "SERVER_BUSY",
-               Cat("The server is at its limit of ", limit_,
-                   " calls in progress. Try again shortly, or add a replica."),
-               {{"max_calls", limit_}});
+               Cat("The server is at its limit of ", limit_, " ", what_,
+                   ". Try again shortly, or add a replica."),
+               {{value_name_, limit_}});
 }
 
 }  // namespace pith::server

@@ -20,6 +20,8 @@ v1::StopReason ToProto(explain::StopReason reason) {
       return v1::STOP_REASON_DEADLINE;
     case explain::StopReason::kExhausted:
       return v1::STOP_REASON_EXHAUSTED;
+    case explain::StopReason::kComplete:
+      return v1::STOP_REASON_COMPLETE;
     case explain::StopReason::kRunning:
       break;
   }

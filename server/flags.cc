@@ -84,6 +84,11 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   app.add_option("--head", heads, "Overrides a problem_type: softmax, sigmoid or regression")
       ->option_text("NAME=KIND[,...]")
       ->delimiter(',');
+  app.add_option("--language_model", options.language_models,
+                 "Masked language models for REPLACE_MARGINALIZE; each serves the classifiers that "
+                 "share its vocabulary")
+      ->option_text("SOURCE[,...]")
+      ->delimiter(',');
 
   app.add_option("--model_root", options.model_roots,
                  "Folders whose models callers may load or train from")
@@ -112,6 +117,12 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
       ->check(CLI::IsMember({"auto", "float32"}));
   app.add_option("--flash_attention", options.flash_attention,
                  "Use flash attention on a GPU that has it: true or false");
+  app.add_option("--fused_kernels", options.fused_kernels,
+                 "Use Pith's own kernels on a GPU. Run scripts/gpu-check first");
+  app.add_option("--cuda_graphs", options.cuda_graphs,
+                 "Replay small batches from CUDA graphs. Run scripts/gpu-check first");
+  app.add_option("--cpu_kernels", options.cpu_kernels,
+                 "Use Pith's own kernels on a CPU with AVX2 or AVX-512, instead of LibTorch's");
   app.add_option("--threads", options.threads, "Cores for a model on the CPU; 0 is all of them")
       ->check(CLI::Range(0, 1024));
   app.add_option("--streams", options.streams, "Batches that run at once on a GPU")
@@ -122,6 +133,9 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   app.add_option("--max_calls", options.max_calls,
                  "Calls in progress at once; more get RESOURCE_EXHAUSTED")
       ->check(CLI::Range(1, 1'000'000));
+  app.add_option("--max_language_model_passes", options.max_language_model_passes,
+                 "Passes of a language model that the calls in progress may need between them")
+      ->check(CLI::Range(1, 2'000'000'000));
 
   try {
     app.parse(argc, argv);

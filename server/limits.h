@@ -11,9 +11,10 @@ inline constexpr int kMaxMessageBytes = 16 << 20;
 inline constexpr std::size_t kMaxExplainRequestBytes = 5 << 20;
 inline constexpr std::int64_t kMaxReplyBytes = 32 << 20;
 inline constexpr std::size_t kMaxTextBytes = 1 << 20;
-inline constexpr int kMaxBudget = 100'000;
+inline constexpr int kFewestTokens = 6;  // A pair's special tokens and one of each segment.
 inline constexpr int kMaxLevels = 100;
 inline constexpr int kMaxClimbs = 1000;
+inline constexpr int kMaxCompletions = 100;
 inline constexpr int kMaxCandidates = 1000;
 inline constexpr int kMaxSpans = 10'000;  // In one list.
 

@@ -51,6 +51,9 @@ class GaugeCollector final : public prometheus::Collectable {
     };
     family("pith_open_calls", "Calls admitted and not yet ended.").Add({}).Set(gauges.open_calls);
     family("pith_max_calls", "The limit on open calls.").Add({}).Set(gauges.max_calls);
+    family("pith_reserved_language_model_passes", "Set aside for open calls.")
+        .Add({})
+        .Set(gauges.reserved_language_model_passes);
     family("pith_waiting_passes", "Masks queued for the device.").Add({}).Set(gauges.backlog.rows);
     family("pith_waiting_tokens", "Tokens queued for the device.")
         .Add({})
@@ -97,6 +100,10 @@ struct Metrics::Series {
   Family<Counter>& charged =
       Counters("pith_passes_charged_total", "Evaluations charged in answers, run or looked up.");
   Family<Counter>& spent = Counters("pith_passes_spent_total", "Passes that searches really ran.");
+
+  Counter& language_model_passes =
+      Counters("pith_language_model_passes_total", "Tokens drawn from masked language models.")
+          .Add({});
 
   Histogram& batch_tokens =
       Histograms("pith_batch_tokens", "Tokens in a batch.").Add({}, PowersOfTwo(16, 65536));
@@ -153,12 +160,14 @@ void Metrics::RecordCall(std::string_view method, absl::StatusCode code,
 
 void Metrics::RecordWork(std::string_view method, const schedule::Usage& usage) {
   const prometheus::Labels labels = {{"method", std::string(method)}};
+  series_->language_model_passes.Increment(usage.language_model_rows);
   series_->queue_seconds.Add(labels, SecondsBuckets()).Observe(Seconds(usage.queue_time));
   series_->compute_seconds.Add(labels, SecondsBuckets()).Observe(Seconds(usage.compute_time));
 }
 
 void Metrics::RecordSearch(const Search& search) {
-  constexpr std::array kEnds = {"budget", "deadline", "exhausted", "cancelled", "failed"};
+  constexpr std::array kEnds = {"budget",   "deadline",  "exhausted",
+                                "complete", "cancelled", "failed"};
   const std::string model(search.model);
   series_->searches.Add({{"model", model}, {"end", kEnds.at(static_cast<std::size_t>(search.end))}})
       .Increment();

@@ -17,7 +17,7 @@ namespace pith::server {
 // Labels hold only names that the server itself knows, never a caller's. Thread-safe.
 class Metrics {
  public:
-  enum class SearchEnd { kBudget, kDeadline, kExhausted, kCancelled, kFailed };
+  enum class SearchEnd { kBudget, kDeadline, kExhausted, kComplete, kCancelled, kFailed };
 
   struct Search {
     std::string_view model;
@@ -31,6 +31,7 @@ class Metrics {
   struct Gauges {
     int open_calls = 0;
     int max_calls = 0;
+    int reserved_language_model_passes = 0;
     schedule::Scheduler::Backlog backlog;
     std::string device;
     std::int64_t device_memory_bytes = 0;

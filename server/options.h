@@ -17,6 +17,7 @@ struct ModelSpec {
 // flags.cc describes each. A count of 0 means that the device decides.
 struct ServerOptions {
   std::vector<ModelSpec> models;
+  std::vector<std::string> language_models;
   std::string listen = "127.0.0.1:50051";
   std::string metrics_listen = "127.0.0.1:9464";
   std::string state_dir;
@@ -25,10 +26,14 @@ struct ServerOptions {
   std::string device = "auto";
   std::string precision = "auto";
   bool flash_attention = true;
+  bool fused_kernels = false;
+  bool cuda_graphs = false;
+  bool cpu_kernels = true;
   int threads = 0;
   int streams = 2;
   int max_batch_tokens = 0;
   int max_calls = 512;
+  int max_language_model_passes = 2'000'000;
 };
 
 }  // namespace pith::server

@@ -47,6 +47,8 @@ class RunningServer final : public Server {
       : device_(device),
         state_(std::move(state)),
         admission_(options.max_calls),
+        language_model_passes_(options.max_language_model_passes,
+                               "language-model passes for the calls in progress", "max_passes"),
         scheduler_({.lanes = device.gpu ? options.streams : 1,
                     .max_batch_tokens = batch_tokens,
                     .on_batch = [this](const auto& batch) { metrics_.RecordBatch(batch); }}),
@@ -54,7 +56,12 @@ class RunningServer final : public Server {
         preparation_(static_cast<int>(std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U))),
         loader_({.device = device,
                  .float16 = options.precision != "float32",
-                 .flash_attention = options.flash_attention},
+                 .flash_attention = options.flash_attention,
+                 .fused_kernels = options.fused_kernels,
+                 .cuda_graphs = options.cuda_graphs,
+                 .streams = options.streams,
+                 .max_batch_tokens = batch_tokens,
+                 .cpu_kernels = options.cpu_kernels},
                 {options.model_roots.begin(), options.model_roots.end()}),
         models_(registry_, loader_, state_ ? &state_->models : nullptr) {
     if (state_) {
@@ -67,8 +74,9 @@ class RunningServer final : public Server {
                                  std::chrono::duration<double>(options.checkpoint_seconds),
                              .mixed_precision = device.gpu && options.precision != "float32"});
     }
-    services_.push_back(
-        MakeExplainService({registry_, scheduler_, metrics_}, admission_, preparation_));
+    services_.push_back(MakeExplainService(
+        {registry_, language_models_, language_model_passes_, scheduler_, metrics_}, admission_,
+        preparation_));
     services_.push_back(MakeModelService(models_));
     services_.push_back(MakeTrainService(state_.get(), jobs_.get(), models_));
   }
@@ -89,6 +97,7 @@ class RunningServer final : public Server {
       metrics_address_ = WithPort(metrics_address_, port);
     }
     PITH_RETURN_IF_ERROR(models_.Start(options.models));
+    PITH_RETURN_IF_ERROR(language_models_.Load(loader_, options.language_models));
     if (jobs_) PITH_RETURN_IF_ERROR(jobs_->Start());
     return Listen(options.listen);
   }
@@ -128,6 +137,7 @@ class RunningServer final : public Server {
   Metrics::Gauges ReadGauges() const {
     Metrics::Gauges gauges{.open_calls = admission_.open(),
                            .max_calls = admission_.limit(),
+                           .reserved_language_model_passes = language_model_passes_.open(),
                            .backlog = scheduler_.backlog(),
                            .device = device_.name(),
                            .device_memory_bytes = model::MemoryBytes(device_)};
@@ -147,7 +157,9 @@ class RunningServer final : public Server {
   std::unique_ptr<StateDir> state_;
   Metrics metrics_;
   Registry registry_;
+  LanguageModels language_models_;
   Admission admission_;
+  Admission language_model_passes_;
   schedule::Scheduler scheduler_;
   ThreadPool preparation_;
   ModelLoader loader_;

@@ -91,14 +91,19 @@ absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Inp
   TokenizedInput tokenized{.text = InputText(input), .unit = unit};
   PITH_ASSIGN_OR_RETURN(const auto protect, ProtectedRanges(input, tokenized.text));
 
-  const int limit = reader.max_tokens;
+  const bool own_limit = input.max_tokens() != 0 && input.max_tokens() < reader.max_tokens;
+  const int limit = own_limit ? input.max_tokens() : reader.max_tokens;
+  if (own_limit) {
+    PITH_RETURN_IF_ERROR(CheckRange("input.max_tokens", limit, kFewestTokens, reader.max_tokens));
+  }
   PITH_ASSIGN_OR_RETURN(tokenized.encoding,
                         reader.tokenizer.Encode(input.text(), input.text_pair(), limit));
   const int tokens = tokenized.encoding.original_tokens;
   if (tokens > limit && input.overflow() != v1::OVERFLOW_TRUNCATE) {
     return InvalidArgument(
         "INPUT_TOO_LONG",
-        Cat("The input has ", tokens, " tokens but model ", Quote(reader.model_name),
+        Cat("The input has ", tokens, " tokens but ",
+            own_limit ? "input.max_tokens" : Cat("model ", Quote(reader.model_name)),
             " accepts at most ", limit,
             ". Shorten it, or ask to truncate it (input.overflow = OVERFLOW_TRUNCATE)."),
         {{"tokens", tokens}, {"max_tokens", limit}});

@@ -6,6 +6,7 @@
 #include <google/protobuf/message_lite.h>
 
 #include "core/explain/evaluator.h"
+#include "server/admission.h"
 
 namespace pith::server {
 
@@ -18,6 +19,9 @@ class Call {
   virtual explain::Clock::time_point arrival() const = 0;
   // Fires when the caller cancels or its deadline passes.
   virtual std::stop_token stop_token() const = 0;
+
+  // Keeps `ticket` for as long as the call's own place. Only before NotePrepared().
+  virtual void Hold(Admission::Ticket ticket) = 0;
 
   // Says that only the model's work is left. From now on, cancelling frees the call's place at
   // once, although the scheduler lets go only when its current batch ends.

@@ -5,10 +5,12 @@
 
 #include "core/base/error.h"
 #include "core/explain/level.h"
-#include "core/explain/parallel_local_search.h"
 #include "core/explain/search.h"
 #include "server/enums.h"
+#include "server/explain/explain_reply.h"
 #include "server/explain/handlers.h"
+#include "server/explain/masking.h"
+#include "server/explain/methods.h"
 #include "server/explain/replies.h"
 #include "server/limits.h"
 #include "server/request_fields.h"
@@ -60,19 +62,6 @@ absl::StatusOr<Clock::time_point> ReadDeadline(const v1::ExplainRequest& request
   return arrival + std::chrono::duration_cast<Clock::duration>(limit);
 }
 
-// Makes the method that `request` asks for, and notes it and its options in `settings`.
-absl::StatusOr<std::unique_ptr<explain::Method>> MakeMethod(const v1::ExplainRequest& request,
-                                                            const explain::Problem& problem,
-                                                            v1::Settings& settings) {
-  PITH_RETURN_IF_ERROR(CheckEnum("method", request.method()));
-  const v1::ParallelLocalSearchOptions& options = request.parallel_local_search();
-  const int climbs = options.has_climbs() ? options.climbs() : explain::kDefaultClimbs;
-  PITH_RETURN_IF_ERROR(CheckRange("parallel_local_search.climbs", climbs, 1, kMaxClimbs));
-  settings.set_method(v1::METHOD_PARALLEL_LOCAL_SEARCH);
-  settings.mutable_parallel_local_search()->set_climbs(climbs);
-  return explain::MakeParallelLocalSearch(problem, climbs);
-}
-
 // How a whole request ended: by what stopped the cell that was least finished.
 Metrics::SearchEnd EndOf(const absl::StatusOr<SearchResult>& result) {
   using End = Metrics::SearchEnd;
@@ -81,48 +70,9 @@ Metrics::SearchEnd EndOf(const absl::StatusOr<SearchResult>& result) {
     return std::ranges::count(result->cells, reason, &explain::Cell::stop_reason) > 0;
   };
   if (any(StopReason::kDeadline)) return End::kDeadline;
-  return any(StopReason::kBudget) ? End::kBudget : End::kExhausted;
+  if (any(StopReason::kBudget)) return End::kBudget;
+  return any(StopReason::kComplete) ? End::kComplete : End::kExhausted;
 }
-
-// What it takes to turn a search's state into a reply.
-struct Explaining {
-  PreparedInput input;
-  std::vector<Level> levels;
-  v1::Settings settings;
-  std::shared_ptr<schedule::Session> session;
-
-  v1::ExplainResponse Respond(const SearchResult& result) const {
-    const explain::Head head = input.model->classifier.head;
-    const double whole = explain::LogOdds(head, result.logits, result.target);
-    v1::ExplainResponse response;
-    *response.mutable_prediction() = MakePrediction(*input.model, result.logits, settings);
-    *response.mutable_target() = response.prediction().classes(result.target);
-
-    std::int64_t evaluations = 0;
-    for (const explain::Cell& cell : result.cells) {
-      const explain::Drop drop = explain::DropBetween(head, whole, cell.log_odds);
-      v1::Explanation& explanation = *response.add_explanations();
-      explanation.set_metric(ToProto(cell.metric));
-      explanation.set_fraction(levels[cell.level].Fraction(input.unit_count()));
-      explanation.set_count(cell.set.Count());
-      explanation.set_score(drop.probability);
-      explanation.set_weight_of_evidence(drop.weight_of_evidence);
-      explanation.set_masked_probability(explain::Probability(head, cell.log_odds));
-      for (const int unit : cell.set.Ones()) {
-        *explanation.add_spans() = input.text.ToSpan(input.units[unit].range);
-        explanation.add_unit_indexes(unit);
-      }
-      explanation.set_optimal(cell.stop_reason == StopReason::kExhausted);
-      explanation.set_stop_reason(ToProto(cell.stop_reason));
-      explanation.set_evaluations(cell.evaluations);
-      evaluations += cell.evaluations;
-    }
-    *response.mutable_usage() = MakeUsage(input, session->usage(), evaluations);
-    DescribeRun(input, settings, response);
-    AddWarnings(input, settings.replace(), *response.mutable_warnings());
-    return response;
-  }
-};
 
 v1::ExplainStreamResponse ForStream(v1::ExplainResponse response, bool done) {
   v1::ExplainStreamResponse message;
@@ -139,8 +89,10 @@ absl::StatusOr<explain::Problem> ReadProblem(const v1::ExplainRequest& request,
                            .budget_per_metric = request.has_budget_per_metric()
                                                     ? request.budget_per_metric()
                                                     : kDefaultBudget,
-                           .seed = request.seed()};
-  PITH_RETURN_IF_ERROR(CheckRange("budget_per_metric", problem.budget_per_metric, 1, kMaxBudget));
+                           .seed = request.seed(),
+                           .trace = request.trace()};
+  PITH_RETURN_IF_ERROR(
+      CheckRange("budget_per_metric", problem.budget_per_metric, 1, explain::kMaxBudget));
   PITH_ASSIGN_OR_RETURN(problem.metrics,
                         ReadMetrics(request.metrics(), {explain::Metric::kSufficiency}));
   for (const Level& level : levels) {
@@ -151,6 +103,7 @@ absl::StatusOr<explain::Problem> ReadProblem(const v1::ExplainRequest& request,
   for (const explain::Metric metric : problem.metrics) settings.add_metrics(ToProto(metric));
   settings.set_budget_per_metric(problem.budget_per_metric);
   settings.set_seed(problem.seed);
+  settings.set_trace(problem.trace);
   if (request.has_time_limit()) *settings.mutable_time_limit() = request.time_limit();
   return problem;
 }
@@ -160,21 +113,29 @@ absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request
   PITH_ASSIGN_OR_RETURN(const ModelHandle model,
                         engine.registry.Find(request.model(), request.model_version()));
   PITH_ASSIGN_OR_RETURN(std::vector<Level> levels, ReadLevels(request));
-  PITH_ASSIGN_OR_RETURN(const v1::Replace replace,
-                        ReadReplace(request.replace(), model->default_replace()));
   PITH_ASSIGN_OR_RETURN(const auto threshold, ReadThreshold(*model, request));
   PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
   PITH_RETURN_IF_ERROR(CheckMaskable(input));
 
-  explain::SearchOptions options{.units = input.unit_count(), .head = model->classifier.head};
+  explain::SearchOptions options{.units = input.unit_count(),
+                                 .head = model->classifier.head,
+                                 .threshold = threshold,
+                                 .trace = request.trace()};
   PITH_ASSIGN_OR_RETURN(options.target, ReadTarget(*model, request));
   PITH_ASSIGN_OR_RETURN(options.deadline, ReadDeadline(request, call.arrival()));
   v1::Settings settings = MakeSettings(*model, threshold, request.reproducible());
-  AddMasking(input, replace, settings);
-  PITH_ASSIGN_OR_RETURN(const auto problem, ReadProblem(request, levels, options.units, settings));
-  PITH_RETURN_IF_ERROR(CheckReplySize(input, std::ssize(levels) * std::ssize(problem.metrics), 1));
-  PITH_ASSIGN_OR_RETURN(auto method, MakeMethod(request, problem, settings));
-  PITH_ASSIGN_OR_RETURN(auto session, OpenSession(engine.scheduler, input, settings, call));
+  PITH_ASSIGN_OR_RETURN(const Masking masking,
+                        ReadMasking(engine, MaskingFields(request), input, settings));
+  PITH_ASSIGN_OR_RETURN(auto problem, ReadProblem(request, levels, options.units, settings));
+  problem.head = options.head;
+  problem.cost_per_mask = masking.cost_per_mask();
+  const std::int64_t metric_count = std::ssize(problem.metrics);
+  PITH_RETURN_IF_ERROR(CheckReplySize(input, std::ssize(levels) * metric_count + 1, 1));
+  PITH_ASSIGN_OR_RETURN(auto method, MakeMethod(request, problem, model->classifier, settings));
+  const std::int64_t removed_tokens = metric_count * problem.masks_per_metric() *
+                                      RemovedTokens(input, explain::Mask::None(problem.units));
+  PITH_ASSIGN_OR_RETURN(auto session, OpenSession(engine, input, masking, removed_tokens,
+                                                  request.reproducible(), call));
 
   const auto job = std::make_shared<const Explaining>(
       Explaining{std::move(input), std::move(levels), std::move(settings), session});

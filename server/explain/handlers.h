@@ -3,19 +3,11 @@
 
 #include <absl/status/status.h>
 
-#include "core/schedule/scheduler.h"
 #include "pith/v1/explain.pb.h"
 #include "server/explain/call.h"
-#include "server/metrics.h"
-#include "server/models/registry.h"
+#include "server/explain/engine.h"
 
 namespace pith::server {
-
-struct Engine {
-  const Registry& registry;
-  schedule::Scheduler& scheduler;
-  Metrics& metrics;
-};
 
 // A handler checks and tokenizes its request on the calling thread, and never waits for the model.
 // If it returns OK it has taken over `call`, and will end it. If not, it has left `call` alone.

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "server/enums.h"
 #include "server/limits.h"
 
 namespace pith::server {
@@ -39,22 +38,6 @@ absl::Status CheckReplySize(const PreparedInput& input, std::int64_t span_lists,
           FormatBytes(kMaxReplyBytes),
           ". Ask for fewer levels or explanations in one call, or send less text."),
       {{"bytes", bytes}, {"max_bytes", kMaxReplyBytes}});
-}
-
-absl::StatusOr<std::shared_ptr<schedule::Session>> OpenSession(schedule::Scheduler& scheduler,
-                                                               const PreparedInput& input,
-                                                               const v1::Settings& settings,
-                                                               Call& call) {
-  const model::Classifier& classifier = input.model->classifier;
-  PITH_ASSIGN_OR_RETURN(
-      schedule::Sequence sequence,
-      model::MakeSequence(classifier.config, *classifier.tokenizer, input.encoding, input.units,
-                          FromProto(settings.replace())));
-  call.NotePrepared();
-  return scheduler.Open({.backend = classifier.packed.backend,
-                         .sequence = std::move(sequence),
-                         .exclusive = settings.reproducible(),
-                         .stop = call.stop_token()});
 }
 
 }  // namespace pith::server

@@ -5,7 +5,6 @@
 
 #include <absl/status/statusor.h>
 
-#include "core/schedule/scheduler.h"
 #include "pith/v1/explain.pb.h"
 #include "server/explain/call.h"
 #include "server/models/registry.h"
@@ -27,11 +26,5 @@ absl::Status CheckMaskable(const PreparedInput& input);
 // Fails if a reply with that many lists of `input`'s spans and predictions could be too large.
 absl::Status CheckReplySize(const PreparedInput& input, std::int64_t span_lists,
                             std::int64_t predictions);
-
-// The way to run masks of `input` for `call`, as `settings` says.
-absl::StatusOr<std::shared_ptr<schedule::Session>> OpenSession(schedule::Scheduler& scheduler,
-                                                               const PreparedInput& input,
-                                                               const v1::Settings& settings,
-                                                               Call& call);
 
 }  // namespace pith::server

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include <grpcpp/alarm.h>
 
@@ -31,7 +32,7 @@ class CallReactor : public Reactor, public Call {
   // gRPC runs no reaction until the method that makes the reactor has returned.
   Reactor* Start(Admission& admission, const std::function<void(Call&)>& start) {
     if (absl::StatusOr<Admission::Ticket> ticket = admission.Admit(); ticket.ok()) {
-      ticket_ = *std::move(ticket);
+      tickets_.push_back(*std::move(ticket));
       start(*this);
     } else {
       End(ticket.status());
@@ -41,6 +42,11 @@ class CallReactor : public Reactor, public Call {
 
   explain::Clock::time_point arrival() const override { return arrival_; }
   std::stop_token stop_token() const override { return stop_.get_token(); }
+
+  void Hold(Admission::Ticket ticket) override {
+    const std::lock_guard lock(ticket_mutex_);
+    tickets_.push_back(std::move(ticket));
+  }
 
   void NotePrepared() override {
     prepared_ = true;
@@ -72,7 +78,7 @@ class CallReactor : public Reactor, public Call {
  private:
   void FreePlace() {
     const std::lock_guard lock(ticket_mutex_);
-    ticket_.reset();
+    tickets_.clear();
   }
 
   const explain::Clock::time_point arrival_ = explain::Clock::now();
@@ -80,7 +86,7 @@ class CallReactor : public Reactor, public Call {
   std::stop_source stop_;
   std::atomic<bool> prepared_ = false;
   std::mutex ticket_mutex_;
-  Admission::Ticket ticket_;
+  std::vector<Admission::Ticket> tickets_;
 };
 
 class UnaryReactor final : public CallReactor<grpc::ServerUnaryReactor> {

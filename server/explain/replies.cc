@@ -39,16 +39,14 @@ v1::Settings MakeSettings(const ServedModel& model, std::optional<double> thresh
   return settings;
 }
 
-void AddMasking(const PreparedInput& input, v1::Replace replace, v1::Settings& settings) {
-  settings.set_unit(input.unit);
-  settings.set_replace(replace);
-  settings.set_counterfactually_trained(input.model->TrainedWith(replace) &&
-                                        input.model->training->settings().unit() == input.unit);
+void AddUnits(const PreparedInput& input, google::protobuf::RepeatedPtrField<v1::Span>& units) {
+  for (const text::Unit& unit : input.units) *units.Add() = input.text.ToSpan(unit.range);
 }
 
 void AddWarnings(const PreparedInput& input, v1::Replace replace,
                  google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
-  if (input.model->TrainedWith(replace)) return;
+  // A language model's completions are ordinary text, and Train cannot make them.
+  if (input.model->TrainedWith(replace) || replace == v1::REPLACE_MARGINALIZE) return;
   v1::Warning& warning = *warnings.Add();
   warning.set_reason("NOT_COUNTERFACTUALLY_TRAINED");
   warning.set_message(Cat(
@@ -60,7 +58,7 @@ void AddWarnings(const PreparedInput& input, v1::Replace replace,
 }
 
 std::int64_t PassesOf(const schedule::Usage& usage) {
-  return std::max<std::int64_t>(usage.rows - 1, 0);
+  return std::max<std::int64_t>(usage.rows - 1, 0) + usage.backward_rows;
 }
 
 v1::Usage MakeUsage(const PreparedInput& input, const schedule::Usage& usage,
@@ -68,6 +66,8 @@ v1::Usage MakeUsage(const PreparedInput& input, const schedule::Usage& usage,
   v1::Usage result;
   result.set_evaluations(evaluations);
   result.set_passes(PassesOf(usage));
+  result.set_backward_passes(usage.backward_rows);
+  result.set_language_model_passes(usage.language_model_rows);
   result.set_input_tokens(static_cast<int>(input.encoding.tokens.size()));
   result.set_units(input.unit_count());
   result.set_computed_tokens(usage.computed_tokens);

@@ -17,8 +17,8 @@ v1::Prediction MakePrediction(const ServedModel& model, std::span<const float> l
 // The model, its version, and the fields given.
 v1::Settings MakeSettings(const ServedModel& model, std::optional<double> threshold = std::nullopt,
                           bool reproducible = false);
-// Adds how `input` is masked.
-void AddMasking(const PreparedInput& input, v1::Replace replace, v1::Settings& settings);
+
+void AddUnits(const PreparedInput& input, google::protobuf::RepeatedPtrField<v1::Span>& units);
 
 // Warns if masks of that kind are new to the model.
 void AddWarnings(const PreparedInput& input, v1::Replace replace,
@@ -27,7 +27,7 @@ void AddWarnings(const PreparedInput& input, v1::Replace replace,
 v1::Usage MakeUsage(const PreparedInput& input, const schedule::Usage& usage,
                     std::int64_t evaluations);
 
-// The masks that a request ran, which leaves out the free pass over its whole input.
+// The classifier's passes for a request, but for the free one over its whole input.
 std::int64_t PassesOf(const schedule::Usage& usage);
 
 v1::Truncation MakeTruncation(const PreparedInput& input);

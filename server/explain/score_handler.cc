@@ -11,6 +11,7 @@
 #include "core/explain/scoring.h"
 #include "server/enums.h"
 #include "server/explain/handlers.h"
+#include "server/explain/masking.h"
 #include "server/explain/replies.h"
 #include "server/limits.h"
 #include "server/request_fields.h"
@@ -103,6 +104,7 @@ absl::StatusOr<std::vector<Mask>> ReadSets(const v1::ScoreRequest& request,
 struct Scoring {
   PreparedInput input;
   v1::Settings settings;
+  Masking masking;
   std::optional<int> target;
   std::vector<Metric> metrics;
   std::vector<Mask> sets;
@@ -143,9 +145,9 @@ struct Scoring {
         }
       }
     }
-    for (const text::Unit& unit : input.units)
-      *response.add_units() = input.text.ToSpan(unit.range);
-    *response.mutable_usage() = MakeUsage(input, usage, logits.rows() - 1);
+    AddUnits(input, *response.mutable_units());
+    *response.mutable_usage() =
+        MakeUsage(input, usage, std::int64_t{logits.rows() - 1} * masking.cost_per_mask());
     DescribeRun(input, settings, response);
     AddWarnings(input, settings.replace(), *response.mutable_warnings());
     return response;
@@ -155,6 +157,7 @@ struct Scoring {
 struct Predicting {
   PreparedInput input;
   v1::Settings settings;
+  Masking masking;
 
   static std::vector<Mask> Masks() { return {}; }
 
@@ -170,10 +173,13 @@ struct Predicting {
 // Runs the masks of `job`, a Scoring or a Predicting, and replies.
 template <typename Job>
 absl::Status RunRound(const Engine& engine, std::string_view method, Job job, Call& call) {
-  PITH_ASSIGN_OR_RETURN(const auto session,
-                        OpenSession(engine.scheduler, job.input, job.settings, call));
   const int units = job.input.unit_count();
   const std::vector<Mask> masks = job.Masks();
+  std::int64_t removed_tokens = 0;
+  for (const Mask& mask : masks) removed_tokens += RemovedTokens(job.input, mask);
+  PITH_ASSIGN_OR_RETURN(const auto session,
+                        OpenSession(engine, job.input, job.masking, removed_tokens,
+                                    job.settings.reproducible(), call));
   explain::ScoreMasks(*session, units, masks,
                       [job = std::move(job), session, method, &call,
                        &metrics = engine.metrics](const absl::StatusOr<Logits>& logits) {
@@ -190,8 +196,6 @@ absl::Status RunRound(const Engine& engine, std::string_view method, Job job, Ca
 absl::Status HandleScore(const Engine& engine, const v1::ScoreRequest& request, Call& call) {
   PITH_ASSIGN_OR_RETURN(const ModelHandle model,
                         engine.registry.Find(request.model(), request.model_version()));
-  PITH_ASSIGN_OR_RETURN(const v1::Replace replace,
-                        ReadReplace(request.replace(), model->default_replace()));
   PITH_ASSIGN_OR_RETURN(const auto threshold, ReadThreshold(*model, request));
   PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
   PITH_RETURN_IF_ERROR(CheckMaskable(input));
@@ -204,7 +208,8 @@ absl::Status HandleScore(const Engine& engine, const v1::ScoreRequest& request, 
   PITH_ASSIGN_OR_RETURN(job.sets, ReadSets(request, job.input));
   PITH_RETURN_IF_ERROR(
       CheckReplySize(job.input, 1, std::ssize(job.sets) * std::ssize(job.metrics)));
-  AddMasking(job.input, replace, job.settings);
+  PITH_ASSIGN_OR_RETURN(job.masking,
+                        ReadMasking(engine, MaskingFields(request), job.input, job.settings));
   for (const Metric metric : job.metrics) job.settings.add_metrics(ToProto(metric));
   return RunRound(engine, "Score", std::move(job), call);
 }

@@ -85,4 +85,10 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const checkpoint::Snapshot& snapsh
   return served;
 }
 
+absl::StatusOr<model::LanguageModel> ModelLoader::LoadLanguageModel(
+    const std::string& source) const {
+  PITH_ASSIGN_OR_RETURN(const checkpoint::Snapshot snapshot, Fetch(source));
+  return model::LoadLanguageModel(snapshot.folder, backend_);
+}
+
 }  // namespace pith::server

@@ -8,6 +8,7 @@
 #include <absl/status/statusor.h>
 
 #include "core/checkpoint/source.h"
+#include "core/model/language_model.h"
 #include "server/models/registry.h"
 
 namespace pith::server {
@@ -28,6 +29,8 @@ class ModelLoader {
   // The result has no name or source yet.
   absl::StatusOr<ServedModel> Load(const checkpoint::Snapshot& snapshot,
                                    std::optional<explain::Head> head = std::nullopt) const;
+
+  absl::StatusOr<model::LanguageModel> LoadLanguageModel(const std::string& source) const;
 
   const model::Device& device() const { return backend_.device; }
 

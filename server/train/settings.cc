@@ -75,6 +75,11 @@ absl::StatusOr<v1::TrainSettings> ReadSettings(const v1::TrainRequest& request) 
   }
   PITH_ASSIGN_OR_RETURN(const v1::Replace replace,
                         ReadReplace(request.replace(), v1::REPLACE_ATTENTION_MASK));
+  if (replace == v1::REPLACE_MARGINALIZE) {
+    return InvalidArgument("REPLACE_NOT_TRAINABLE",
+                           "Train cannot use REPLACE_MARGINALIZE, whose completions are ordinary "
+                           "text already. Choose another Replace function.");
+  }
   PITH_ASSIGN_OR_RETURN(const v1::Unit unit, ReadUnit(request.unit()));
 
   v1::TrainSettings settings;
@@ -95,7 +100,6 @@ absl::StatusOr<v1::TrainSettings> ReadSettings(const v1::TrainRequest& request) 
 
 absl::Status FitToModel(const v1::TrainRequest& request, const model::Config& config,
                         v1::TrainSettings& settings) {
-  constexpr int kFewestTokens = 6;  // A pair's special tokens and one of each segment.
   settings.set_max_tokens(request.max_tokens() == 0 ? config.max_tokens() : request.max_tokens());
   PITH_RETURN_IF_ERROR(
       CheckRange("max_tokens", settings.max_tokens(), kFewestTokens, config.max_tokens()));

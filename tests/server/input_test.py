@@ -176,3 +176,19 @@ def test_text_that_is_not_utf8_is_refused_as_such(server):
     failed = refusal(predict, b"\x1a\x06\x0a\x04caf\xe9")
     assert (failed.code, failed.reason) == (INVALID, "MALFORMED_REQUEST")
     assert "UTF-8" in failed.message
+
+
+def test_an_inputs_own_token_limit_cuts_as_the_models_does(server):
+    text = {"text": "one two three four five six", "max_tokens": 6}
+    error = refusal(server.predict, text, model="bert")
+    assert (error.reason, error.values["max_tokens"]) == ("INPUT_TOO_LONG", "6")
+    assert "input.max_tokens" in error.message
+
+    cut = server.predict(text | {"overflow": "OVERFLOW_TRUNCATE"}, model="bert", reproducible=True)
+    short = server.predict("one two three four", model="bert", reproducible=True)
+    assert (cut.prediction, cut.truncation.kept_tokens) == (short.prediction, 6)
+
+    assert server.predict(text | {"max_tokens": 9999}, model="bert").usage.input_tokens == 8
+    for limit in (-1, 5):
+        error = refusal(server.predict, text | {"max_tokens": limit}, model="bert")
+        assert error.reason == "VALUE_OUT_OF_RANGE"

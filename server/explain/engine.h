@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/schedule/scheduler.h"
+#include "server/admission.h"
+#include "server/metrics.h"
+#include "server/models/language_models.h"
+#include "server/models/registry.h"
+
+namespace pith::server {
+
+// What ExplainService's calls share.
+struct Engine {
+  const Registry& registry;
+  const LanguageModels& language_models;
+  Admission& language_model_passes;
+  schedule::Scheduler& scheduler;
+  Metrics& metrics;
+};
+
+}  // namespace pith::server

@@ -1,0 +1,80 @@
+#include "server/explain/explain_reply.h"
+
+#include <numeric>
+
+#include "server/enums.h"
+#include "server/explain/replies.h"
+
+namespace pith::server {
+namespace {
+
+// All of an Explanation but its level and spans.
+v1::Explanation DescribeCell(const explain::SearchResult& result, std::size_t index,
+                             explain::Head head) {
+  const explain::Cell& cell = result.cells[index];
+  const double whole = explain::LogOdds(head, result.logits, result.target);
+  const auto set_scores = [&](auto& message, double log_odds) {
+    const explain::Drop drop = explain::DropBetween(head, whole, log_odds);
+    message.set_score(drop.probability);
+    message.set_weight_of_evidence(drop.weight_of_evidence);
+  };
+  v1::Explanation explanation;
+  explanation.set_metric(ToProto(cell.metric));
+  explanation.set_count(cell.set.Count());
+  set_scores(explanation, cell.log_odds);
+  explanation.set_masked_probability(explain::Probability(head, cell.log_odds));
+  explanation.set_optimal(cell.stop_reason == explain::StopReason::kExhausted);
+  explanation.set_stop_reason(ToProto(cell.stop_reason));
+  explanation.set_evaluations(cell.evaluations);
+  if (cell.anchor) {
+    v1::Anchor& anchor = *explanation.mutable_anchor();
+    anchor.set_precision(cell.anchor->precision);
+    anchor.set_lower_bound(cell.anchor->lower_bound);
+    anchor.set_samples(cell.anchor->samples);
+    anchor.set_found(cell.anchor->found);
+  }
+  if (result.traces.empty()) return explanation;
+  for (const explain::TracePoint& point : result.traces[index]) {
+    v1::TracePoint& message = *explanation.add_trace();
+    message.set_evaluations(point.evaluations);
+    set_scores(message, point.log_odds);
+  }
+  return explanation;
+}
+
+v1::Salience DescribeSalience(const explain::Salience& salience) {
+  v1::Salience message;
+  message.set_metric(ToProto(salience.metric));
+  message.mutable_importances()->Add(salience.importances.begin(), salience.importances.end());
+  if (salience.completeness_error) message.set_completeness_error(*salience.completeness_error);
+  return message;
+}
+
+}  // namespace
+
+v1::ExplainResponse Explaining::Respond(const explain::SearchResult& result) const {
+  v1::ExplainResponse response;
+  *response.mutable_prediction() = MakePrediction(*input.model, result.logits, settings);
+  *response.mutable_target() = response.prediction().classes(result.target);
+  for (std::size_t index = 0; index < result.cells.size(); ++index) {
+    const explain::Cell& cell = result.cells[index];
+    v1::Explanation& explanation = *response.add_explanations() =
+        DescribeCell(result, index, input.model->classifier.head);
+    explanation.set_fraction(levels[cell.level].Fraction(input.unit_count()));
+    for (const int unit : cell.set.Ones()) {
+      *explanation.add_spans() = input.text.ToSpan(input.units[unit].range);
+      explanation.add_unit_indexes(unit);
+    }
+  }
+  for (const explain::Salience& salience : result.saliences) {
+    *response.add_saliences() = DescribeSalience(salience);
+  }
+  if (!result.saliences.empty()) AddUnits(input, *response.mutable_units());
+  *response.mutable_usage() = MakeUsage(
+      input, session->usage(), std::reduce(result.evaluations.begin(), result.evaluations.end()));
+  DescribeRun(input, settings, response);
+  AddWarnings(input, settings.replace(), *response.mutable_warnings());
+  return response;
+}
+
+}  // namespace pith::server
