@@ -7,3 +7,5 @@ target_include_directories(pith_client PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
 add_subdirectory(cli)
+add_subdirectory(evaluate)
+add_subdirectory(html)

@@ -31,6 +31,8 @@ v1::ScoreRequest MakeScoreRequest(const v1::ExplainRequest& settings, const v1::
   *request.mutable_metrics() = settings.metrics();
   request.set_unit(settings.unit());
   request.set_replace(settings.replace());
+  if (settings.has_marginalize()) *request.mutable_marginalize() = settings.marginalize();
+  if (settings.has_seed()) request.set_seed(settings.seed());
   if (settings.has_target_label()) request.set_target_label(settings.target_label());
   if (settings.has_threshold()) request.set_threshold(settings.threshold());
   request.set_reproducible(settings.reproducible());
@@ -56,6 +58,9 @@ struct Formatter {
   template <typename Response>
   void operator()(const absl::StatusOr<Response>& response) {
     if (!response.ok()) return done(response.status());
+    if constexpr (std::is_same_v<Response, v1::ExplainResponse>) {
+      if (on_explained) on_explained(*record, input, *response);
+    }
     if (json) return done(JsonLine(*response, *record));
     if constexpr (requires { response->warnings(); }) {
       for (const v1::Warning& warning : response->warnings()) warnings->Add(warning);
@@ -73,21 +78,22 @@ struct Formatter {
   bool json;
   Style style;
   Warnings* warnings;
+  OnExplained on_explained;
   Client::Done<std::string> done;
 };
 
 }  // namespace
 
 Pipeline::Send CallFor(const Client& client, const Options& options, const Style& style,
-                       Warnings& warnings) {
-  return [&client, &options, &warnings, style](const Record& record, std::stop_token stop,
-                                               Client::Done<std::string> done) {
+                       Warnings& warnings, const OnExplained& on_explained) {
+  return [&client, &options, &warnings, style, on_explained](
+             const Record& record, std::stop_token stop, Client::Done<std::string> done) {
     const v1::ExplainRequest& settings = options.request;
     v1::Input input = settings.input();
     input.set_text(record.text);
     input.set_text_pair(record.pair);
     const CallOptions call{.stop = std::move(stop)};
-    Formatter format{&record, input, options.json, style, &warnings, std::move(done)};
+    Formatter format{&record, input, options.json, style, &warnings, on_explained, std::move(done)};
 
     if (options.command == Command::kScore) {
       const auto candidates = CandidatesFor(record, input, options);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "client/cli/options.h"
 #include "client/cli/pipeline.h"
 #include "client/cli/style.h"
@@ -8,9 +10,13 @@
 
 namespace pith::cli {
 
+// Sees each explanation as it arrives, on the client's thread.
+using OnExplained =
+    std::function<void(const Record&, const v1::Input&, const v1::ExplainResponse&)>;
+
 // The call that explain, score, predict or tokenize makes for a record, and its output. `client`,
 // `options` and `warnings` must outlive the result and its calls.
 Pipeline::Send CallFor(const Client& client, const Options& options, const Style& style,
-                       Warnings& warnings);
+                       Warnings& warnings, const OnExplained& on_explained = {});
 
 }  // namespace pith::cli

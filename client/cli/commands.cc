@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <functional>
+
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
@@ -10,12 +12,15 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/json_output.h"
 #include "client/cli/manage.h"
+#include "client/cli/output_file.h"
 #include "client/cli/pipeline.h"
 #include "client/cli/render_models.h"
 #include "client/cli/render_training.h"
 #include "client/cli/session.h"
 #include "client/cli/train.h"
 #include "client/cli/watch.h"
+#include "client/evaluate/evaluate.h"
+#include "client/html/explain_page.h"
 
 namespace pith::cli {
 namespace {
@@ -35,7 +40,9 @@ absl::Status Report(const Outcome& outcome, const Options& options, Console& con
   return console.Print(JsonErrorLine(outcome.output.status(), record));
 }
 
-ExitCode ProcessRecords(RecordReader& reader, const Session& session, Warnings& warnings) {
+// `page` may be null.
+ExitCode ProcessRecords(RecordReader& reader, const Session& session, Warnings& warnings,
+                        html::ExplainPage* page) {
   const auto& [client, options, console] = session;
   const bool typed = options.input == "-" && isatty(STDIN_FILENO);
   const bool show_progress = session.ShowsProgress() && !typed;
@@ -43,7 +50,9 @@ ExitCode ProcessRecords(RecordReader& reader, const Session& session, Warnings& 
   Progress progress;
   ExitCode code = ExitCode::kOk;
 
-  Pipeline pipeline(reader, CallFor(client, options, OutputStyle(options), warnings),
+  OnExplained add_to_page;
+  if (page != nullptr) add_to_page = std::bind_front(&html::ExplainPage::Add, page);
+  Pipeline pipeline(reader, CallFor(client, options, OutputStyle(options), warnings, add_to_page),
                     options.concurrency);
   while (!pipeline.Finished()) {
     progress.elapsed = absl::Now() - start;
@@ -52,6 +61,8 @@ ExitCode ProcessRecords(RecordReader& reader, const Session& session, Warnings& 
     }
     const std::optional<Outcome> outcome = pipeline.Next(kRedrawInterval);
     if (!outcome) continue;
+    if (page != nullptr && !outcome->output.ok())
+      page->AddFailure(outcome->record, outcome->output.status());
     if (const absl::Status status = Report(*outcome, options, console); !status.ok()) {
       console.Complain(Describe(status));
       return ExitCodeFor(status);
@@ -77,12 +88,21 @@ ExitCode ProcessRecords(RecordReader& reader, const Session& session, Warnings& 
 }
 
 ExitCode ProcessInputs(const Session& session) {
+  const std::optional<std::string>& page_path = session.options.html;
+  if (page_path) {
+    if (absl::Status status = CheckReplaceable(*page_path); !status.ok())
+      return session.Conclude(status);
+  }
   const absl::StatusOr<std::unique_ptr<RecordReader>> reader = OpenInputs(session.options);
   if (!reader.ok()) return session.Conclude(reader.status());
   Warnings warnings;
-  const ExitCode code = ProcessRecords(**reader, session, warnings);
+  html::ExplainPage page;
+  const ExitCode code = ProcessRecords(**reader, session, warnings, page_path ? &page : nullptr);
   warnings.Show(session.console);
-  return code;
+  if (!page.HasExplanations()) return code;
+  const absl::Status written = ReplaceFile(*page_path, page.Html());
+  if (!written.ok()) session.console.Complain(Describe(written));
+  return code == ExitCode::kOk ? ExitCodeFor(written) : code;
 }
 
 ExitCode Dispatch(const Session& session) {
@@ -97,6 +117,11 @@ ExitCode Dispatch(const Session& session) {
       return ProcessInputs(session);
     case Command::kTrain:
       return Train(session);
+    case Command::kEvaluate:
+      return ExitCode::kUsage;
+    case Command::kEvaluateMethods:
+    case Command::kEvaluateRobustness:
+      return evaluate::Evaluate(session);
     case Command::kListJobs:
       return session.Show(client.ListJobs(), RenderJobs);
     case Command::kShowJob:

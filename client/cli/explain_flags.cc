@@ -1,16 +1,13 @@
-#include <absl/strings/str_cat.h>
-
 #include "client/cli/flag_groups.h"
 
 namespace pith::cli {
 namespace {
 
-constexpr int kMaxConcurrency = 1024;
-
 constexpr char kExplainFooter[] = R"(Examples:
   pith explain "A gorgeous, witty film."
   pith explain --counts 1,3 --metrics sufficiency,comprehensiveness < review.txt
   pith explain "A chef slices onions." --pair "Someone cooks." --protect pair
+  pith explain "A gorgeous, witty film." --method lime --html explained.html
   pith explain --input reviews.jsonl --truncate --json > explained.jsonl)";
 
 constexpr char kScoreFooter[] = R"(Examples:
@@ -35,14 +32,6 @@ void SetTimeLimit(absl::Duration limit, v1::ExplainRequest& request) {
   request.mutable_time_limit()->set_nanos(time.tv_nsec);
 }
 
-void Protect(const std::string& part, v1::Input& input) {
-  if (part == "text" || part == "pair") {
-    input.add_protected_segments(part == "text" ? 0 : 1);
-  } else {
-    *input.add_protected_spans() = Must(ParseSpan(part));
-  }
-}
-
 void AddInputFlags(CLI::App& app, Options& options, bool with_explanations) {
   const Flag text = AddArgument(app, "TEXT", "The text, in quotes. Default: standard input",
                                 [&](const std::string& value) {
@@ -52,8 +41,7 @@ void AddInputFlags(CLI::App& app, Options& options, bool with_explanations) {
   Section one(app, "Input");
   const Flag pair = one.Value("--pair", "TEXT", "The second text, for models that read pairs",
                               [&](const auto& value) { options.pair = value; });
-  one.Switch("--truncate", "Cut an input that is too long for the model, instead of failing",
-             [&] { options.request.mutable_input()->set_overflow(v1::OVERFLOW_TRUNCATE); });
+  AddTruncationFlags(one, options.request);
 
   Section many(app, "Many inputs");
   const Flag input =
@@ -66,30 +54,12 @@ void AddInputFlags(CLI::App& app, Options& options, bool with_explanations) {
         .Needs(input);
   AddFieldFlag(many, "--id_field", "an id to copy to the output", fields.id).Needs(input);
   for (const Flag flag : AddFileFlags(many, options.read)) flag.Needs(input);
-  many.Value("--concurrency", "N",
-             absl::StrCat("The most calls in flight. Default: ", options.concurrency),
-             [&](const auto& value) {
-               options.concurrency = Must(ParseInteger(value, 1, kMaxConcurrency));
-             });
+  AddConcurrencyFlag(many, options);
 
   AddModelFlag(app, options);
   Section(app, "Server")
       .Value("--model_version", "ID", "Fail unless this version of the model is loaded",
              [&](const auto& value) { options.request.set_model_version(value); });
-}
-
-void AddUnitFlags(Section section, v1::ExplainRequest& request) {
-  section.Value("--unit", "NAME", Choices<v1::Unit>() + ". Default: word",
-                [&](const auto& value) { request.set_unit(Choose<v1::Unit>(value)); });
-  section.List("--protect", "PART", "Never mask: text, pair, START:END or pair:START:END",
-               [&](const auto& item) { Protect(item, *request.mutable_input()); });
-}
-
-void AddPredictionFlags(Section section, v1::ExplainRequest& request) {
-  section.Value("--threshold", "P", "Select the labels whose probability is at least this",
-                [&](const auto& value) { request.set_threshold(Must(ParseNumber(value))); });
-  section.Switch("--reproducible", "The same answer every time, at a cost in throughput",
-                 [&] { request.set_reproducible(true); });
 }
 
 void AddMetricFlags(Section section, const std::string& default_metrics,
@@ -98,49 +68,48 @@ void AddMetricFlags(Section section, const std::string& default_metrics,
                [&](const auto& item) { request.add_metrics(Choose<v1::Metric>(item)); });
   section.Value("--target", "LABEL", "The label to explain. Default: the predicted one",
                 [&](const auto& value) { request.set_target_label(value); });
-  section.Value("--replace", "NAME",
-                "How units are hidden: " + Choices<v1::Replace>() + ". Default: the model's",
-                [&](const auto& value) { request.set_replace(Choose<v1::Replace>(value)); });
+  AddReplaceFlag(section, request);
+  AddMarginalizeFlags(section, request);
   AddUnitFlags(section, request);
   AddPredictionFlags(section, request);
 }
 
-void AddSizeFlags(Section section, const std::string& about_fractions,
-                  v1::ExplainRequest& request) {
-  const Flag fractions =
-      section.List("--fractions", "F", about_fractions, [&](const std::string& item) {
-        const double fraction = Must(ParseNumber(item));
-        if (fraction <= 0 || fraction > 1) {
-          throw BadValue{item + " is not above 0 and at most 1. Write 20% as 0.2."};
-        }
-        request.add_fractions(fraction);
-      });
-  section
-      .List("--counts", "N", "Sizes as numbers of units",
-            [&](const auto& item) { request.add_counts(Must(ParseInteger(item, 1, kMaxInt))); })
-      .Excludes(fractions);
-}
-
-void AddExplainFlags(CLI::App& app, v1::ExplainRequest& request) {
-  const Section what(app, "Explanations");
+void AddExplainFlags(CLI::App& app, Options& options) {
+  v1::ExplainRequest& request = options.request;
+  Section what(app, "Explanations");
   AddSizeFlags(what, "Sizes as shares of the text. Default: 0.05,0.1,0.2,0.5", request);
   AddMetricFlags(what, "sufficiency", request);
+  what.Value("--html", "FILE", "Also write a page with the highlighted texts",
+             [&](const std::string& value) {
+               if (value.empty()) throw BadValue{"The name is empty."};
+               options.html = value;
+             });
 
   Section search(app, "Search");
   search.Value("--method", "NAME", Choices<v1::Method>() + ". Default: parallel_local_search",
                [&](const auto& value) { request.set_method(Choose<v1::Method>(value)); });
-  search.Value("--budget", "N", "The most evaluations per metric. Default: 1000",
-               [&](const auto& value) {
-                 request.set_budget_per_metric(Must(ParseInteger(value, 1, kMaxInt)));
-               });
+  AddBudgetFlag(search, request);
   search.Value("--time_limit", "TIME", "Take the best found after this long, such as 500ms",
                [&](const auto& value) { SetTimeLimit(Must(ParseDuration(value)), request); });
-  search.Value("--seed", "N", "Fixes the random choices. Default: 0",
-               [&](const auto& value) { request.set_seed(Must(ParseSeed(value))); });
-  search.Value(
+  AddSeedFlag(search, request);
+  search.Switch("--trace", "Show each score after every round", [&] { request.set_trace(true); });
+  const Flag climbs = search.Value(
       "--climbs", "N", "Hill climbs of parallel_local_search. Default: 10", [&](const auto& value) {
         request.mutable_parallel_local_search()->set_climbs(Must(ParseInteger(value, 1, kMaxInt)));
       });
+  const Flag steps = search.Value(
+      "--steps", "N", "Intervals of integrated_gradients. Default: what the budget allows",
+      [&](const auto& value) {
+        request.mutable_integrated_gradients()->set_steps(Must(ParseInteger(value, 1, kMaxInt)));
+      });
+  const Flag precision =
+      search.Value("--min_precision", "P", "The precision that anchors must reach. Default: 0.95",
+                   [&](const auto& value) {
+                     request.mutable_anchors()->set_min_precision(Must(ParseNumber(value)));
+                   });
+  // A request holds the options of one method, so a second flag would silently undo the first.
+  steps.Excludes(climbs);
+  precision.Excludes(climbs).Excludes(steps);
 }
 
 void AddScoreFlags(CLI::App& app, Options& options) {
@@ -161,7 +130,9 @@ void AddScoreFlags(CLI::App& app, Options& options) {
                }
              });
   AddSizeFlags(what, "Sizes to cut --importances at, as shares of the text", options.request);
-  AddMetricFlags(Section(app, "Measures"), "both", options.request);
+  const Section measures(app, "Measures");
+  AddMetricFlags(measures, "both", options.request);
+  AddSeedFlag(measures, options.request);
 }
 
 }  // namespace
@@ -175,7 +146,7 @@ void AddModelFlag(CLI::App& app, Options& options) {
 void AddExplainCommands(CLI::App& app, Options& options) {
   CLI::App& explain = AddCommand(app, options, Command::kExplain, "explain",
                                  "Find the words that decide a prediction", kExplainFooter);
-  AddExplainFlags(explain, options.request);
+  AddExplainFlags(explain, options);
 
   CLI::App& score = AddCommand(app, options, Command::kScore, "score",
                                "Measure explanations from any source", kScoreFooter);

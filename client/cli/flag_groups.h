@@ -12,10 +12,24 @@ namespace pith::cli {
 // explain, score, predict and tokenize.
 void AddExplainCommands(CLI::App& app, Options& options);
 void AddTrainCommand(CLI::App& app, Options& options);
+void AddEvaluateCommands(CLI::App& app, Options& options);
 // models, jobs and datasets.
 void AddManageCommands(CLI::App& app, Options& options);
 
 void AddModelFlag(CLI::App& app, Options& options);
+
+// Flags that several commands share.
+void AddConcurrencyFlag(Section section, Options& options);
+void AddTruncationFlags(Section section, v1::ExplainRequest& request);
+void AddUnitFlags(Section section, v1::ExplainRequest& request);
+void AddReproducibleFlag(Section section, v1::ExplainRequest& request);
+// --threshold and --reproducible.
+void AddPredictionFlags(Section section, v1::ExplainRequest& request);
+void AddReplaceFlag(Section section, v1::ExplainRequest& request);
+void AddMarginalizeFlags(Section section, v1::ExplainRequest& request);
+void AddSizeFlags(Section section, const std::string& about_fractions, v1::ExplainRequest& request);
+void AddBudgetFlag(Section section, v1::ExplainRequest& request);
+void AddSeedFlag(Section section, v1::ExplainRequest& request);
 
 // A flag that renames `field`, which holds `what`.
 Flag AddFieldFlag(Section section, const std::string& flag, const std::string& what,

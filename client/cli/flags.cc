@@ -16,6 +16,7 @@ constexpr char kFooter[] = R"(Examples:
   pith explain "A gorgeous, witty film."
   pith predict --input reviews.jsonl --json > predictions.jsonl
   pith train --base sst2 --data reviews.csv --output reviews
+  pith evaluate methods --data reviews.csv --limit 100 --output methods
   pith explain --help
 
 Exit codes:
@@ -91,6 +92,8 @@ std::optional<std::string> CheckTogether(const Options& options, const CLI::App&
       return CheckInputs(options, command);
     case Command::kTrain:
       return CheckTrain(options);
+    case Command::kEvaluate:
+      return "Say what to evaluate: methods or robustness.";
     case Command::kDeleteModel:
       if (options.manage.version || options.manage.all_versions) return std::nullopt;
       return "Say what to delete, with --model_version ID or --all_versions.";
@@ -136,6 +139,7 @@ absl::StatusOr<std::variant<Options, std::string>> ParseCommandLine(int argc, ch
   app.group("Commands")->require_subcommand(0, 1);
   AddExplainCommands(app, options);
   AddTrainCommand(app, options);
+  AddEvaluateCommands(app, options);
   AddManageCommands(app, options);
   AddModelFlag(app, options);
   AddCommonFlags(app, options);

@@ -138,6 +138,7 @@ absl::Status ParseRecord(const std::string& line, const FieldNames& fields, Reco
 
   const auto label = object.Find(fields.label, "--label_field");
   if (!label.ok() || fields.label.name.empty()) return label.status();
+  if (label->is_null() && !fields.label.required) return absl::OkStatus();
   record.labels = LabelsOf(*label);
   const std::optional<std::string> single = LabelOf(*label);
   if (!single && !record.labels) {

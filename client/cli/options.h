@@ -30,6 +30,10 @@ enum class Command {
   kListDatasets,
   kUploadDataset,
   kDeleteDataset,
+  // Without one of the two below, a usage error.
+  kEvaluate,
+  kEvaluateMethods,
+  kEvaluateRobustness,
 };
 
 enum class ColorMode { kAuto, kAlways, kNever };
@@ -64,6 +68,29 @@ struct ManageFlags {
   std::optional<std::string> folder;
 };
 
+// Models whose results are pooled, such as the seeds of one recipe.
+struct ModelGroup {
+  std::string name;
+  std::vector<std::string> models;
+};
+
+// An empty list means the default.
+struct EvaluateFlags {
+  std::string folder;
+  std::vector<ModelGroup> groups;
+  std::optional<int> limit;
+  bool paper = false;
+  std::optional<int> replicates;
+
+  std::vector<v1::Method> methods;
+  std::optional<int> exhaustive_budget;
+
+  std::vector<v1::Replace> functions;
+  bool own_replace = false;
+  int masks = 10;
+  std::optional<int> marginalize_limit;
+};
+
 struct Options {
   Command command = Command::kExplain;
   ClientOptions client;
@@ -76,6 +103,7 @@ struct Options {
   CandidateFlags candidates;
   TrainFlags train;
   ManageFlags manage;
+  EvaluateFlags evaluate;
 
   // With neither `text` nor `input`, the text is standard input.
   std::optional<std::string> text;
@@ -84,6 +112,8 @@ struct Options {
   ReadOptions read;
   int concurrency = 16;
 
+  // The page that `pith explain` also writes.
+  std::optional<std::string> html;
   bool json = false;
   ColorMode color = ColorMode::kAuto;
   bool full = false;

@@ -1,17 +1,18 @@
 #include "client/cli/render.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include "client/cli/highlight.h"
 #include "client/cli/layout.h"
+#include "client/cli/phrases.h"
 #include "client/cli/printable.h"
-#include "client/cli/values.h"
 
 namespace pith::cli {
 namespace {
@@ -22,20 +23,9 @@ using absl::StrFormat;
 
 constexpr std::size_t kClassesShown = 10;
 constexpr int kExcerptColumns = 50;
-
-std::string UnitNoun(const v1::Settings& settings) {
-  const bool named = settings.unit() != v1::UNIT_UNSPECIFIED && v1::Unit_IsValid(settings.unit());
-  return named ? EnumName(v1::Unit_descriptor(), settings.unit()) : "unit";
-}
-
-std::string Probability(double value, v1::Head head) {
-  if (head == v1::HEAD_REGRESSION) return StrFormat("%.4f", value);
-  if (value >= 0.9995 && value < 1) return ">99.9%";
-  if (value > 0 && value < 0.0005) return "<0.1%";
-  return StrFormat("%.1f%%", 100 * value);
-}
-
-std::string Difference(double value) { return StrFormat("%+.4f", value); }
+constexpr std::size_t kSaliencesShown = 10;
+constexpr int kSalienceBarColumns = 20;
+constexpr int kTracePointsShown = 6;
 
 std::string Verdict(const v1::Prediction& prediction, v1::Head head, const Style& style) {
   return StrCat(style.Paint(Ink::kBold, Printable(prediction.label())), " ",
@@ -52,45 +42,61 @@ std::string Headline(const v1::Prediction& prediction, const v1::ClassScore& tar
   return text;
 }
 
-std::string TruncationNote(const v1::Truncation& truncation) {
-  if (truncation.original_tokens() == 0) return "";
-  return StrCat("Truncated: the model read ", truncation.kept_tokens(), " of ",
-                truncation.original_tokens(), " tokens.\n");
-}
-
-double Seconds(const google::protobuf::Duration& time) {
-  return time.seconds() + time.nanos() / 1e9;
+std::string TruncationLine(const v1::Truncation& truncation) {
+  const std::string note = TruncationNote(truncation);
+  return note.empty() ? "" : Line(note);
 }
 
 std::string UsageLine(const v1::Settings& settings, const v1::Usage& usage, const Style& style) {
-  const double seconds = Seconds(usage.queue_time()) + Seconds(usage.compute_time());
-  return Line(style.Paint(
-      Ink::kFaint,
-      StrCat(Printable(settings.model()), " · ", Count(usage.units(), UnitNoun(settings)), " · ",
-             Count(usage.evaluations(), "evaluation"), " in ", Count(usage.passes(), "pass"), " · ",
-             seconds < 1 ? StrFormat("%.0f ms", seconds * 1000) : StrFormat("%.1f s", seconds))));
+  return Line(style.Paint(Ink::kFaint,
+                          StrCat(Printable(settings.model()), " · ", UsageText(settings, usage))));
 }
 
-std::string MetricHeading(v1::Metric metric, const v1::ExplainResponse& response,
-                          const Style& style) {
-  std::string name = EnumName(v1::Metric_descriptor(), metric);
-  name[0] = absl::ascii_toupper(name[0]);
-  const std::string units = UnitNoun(response.settings()) + "s";
-  const char* quantity =
-      response.settings().head() == v1::HEAD_REGRESSION ? "output" : "probability";
-  std::string meaning;
-  if (metric == v1::METRIC_SUFFICIENCY) {
-    meaning = StrCat(": ", quantity, " lost with only these ", units, " (lower is better)");
-  } else if (metric == v1::METRIC_COMPREHENSIVENESS) {
-    meaning = StrCat(": ", quantity, " lost without these ", units, " (higher is better)");
+std::string MetricHeading(v1::Metric metric, const v1::Settings& settings, const Style& style) {
+  const std::string meaning = MetricMeaning(metric, settings);
+  return Line(style.Paint(Ink::kBold, MetricName(metric)) +
+              (meaning.empty() ? "" : ": " + meaning));
+}
+
+// The rounds in which the score changed; of many, a few that span them.
+std::string TraceNote(const v1::Explanation& found, const Style& style) {
+  std::vector<const v1::TracePoint*> changes;
+  for (const v1::TracePoint& point : found.trace()) {
+    if (changes.empty() || point.score() != changes.back()->score()) changes.push_back(&point);
   }
-  return Line(style.Paint(Ink::kBold, name) + meaning);
+  const int count = changes.size();
+  const int shown = style.full ? count : std::min(count, kTracePointsShown);
+  std::string note = "By evaluations:";
+  for (int i = 0; i < shown; ++i) {
+    const v1::TracePoint& point = *changes[shown == count ? i : i * (count - 1) / (shown - 1)];
+    StrAppend(&note, i == 0 ? " " : ", ", Difference(point.score()), " at ", point.evaluations());
+  }
+  return note;
 }
 
-std::string Name(const Record& record) {
-  if (record.id.empty()) return StrCat("line ", record.line);
-  const bool plain_string = record.id.starts_with('"') && record.id.find('\\') == std::string::npos;
-  return Printable(plain_string ? record.id.substr(1, record.id.size() - 2) : record.id);
+std::string SalienceLines(const v1::ExplainResponse& response, const v1::Salience& salience,
+                          const Style& style) {
+  std::vector<int> order(std::min(salience.importances_size(), response.units_size()));
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](int i) { return std::pair(-std::abs(salience.importances(i)), i); });
+  std::vector<Row> rows;
+  for (const int i : order) {
+    if (rows.size() >= kSaliencesShown && !style.full) break;
+    const double value = salience.importances(i);
+    const double share = std::abs(value / salience.importances(order.front()));
+    const int columns = share > 0 ? std::lround(share * kSalienceBarColumns) : 0;
+    rows.push_back({StrFormat("%+.3g", value), std::string(columns, value > 0 ? '+' : '-'),
+                    Printable(response.units(i).text())});
+  }
+  std::string text = Line(style.Paint(Ink::kBold, SalienceTitle(response, salience)) +
+                          ": above 0 speaks for the label");
+  for (const std::string& line : Align(rows, "rll")) text += Line(line, "  ");
+  if (rows.size() < order.size()) {
+    StrAppend(&text, "  … and ", order.size() - rows.size(), " more; --full shows all.\n");
+  }
+  if (salience.has_completeness_error()) text += Line(CompletenessNote(salience), "  ");
+  return text;
 }
 
 }  // namespace
@@ -98,16 +104,10 @@ std::string Name(const Record& record) {
 std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
                    const Style& style) {
   const std::string unit = UnitNoun(response.settings());
-  bool any_optimal = false;
-  bool any_timed_out = false;
   std::vector<Row> rows;
   for (const v1::Explanation& found : response.explanations()) {
-    const bool timed_out = found.stop_reason() == v1::STOP_REASON_DEADLINE;
-    any_optimal |= found.optimal();
-    any_timed_out |= timed_out;
-    const char* mark = found.optimal() ? "*" : timed_out ? "~" : "";
     rows.push_back({StrFormat("%.3g%%", 100 * found.fraction()), Count(found.count(), unit),
-                    Difference(found.score()) + mark});
+                    MarkedScore(found)});
   }
   const std::vector<std::string> levels = Align(rows, "rll");
 
@@ -116,19 +116,25 @@ std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
   for (int i = 0; i < response.explanations_size(); ++i) {
     const v1::Explanation& found = response.explanations(i);
     if (i == 0 || found.metric() != response.explanations(i - 1).metric()) {
-      StrAppend(&text, "\n", MetricHeading(found.metric(), response, style));
+      StrAppend(&text, "\n", MetricHeading(found.metric(), response.settings(), style));
     }
     const std::string level = "  " + levels[i];
     const Ink ink = found.metric() == v1::METRIC_COMPREHENSIVENESS ? Ink::kRed : Ink::kGreen;
     text += Line(level + Highlight(input, response.truncation(),
                                    {found.spans().begin(), found.spans().end()}, ink,
                                    Columns(level), style));
+    const std::string indent(Columns(level), ' ');
+    if (found.has_anchor())
+      text += Line(style.Paint(Ink::kFaint, AnchorNote(found.anchor())), indent);
+    if (!found.trace().empty())
+      text += Line(style.Paint(Ink::kFaint, TraceNote(found, style)), indent);
+  }
+  for (const v1::Salience* salience : DistinctSaliences(response)) {
+    StrAppend(&text, "\n", SalienceLines(response, *salience, style));
   }
   text += "\n";
-  if (any_optimal) text += "* Optimal: every set of this size was tried.\n";
-  if (any_timed_out) text += "~ The best found before the time limit.\n";
-  return text + TruncationNote(response.truncation()) +
-         UsageLine(response.settings(), response.usage(), style);
+  for (const std::string& note : Footnotes(response)) text += Line(note);
+  return text + UsageLine(response.settings(), response.usage(), style);
 }
 
 std::string Render(const v1::Input& input, const v1::ScoreResponse& response, const Style& style) {
@@ -151,7 +157,7 @@ std::string Render(const v1::Input& input, const v1::ScoreResponse& response, co
                                           Columns(lines[0]), style));
   }
   return StrCat(text, "\nLower sufficiency and higher comprehensiveness are better.\n",
-                TruncationNote(response.truncation()),
+                TruncationLine(response.truncation()),
                 UsageLine(response.settings(), response.usage(), style));
 }
 
@@ -174,7 +180,7 @@ std::string Render(const v1::Input& /*input*/, const v1::PredictResponse& respon
   if (rows.size() < classes.size()) {
     StrAppend(&text, "  … and ", classes.size() - rows.size(), " more; --full shows all.\n");
   }
-  return text + TruncationNote(response.truncation());
+  return text + TruncationLine(response.truncation());
 }
 
 std::string Render(const v1::Input& /*input*/, const v1::TokenizeResponse& response,
@@ -192,12 +198,12 @@ std::string Render(const v1::Input& /*input*/, const v1::TokenizeResponse& respo
   const std::string summary =
       StrCat(Printable(response.settings().model()), " · ", Count(response.tokens_size(), "token"),
              " · ", Count(response.units_size(), "unit"));
-  return StrCat(Table(rows, "rllrl", style), "\n", TruncationNote(response.truncation()),
+  return StrCat(Table(rows, "rllrl", style), "\n", TruncationLine(response.truncation()),
                 Line(style.Paint(Ink::kFaint, summary)));
 }
 
 std::string RenderHeading(const Record& record, const Style& style) {
-  return Line(style.Paint(Ink::kBold, StrCat("── ", Name(record))));
+  return Line(style.Paint(Ink::kBold, StrCat("── ", RecordName(record))));
 }
 
 std::string RenderRow(const Record& record, const v1::Input& input,
@@ -211,7 +217,7 @@ std::string RenderRow(const Record& record, const v1::Input& input,
               Probability(score.probability(), head));
   }
   if (response.has_truncation()) verdicts += " (truncated)";
-  return StrCat(Name(record), "\t", verdicts, "\t",
+  return StrCat(RecordName(record), "\t", verdicts, "\t",
                 Excerpt(input, style.full ? INT32_MAX : kExcerptColumns), "\n");
 }
 

@@ -13,6 +13,15 @@ constexpr char kTrainFooter[] = R"(Examples:
 
 Ctrl-C stops watching; the job goes on.)";
 
+constexpr char kTrainableFunctions[] = "attention_mask, mask_token, slice_out, zero_vector";
+
+v1::Replace ChooseTrainable(const std::string& name) {
+  const absl::StatusOr<int> replace = ParseEnum(v1::Replace_descriptor(), name);
+  if (replace.ok() && *replace != v1::REPLACE_MARGINALIZE)
+    return static_cast<v1::Replace>(*replace);
+  throw BadValue{absl::StrCat("\"", name, "\" is not one of: ", kTrainableFunctions, ".")};
+}
+
 void AddJobFlags(Section job, Options& options) {
   v1::TrainRequest& request = options.train.request;
   job.Value("--base", "MODEL", "Required: a loaded model, a Hub id or a folder on the server",
@@ -57,8 +66,8 @@ void AddDataFlags(Section data, Options& options) {
 void AddRecipeFlags(Section recipe, v1::TrainRequest& request) {
   recipe.Value("--recipe", "NAME", Choices<v1::Recipe>() + ". Default: counterfactual",
                [&](const auto& value) { request.set_recipe(Choose<v1::Recipe>(value)); });
-  recipe.Value("--replace", "NAME", Choices<v1::Replace>() + ". Default: attention_mask",
-               [&](const auto& value) { request.set_replace(Choose<v1::Replace>(value)); });
+  recipe.Value("--replace", "NAME", absl::StrCat(kTrainableFunctions, ". Default: attention_mask"),
+               [&](const auto& value) { request.set_replace(ChooseTrainable(value)); });
   recipe.Value("--unit", "NAME", Choices<v1::Unit>() + ". Default: word",
                [&](const auto& value) { request.set_unit(Choose<v1::Unit>(value)); });
   recipe.List("--protect", "PART", "Never mask: text or pair", [&](const std::string& part) {

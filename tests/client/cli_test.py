@@ -87,6 +87,39 @@ def test_every_explain_flag_reaches_the_request(pith, server):
     }
 
 
+@pytest.mark.parametrize(
+    ("flags", "fields"),
+    [
+        ("explain --trace --steps 5", {"trace": True, "integratedGradients": {"steps": 5}}),
+        ("explain --min_precision 0.8", {"anchors": {"minPrecision": 0.8}}),
+        ("explain --completions 3", {"marginalize": {"completions": 3}}),
+        (
+            "score --spans 0:1 --seed 7 --completion_weights uniform",
+            {"seed": "7", "marginalize": {"weights": "COMPLETION_WEIGHTS_UNIFORM"}},
+        ),
+    ],
+)
+def test_options_of_methods_and_of_marginalize_reach_the_request(pith, server, flags, fields):
+    pith(*flags.split(), feed=b"a")
+    assert fields.items() <= sent(server).items()
+
+
+@pytest.mark.parametrize("command", ["explain", "score --spans 0:1", "predict", "tokenize"])
+def test_max_tokens_implies_truncation(pith, server, command):
+    pith(*command.split(), "--max_tokens", "64", feed=b"a")
+    assert sent(server)["input"] == {"text": "a", "maxTokens": 64, "overflow": "OVERFLOW_TRUNCATE"}
+
+
+def test_options_of_two_methods_are_refused(pith):
+    assert "excludes" in pith("explain", "a", "--steps", "2", "--climbs", "2", code=USAGE).stderr
+
+
+def test_train_does_not_offer_marginalize(pith):
+    assert "marginalize" not in pith("train", "--help").stdout
+    flags = "--base b --output m --dataset d --replace marginalize"
+    assert "is not one of: attention_mask" in pith("train", *flags.split(), code=USAGE).stderr
+
+
 def test_json_is_the_apis_own_form_with_zero_values(pith):
     result = pith("explain", "good", "--json")
     [explanation] = parsed(result)[0]["explanations"]

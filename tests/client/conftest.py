@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 from tests.client.command import PATIENCE, PITH
+from tests.client.experiment import Experiment
 from tests.client.fake_server import FakeServer
+from tests.client.toy_server import ToyServer
 
 
 @pytest.fixture
@@ -70,3 +72,16 @@ def on_terminal(pith):
         return shown.decode()
 
     return run
+
+
+@pytest.fixture
+def toy():
+    """A test module makes this its `server` to have the command talk to it."""
+    fake = ToyServer()
+    yield fake
+    fake.stop()
+
+
+@pytest.fixture
+def experiment(pith, tmp_path):
+    return Experiment(pith, tmp_path)

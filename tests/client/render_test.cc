@@ -142,6 +142,55 @@ sst2 · 2 words · 3 evaluations in 2 passes · 25 ms
 )");
 }
 
+TEST_F(RenderTest, AnAnchorShowsItsPrecisionAndATraceItsChanges) {
+  const auto response = Parse<v1::ExplainResponse>(R"pb(
+    explanations {
+      metric: METRIC_SUFFICIENCY
+      fraction: 0.5
+      count: 1
+      score: 0.1
+      stop_reason: STOP_REASON_COMPLETE
+      anchor { precision: 0.97 lower_bound: 0.91 samples: 120 found: true }
+      trace { evaluations: 10 score: 0.5 }
+      trace { evaluations: 20 score: 0.5 }
+      trace { evaluations: 30 score: 0.1 }
+    }
+  )pb");
+  EXPECT_THAT(Render(Input("a"), response, {}), HasSubstr(R"(  50%  1 unit  +0.1000†  a
+                         Anchor: precision 97.0% (at least 91.0%) in 120 samples
+                         By evaluations: +0.5000 at 10, +0.1000 at 30
+
+† The method came to its end)"));
+}
+
+TEST_F(RenderTest, SaliencesAreRankedByStrengthAndShownOnceUnlessTheyDiffer) {
+  auto response = Parse<v1::ExplainResponse>(R"pb(
+    saliences {
+      metric: METRIC_SUFFICIENCY
+      importances: [ 0.1, -0.4 ]
+      completeness_error: 0.002
+    }
+    saliences {
+      metric: METRIC_COMPREHENSIVENESS
+      importances: [ 0.1, -0.4 ]
+    }
+    units { text: "a" }
+    units { text: "\x1b" }
+    settings { model: "m" }
+    usage { units: 2 evaluations: 8 passes: 6 backward_passes: 2 language_model_passes: 40 }
+  )pb");
+  EXPECT_THAT(Render({}, response, {}), EndsWith(R"(
+Salience: above 0 speaks for the label
+  -0.4  --------------------  \x1b
+  +0.1  +++++                 a
+  Completeness error: +0.002. If that is far from 0, raise --steps.
+
+m · 2 units · 8 evaluations in 6 passes (2 backward) · 40 language model passes · 0 ms
+)"));
+  response.mutable_saliences(1)->set_importances(0, 0);
+  EXPECT_THAT(Render({}, response, {}), HasSubstr("Salience for comprehensiveness:"));
+}
+
 TEST_F(RenderTest, ARegressionOutputIsNotAPercentage) {
   const auto response = Parse<v1::PredictResponse>(R"pb(
     prediction {

@@ -1,0 +1,37 @@
+// One call of an experiment, and what is kept of it.
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <variant>
+
+#include "pith/client.h"
+
+namespace pith::evaluate {
+
+struct Call {
+  std::variant<v1::TokenizeRequest, v1::ExplainRequest, v1::ScoreRequest> request;
+  // What determines the reply besides the request.
+  std::string context;
+  // For messages: "lime with model "sst2" on line 3".
+  std::string about;
+
+  // The RPC's name.
+  std::string Name() const;
+  std::string Key() const;
+};
+
+// `done` gets the serialized reply, less the parts that are large and that the input implies.
+void Start(const Client& client, const Call& call, std::stop_token stop,
+           Client::Done<std::string> done);
+
+// Whether the fault is with one input, so that the others are worth going on with.
+bool IsAboutInput(const absl::Status& status);
+
+// Whether `call` is an Exhaustive Search whose sets do not fit its budget.
+bool IsTooManySets(const Call& call, const absl::Status& status);
+
+// Whether a server with other limits might answer.
+bool IsAboutServerLimit(const absl::Status& status);
+
+}  // namespace pith::evaluate

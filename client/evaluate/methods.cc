@@ -1,0 +1,181 @@
+#include "client/evaluate/methods.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "client/cli/values.h"
+#include "client/evaluate/labels.h"
+#include "client/evaluate/method_summary.h"
+
+namespace pith::evaluate {
+namespace {
+
+constexpr int kUsualBudget = 1000;
+constexpr std::array kUsualFractions = {0.05, 0.1, 0.2, 0.5};
+constexpr std::array kMetrics = {v1::METRIC_SUFFICIENCY, v1::METRIC_COMPREHENSIVENESS};
+
+// In the default order. The budgets match the passes that the paper's experiments gave each method.
+constexpr std::pair<v1::Method, int> kPaperBudgets[] = {
+    {v1::METHOD_PARALLEL_LOCAL_SEARCH, 4000},
+    {v1::METHOD_RANDOM_SEARCH, 4000},
+    {v1::METHOD_ORDERED_SEARCH, 3250},
+    {v1::METHOD_TAYLOR_SEARCH, 488},
+    {v1::METHOD_GRADIENT_SEARCH, 968},
+    {v1::METHOD_ANCHORS, 4000},
+    {v1::METHOD_LIME, 1000},
+    {v1::METHOD_INTEGRATED_GRADIENTS, 1002},
+    {v1::METHOD_VANILLA_GRADIENT, 1000},
+    {v1::METHOD_EXHAUSTIVE_SEARCH, 4000},
+};
+
+int BudgetOf(v1::Method method, const cli::Options& options) {
+  const cli::EvaluateFlags& flags = options.evaluate;
+  if (method == v1::METHOD_EXHAUSTIVE_SEARCH && flags.exhaustive_budget) {
+    return *flags.exhaustive_budget;
+  }
+  if (options.request.has_budget_per_metric()) return options.request.budget_per_metric();
+  for (const auto& [listed, budget] : kPaperBudgets) {
+    if (flags.paper && listed == method) return budget;
+  }
+  return kUsualBudget;
+}
+
+std::vector<MethodPlan> PlansOf(const cli::Options& options) {
+  std::vector<v1::Method> methods = options.evaluate.methods;
+  if (methods.empty()) {
+    for (const auto& [method, budget] : kPaperBudgets) methods.push_back(method);
+  }
+  std::vector<MethodPlan> plans;
+  plans.reserve(methods.size());
+  for (const v1::Method method : methods) {
+    plans.push_back(
+        {method, cli::EnumName(v1::Method_descriptor(), method), BudgetOf(method, options)});
+  }
+  return plans;
+}
+
+Call ExplainCall(const Study& study, const MethodPlan& plan, std::size_t model, std::size_t input) {
+  const v1::ExplainRequest& settings = study.settings;
+  const v1::Replace replace = ReplaceFor(study, model);
+  auto request = study.RequestFor<v1::ExplainRequest>(model, input);
+  request.set_method(plan.method);
+  request.set_budget_per_metric(plan.budget);
+  for (const v1::Metric metric : kMetrics) request.add_metrics(metric);
+  *request.mutable_fractions() = settings.fractions();
+  *request.mutable_counts() = settings.counts();
+  request.set_seed(settings.seed());
+  request.set_replace(replace);
+  if (settings.has_marginalize()) *request.mutable_marginalize() = settings.marginalize();
+  if (settings.has_threshold()) request.set_threshold(settings.threshold());
+  request.set_reproducible(settings.reproducible());
+  request.set_trace(true);
+  return study.Describe({std::move(request)}, plan.name, model, input, replace);
+}
+
+Cost CostOf(const v1::Usage& usage) {
+  const auto seconds = [](const auto& time) { return time.seconds() + time.nanos() / 1e9; };
+  return {.evaluations = static_cast<double>(usage.evaluations()),
+          .passes = static_cast<double>(usage.passes()),
+          .backward_passes = static_cast<double>(usage.backward_passes()),
+          .computed_tokens = static_cast<double>(usage.computed_tokens()),
+          .compute_seconds = seconds(usage.compute_time()),
+          .queue_seconds = seconds(usage.queue_time())};
+}
+
+MetricScore MetricScoreOf(const v1::ExplainResponse& response, v1::Metric metric,
+                          v1::Method method) {
+  MetricScore result;
+  std::vector<const v1::Explanation*> levels;
+  for (const v1::Explanation& found : response.explanations()) {
+    if (found.metric() != metric) continue;
+    levels.push_back(&found);
+    result.scores.push_back(found.score());
+    result.weights_of_evidence.push_back(found.weight_of_evidence());
+  }
+  const bool one_answer = method == v1::METHOD_LIME || method == v1::METHOD_VANILLA_GRADIENT ||
+                          method == v1::METHOD_INTEGRATED_GRADIENTS;
+  result.course = CourseOf(levels, response.usage().evaluations() / kMetrics.size(), !one_answer);
+  return result;
+}
+
+void NoteUnknownLabels(Study& study) {
+  for (std::size_t m = 0; m < study.models.size(); ++m) {
+    if (study.models[m].model.head() != v1::HEAD_SOFTMAX) continue;
+    for (std::size_t i = 0; i < study.inputs.size(); ++i) {
+      if (study.inputs[i].label.empty() || study.models[m].gold[i]) continue;
+      study.Note(absl::StrCat("Accuracy leaves out line ", study.inputs[i].line,
+                              " and any like it. ", LabelFault(study, m, i).message()));
+      return;
+    }
+  }
+}
+
+absl::Status PrepareMethods(Study& study, Runner& runner) {
+  MatchLabels(study);
+  NoteUnknownLabels(study);
+  if (absl::Status status = Screen(study, runner); !status.ok()) return status;
+  for (std::size_t m = 0; m < study.models.size(); ++m) {
+    if (ReplaceFor(study, m) != ReplaceFor(study, 0)) {
+      study.Note("The models hide units in different ways, each by its default. See --replace.");
+    }
+    if (ReplaceFor(study, m) != v1::REPLACE_MARGINALIZE) continue;
+    if (absl::Status status = FindLanguageModel(study, m); !status.ok()) return status;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+v1::Replace ReplaceFor(const Study& study, std::size_t model) {
+  const v1::Replace named = study.settings.replace();
+  return named == v1::REPLACE_UNSPECIFIED ? study.models[model].model.default_replace() : named;
+}
+
+absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
+  if (study.settings.fractions().empty() && study.settings.counts().empty()) {
+    for (const double fraction : kUsualFractions) study.settings.add_fractions(fraction);
+  }
+  if (absl::Status status = PrepareMethods(study, runner); !status.ok()) return status;
+  const std::vector<std::size_t> inputs = *study.Usable();
+  MethodResults results{.plans = PlansOf(study.session.options)};
+
+  // The method changes fastest, so that one that the server refuses is met at once.
+  const std::size_t plans = results.plans.size();
+  const std::size_t models = study.models.size();
+  const auto place = [&](std::size_t index) {
+    return MethodScore{inputs[index / plans / models], index / plans % models, index % plans};
+  };
+  const auto make = [&](std::size_t index) {
+    const MethodScore at = place(index);
+    return ExplainCall(study, results.plans[at.plan], at.model, at.input);
+  };
+  const std::size_t count = inputs.size() * models * plans;
+  if (absl::Status status = runner.Run("Explaining", count, make); !status.ok()) return status;
+
+  for (std::size_t index = 0; index < count; ++index) {
+    MethodScore score = place(index);
+    const Call call = make(index);
+    const auto response = runner.Recall<v1::ExplainResponse>(call);
+    if (IsTooManySets(call, response.status())) continue;
+    if (!response.ok()) {
+      if (!IsAboutInput(response.status())) return response.status();
+      study.LeaveOut(score.input, response.status());
+      continue;
+    }
+    for (std::size_t k = 0; k < kMetrics.size(); ++k) {
+      score.metrics[k] = MetricScoreOf(*response, kMetrics[k], results.plans[score.plan].method);
+    }
+    score.cost = CostOf(response->usage());
+    StudyModel& model = study.models[score.model];
+    model.predicted[score.input] = model.IndexOf(response->prediction().label());
+    results.scores.push_back(std::move(score));
+  }
+  std::erase_if(results.scores,
+                [&](const MethodScore& score) { return !study.inputs[score.input].fault.ok(); });
+  if (absl::Status status = SummarizeMethods(study, results); !status.ok()) return status;
+  return results;
+}
+
+}  // namespace pith::evaluate
