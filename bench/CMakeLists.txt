@@ -1,0 +1,7 @@
+pith_executable(load_generator
+  SOURCES load_generator.cc
+  PRIVATE pith_client absl::flags absl::flags_parse absl::str_format)
+
+pith_executable(host_path
+  SOURCES host_path.cc
+  PRIVATE pith_schedule absl::flags absl::flags_parse absl::str_format)
