@@ -193,6 +193,7 @@ def markdown(results: Json) -> str:
 def write(results: Json, folder: Path) -> None:
     (folder / "results.json").write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
     (folder / "results.md").write_text(markdown(results), encoding="utf-8")
+    (folder / PLOT).unlink(missing_ok=True)
     if part := results["parts"].get("callers"):
         hardware = results["hardware"]
         device = hardware["gpu"] or f"{hardware['threads']} CPU threads"

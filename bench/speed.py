@@ -22,7 +22,11 @@ from bench.profiles import PROFILES, make_quick
 def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument(
-        "--output", type=Path, metavar="DIR", required=True, help="default: build/bench-results"
+        "--output",
+        type=Path,
+        metavar="DIR",
+        required=True,
+        help="default: build/bench-results/TIME",
     )
     parser.add_argument(
         "--parts",
@@ -71,7 +75,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if options.device != "cpu":
         torch.cuda.set_device(torch.device(options.device).index or 0)
     options.output.mkdir(parents=True, exist_ok=True)
-    (options.output / report.PLOT).unlink(missing_ok=True)
 
     with tempfile.TemporaryDirectory() as scratch:
         machine = hardware.describe(options.device)

@@ -21,6 +21,9 @@ class Experiments:
     output: Path
 
     def run(self) -> None:
+        for job in self.pith.run("jobs"):  # Or its request id would find it again.
+            if job["state"] in ("JOB_STATE_FAILED", "JOB_STATE_CANCELLED"):
+                self.pith.run("jobs", "delete", job["id"])
         plan = self.size.plans[self.name]
         models = [*self.train("standard", "standard"), *self.train("ct", "counterfactual")]
         if self.name in ROBUSTNESS_SETS:

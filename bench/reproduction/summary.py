@@ -14,8 +14,6 @@ METRICS = {"sufficiency": "Suff ↓", "comprehensiveness": "Comp ↑"}
 COLUMNS = list(itertools.product(METRICS, GROUPS))
 DEFAULT_METHOD = "parallel_local_search"
 SIGNIFICANCE = 0.05
-# Two methods that find the same sets differ by rounding, which can be consistent in its sign.
-ROUNDING = 1e-5
 
 
 def _title(name: str) -> str:
@@ -34,7 +32,7 @@ def _verdict(comparison: Json, estimate: Json) -> str:
     for test in comparison["tests"]:
         if [test["first"], test["second"]] == sides and test["measure"] == estimate["measure"]:
             default_wins = (test["difference"] < 0) == (test["measure"] == "sufficiency")
-            if test["p"] < SIGNIFICANCE and abs(test["difference"]) > ROUNDING:
+            if test["p"] < SIGNIFICANCE:
                 return " ▽" if default_wins else " ▲"
     return ""
 
@@ -67,6 +65,10 @@ def _robustness(comparison: Json) -> str:
 def _sections(folder: Path) -> Iterator[str]:
     yield "Figures are in points, with 95% half-widths in brackets."
     yield "▽ is worse than Parallel Local Search at p < 0.05, and ▲ is better."
+    yield (
+        "Published figures are in the columns' order. They are for BERT-base, at budgets of up to "
+        "4000, and on SST-2's shortest sentences."
+    )
     for path in sorted(folder.glob("*/*/results.json")):
         results = json.loads(path.read_text(encoding="utf-8"))
         name, label = path.parts[-3:-1]
@@ -74,6 +76,7 @@ def _sections(folder: Path) -> Iterator[str]:
             yield f"## {name}, {label}: {comparison['name']}, {len(comparison['inputs'])} inputs"
             is_methods = results["experiment"] == "methods"
             yield _methods(name, comparison) if is_methods else _robustness(comparison)
+        yield from results["notes"]
         yield "Unmasked accuracy: " + ", ".join(
             f"{model['name']} {model['accuracy']:.1%}"
             for model in results["models"]

@@ -119,8 +119,9 @@ std::string SalienceTitle(const v1::ExplainResponse& response, const v1::Salienc
 
 std::string CompletenessNote(const v1::Salience& salience) {
   if (!salience.has_completeness_error()) return "";
-  return absl::StrFormat("Completeness error: %+.2g. If that is far from 0, raise --steps.",
-                         salience.completeness_error());
+  return absl::StrFormat(
+      "Completeness error: %+.2g. If that is far from 0, raise --budget, and any --steps.",
+      salience.completeness_error());
 }
 
 std::string UsageText(const v1::Settings& settings, const v1::Usage& usage) {

@@ -102,7 +102,9 @@ Contrast Bootstrap::ContrastOf(std::size_t first, std::size_t second) const {
   std::vector<double> differences = replicates_[first];
   for (std::size_t i = 0; i < differences.size(); ++i) differences[i] -= replicates_[second][i];
   Contrast contrast{.difference = WithInterval(means_[first] - means_[second], differences)};
-  if (std::ranges::all_of(differences, [](double value) { return value == 0; })) return contrast;
+  // Methods that find the same sets still differ by rounding, which can be steady in its sign.
+  const auto is_rounding = [](double value) { return std::abs(value) < 1e-5; };
+  if (std::ranges::all_of(differences, is_rounding)) return contrast;
   const double centre = Mean(differences);
   const double beyond = std::ranges::count_if(
       differences, [&](double value) { return std::abs(value - centre) > std::abs(centre); });

@@ -74,6 +74,10 @@ bool IsTooManySets(const Call& call, const absl::Status& status) {
          GetErrorDetails(status).reason == "BUDGET_TOO_SMALL";
 }
 
+bool IsNotApplicable(const absl::Status& status) {
+  return GetErrorDetails(status).reason == "METHOD_NOT_APPLICABLE";
+}
+
 bool IsAboutServerLimit(const absl::Status& status) {
   const std::string reason = GetErrorDetails(status).reason;
   return reason == "TEXT_TOO_LARGE" || reason == "REQUEST_TOO_LARGE" ||

@@ -31,6 +31,9 @@ bool IsAboutInput(const absl::Status& status);
 // Whether `call` is an Exhaustive Search whose sets do not fit its budget.
 bool IsTooManySets(const Call& call, const absl::Status& status);
 
+// Whether the method cannot run on the model at all.
+bool IsNotApplicable(const absl::Status& status);
+
 // Whether a server with other limits might answer.
 bool IsAboutServerLimit(const absl::Status& status);
 

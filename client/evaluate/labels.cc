@@ -36,10 +36,12 @@ std::string LabelList(const v1::Model& model) {
 void MatchLabels(Study& study) {
   for (StudyModel& model : study.models) {
     if (model.model.head() != v1::HEAD_SOFTMAX) continue;
-    const bool by_place = std::ranges::all_of(study.inputs, [&](const StudyInput& input) {
-      return input.label.empty() ||
-             (!LabelByName(model, input.label) && LabelByPlace(model, input.label));
-    });
+    const auto any = [&](const auto& read) {
+      return std::ranges::any_of(study.inputs, [&](const StudyInput& input) {
+        return !input.label.empty() && read(model, input.label).has_value();
+      });
+    };
+    const bool by_place = !any(LabelByName) && any(LabelByPlace);
     for (std::size_t i = 0; i < study.inputs.size(); ++i) {
       const std::string& label = study.inputs[i].label;
       if (label.empty()) continue;

@@ -126,6 +126,28 @@ absl::Status PrepareMethods(Study& study, Runner& runner) {
   return absl::OkStatus();
 }
 
+// Only a default method gets this far; one that the user named has ended the run.
+void DropInapplicable(Study& study, const Runner& runner, const std::vector<std::size_t>& inputs,
+                      std::vector<MethodPlan>& plans) {
+  const auto refused = [&](const MethodPlan& plan, std::size_t model) {
+    for (const std::size_t input : inputs) {
+      const absl::Status status =
+          runner.Recall<v1::ExplainResponse>(ExplainCall(study, plan, model, input)).status();
+      if (IsAboutInput(status)) continue;
+      if (!IsNotApplicable(status)) return false;
+      study.Note(absl::StrCat(plan.name, " was skipped. ", status.message()));
+      return true;
+    }
+    return false;
+  };
+  std::erase_if(plans, [&](const MethodPlan& plan) {
+    for (std::size_t model = 0; model < study.models.size(); ++model) {
+      if (refused(plan, model)) return true;
+    }
+    return false;
+  });
+}
+
 }  // namespace
 
 v1::Replace ReplaceFor(const Study& study, std::size_t model) {
@@ -142,19 +164,20 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
   MethodResults results{.plans = PlansOf(study.session.options)};
 
   // The method changes fastest, so that one that the server refuses is met at once.
-  const std::size_t plans = results.plans.size();
   const std::size_t models = study.models.size();
   const auto place = [&](std::size_t index) {
+    const std::size_t plans = results.plans.size();
     return MethodScore{inputs[index / plans / models], index / plans % models, index % plans};
   };
   const auto make = [&](std::size_t index) {
     const MethodScore at = place(index);
     return ExplainCall(study, results.plans[at.plan], at.model, at.input);
   };
-  const std::size_t count = inputs.size() * models * plans;
-  if (absl::Status status = runner.Run("Explaining", count, make); !status.ok()) return status;
+  const auto count = [&] { return inputs.size() * models * results.plans.size(); };
+  if (absl::Status status = runner.Run("Explaining", count(), make); !status.ok()) return status;
+  DropInapplicable(study, runner, inputs, results.plans);
 
-  for (std::size_t index = 0; index < count; ++index) {
+  for (std::size_t index = 0; index < count(); ++index) {
     MethodScore score = place(index);
     const Call call = make(index);
     const auto response = runner.Recall<v1::ExplainResponse>(call);

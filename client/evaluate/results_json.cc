@@ -77,7 +77,7 @@ Json ModelJson(const Study& study, std::size_t m) {
 Json InputJson(const StudyInput& input) {
   Json fault;
   if (!input.fault.ok()) {
-    fault = {{"reason", GetErrorDetails(input.fault).reason},
+    fault = {{"reason", TextOrNull(GetErrorDetails(input.fault).reason)},
              {"message", std::string(input.fault.message())}};
   }
   return {{"line", input.line},

@@ -115,7 +115,8 @@ absl::Status Runner::Run(const std::string& title, std::size_t count, const Make
 void Runner::Finish(const Call& call, const absl::StatusOr<std::string>& outcome) {
   const std::lock_guard lock(mutex_);
   const absl::Status& status = outcome.status();
-  if (IsAboutServerLimit(status)) {
+  if (IsAboutServerLimit(status) ||
+      (IsNotApplicable(status) && session_.options.evaluate.methods.empty())) {
     passing_refusals_[call.Key()] = status;
   } else if (status.ok() || IsAboutInput(status) || IsTooManySets(call, status)) {
     failure_.Update(journal_.Add(call.Key(), call.Name(), outcome));

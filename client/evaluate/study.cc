@@ -197,15 +197,21 @@ absl::Status Screen(Study& study, Runner& runner) {
 absl::Status FindLanguageModel(Study& study, std::size_t model) {
   const absl::StatusOr<std::vector<std::size_t>> usable = study.Usable();
   if (!usable.ok()) return usable.status();
-  // Removing nothing leaves the language model nothing to do.
-  auto request = study.RequestFor<v1::ScoreRequest>(model, usable->front());
-  request.set_replace(v1::REPLACE_MARGINALIZE);
-  request.mutable_marginalize()->set_completions(1);
-  request.add_metrics(v1::METRIC_COMPREHENSIVENESS);
-  request.add_explanations();
-  const absl::StatusOr<v1::ScoreResponse> response = study.session.client.Score(request);
-  if (response.ok()) study.models[model].language_model = response->settings().language_model();
-  return response.status();
+  for (const std::size_t input : *usable) {
+    // Removing nothing leaves the language model nothing to do.
+    auto request = study.RequestFor<v1::ScoreRequest>(model, input);
+    request.set_replace(v1::REPLACE_MARGINALIZE);
+    *request.mutable_marginalize() = study.settings.marginalize();
+    request.add_metrics(v1::METRIC_COMPREHENSIVENESS);
+    request.add_explanations();
+    const absl::StatusOr<v1::ScoreResponse> response = study.session.client.Score(request);
+    if (IsAboutInput(response.status()) && input != usable->back()) continue;
+    if (!response.ok()) return response.status();
+    study.models[model].language_model = response->settings().language_model();
+    *study.settings.mutable_marginalize() = response->settings().marginalize();
+    break;
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace pith::evaluate

@@ -104,7 +104,8 @@ absl::StatusOr<Study> OpenStudy(const cli::Session& session);
 // Counts each input's units, and leaves out the inputs that any model cannot mask.
 absl::Status Screen(Study& study, Runner& runner);
 
-// Sets the model's `language_model`, which only a call with Marginalize reveals.
+// Sets the model's `language_model`, and the study's defaults for Marginalize, which only a call
+// with it reveals.
 absl::Status FindLanguageModel(Study& study, std::size_t model);
 
 }  // namespace pith::evaluate

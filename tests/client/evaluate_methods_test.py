@@ -218,6 +218,22 @@ def test_a_refused_method_ends_the_run_without_waiting_for_others(server, experi
     assert not (experiment.output / "results.json").exists()
 
 
+def test_a_method_that_does_not_apply_is_skipped_unless_it_was_named(server, experiment):
+    def refuse_taylor(request, context):
+        if (
+            isinstance(request, explain_pb2.ExplainRequest)
+            and method_of(request) == "taylor_search"
+        ):
+            refuse(context, Code.INVALID_ARGUMENT, "METHOD_NOT_APPLICABLE", "It needs a mask.")
+
+    server.before = refuse_taylor
+    assert "taylor_search was skipped. It needs a mask." in experiment.run("methods").stderr
+    scored = {score["method"] for score in experiment.results()["scores"]}
+    assert scored == set(budgets(server)) - {"taylor_search"}
+    assert len(scored) == 9
+    experiment.run("methods", "--methods", "lime,taylor_search", code=REFUSED)
+
+
 def test_json_prints_the_summary(experiment):
     result = experiment.run("methods", "--methods", "lime", "--json")
     assert json.loads(result.stdout) | {"scores": []} == experiment.results() | {"scores": []}

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from tests.client.command import REFUSED
+from tests.client.command import REFUSED, Code
 from tests.client.experiment import GROUPS, REPLICATES, check_interval, check_test, having, the
+from tests.client.fake_server import refuse
 from tests.client.toy_server import reviews
-from tests.support.api import common_pb2
+from tests.support.api import common_pb2, explain_pb2
 
 REMOVED = [0.2, 0.5, 0.8]
 
@@ -134,10 +135,26 @@ def test_inputs_without_a_known_label_are_left_out(experiment):
 
 def test_a_table_may_number_its_labels(experiment):
     experiment.data = experiment.data.with_suffix(".csv")
-    experiment.data.write_text("text,label\nwitty film,1\ndull plot,0\n")
+    experiment.data.write_text("text,label\nwitty film,1\ndull plot,0\nslow cast,-1\n")
     result = experiment.run("robustness", "--replace", "slice_out")
     assert [score["gold"] for score in experiment.results()["scores"]] == [1, 0]
     assert "read as places, from 0, in the list: neg, pos." in result.stderr
+
+
+def test_marginalize_records_the_servers_defaults_even_if_it_refuses_the_first_input(
+    server, experiment
+):
+    first = reviews(1)[0]["text"]
+
+    def refuse_first(request, context):
+        if isinstance(request, explain_pb2.ScoreRequest) and request.input.text == first:
+            refuse(context, Code.INVALID_ARGUMENT, "INPUT_TOO_LONG", "It is too long.")
+
+    server.before = refuse_first
+    experiment.run("robustness", "--replace", "marginalize")
+    results = experiment.results()
+    assert results["inputs"][0]["left_out"]["reason"] == "INPUT_TOO_LONG"
+    assert results["settings"]["completions"] == 10
 
 
 def test_a_model_without_one_label_per_input_is_refused(server, experiment):

@@ -183,7 +183,7 @@ TEST_F(RenderTest, SaliencesAreRankedByStrengthAndShownOnceUnlessTheyDiffer) {
 Salience: above 0 speaks for the label
   -0.4  --------------------  \x1b
   +0.1  +++++                 a
-  Completeness error: +0.002. If that is far from 0, raise --steps.
+  Completeness error: +0.002. If that is far from 0, raise --budget, and any --steps.
 
 m · 2 units · 8 evaluations in 6 passes (2 backward) · 40 language model passes · 0 ms
 )"));

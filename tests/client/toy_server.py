@@ -93,7 +93,13 @@ class ToyServer(FakeServer):
         if request.replace == common_pb2.REPLACE_MARGINALIZE:
             if not self.language_model:
                 refuse(context, Code.FAILED_PRECONDITION, "NO_LANGUAGE_MODEL", "It has no MLM.")
-            settings = {"language_model": self.language_model}
+            settings = {
+                "language_model": self.language_model,
+                "marginalize": {
+                    "completions": request.marginalize.completions or 10,
+                    "weights": request.marginalize.weights or "COMPLETION_WEIGHTS_LIKELIHOOD",
+                },
+            }
         # Each removed word leaves a bias that depends on the function, unless the model had CT.
         bias = 0 if request.model.startswith("ct") else 0.15 * request.replace
         scores = []
