@@ -7,7 +7,7 @@ def table(rows: Iterable[Cells]) -> str:
     """A column for each key of any row."""
     cells = list(rows)
     header = list(dict.fromkeys(key for row in cells for key in row))
-    lines = [
+    lines: list[Iterable[object]] = [
         header,
         ["---"] * len(header),
         *([row.get(key, "") for key in header] for row in cells),

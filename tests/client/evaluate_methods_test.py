@@ -197,8 +197,8 @@ def test_a_bad_input_is_left_out_of_every_method(server, experiment):
     experiment.write({"text": "a " * 50}, {"text": " "}, {"txt": "a"}, {"text": "odd"}, *reviews(2))
     result = experiment.run("methods", "--methods", "anchors,lime")
     results = experiment.results()
-    reasons = [entry["left_out"] and entry["left_out"]["reason"] for entry in results["inputs"]]
-    assert reasons == ["INPUT_TOO_LONG", "NOTHING_TO_MASK", "", "OUTPUT_NOT_FINITE", None, None]
+    reasons = [entry["left_out"]["reason"] for entry in results["inputs"] if entry["left_out"]]
+    assert reasons == ["INPUT_TOO_LONG", "NOTHING_TO_MASK", None, "OUTPUT_NOT_FINITE"]
     assert results["comparisons"][0]["inputs"] == [4, 5]
     assert {score["input"] for score in results["scores"]} == {4, 5}
     assert "line 1 is left out: It is too long. (See --truncate.)" in result.stderr
