@@ -53,8 +53,9 @@ MadeMethod ReadIntegratedGradients(const v1::IntegratedGradientsOptions& options
                        "a mask token for its baseline, and the model has none. Choose another "
                        "method.");
   }
+  constexpr int kMaxSteps = explain::kMaxBudget / explain::kCostPerProbe;
   const int steps = options.has_steps() ? options.steps() : explain::MostSteps(problem);
-  PITH_RETURN_IF_ERROR(CheckRange("integrated_gradients.steps", steps, 1, explain::kMaxBudget / 2));
+  PITH_RETURN_IF_ERROR(CheckRange("integrated_gradients.steps", steps, 1, kMaxSteps));
   settings.mutable_integrated_gradients()->set_steps(steps);
   return explain::MakeIntegratedGradients(problem, steps);
 }
