@@ -17,6 +17,7 @@ def main() -> None:
     parser.add_argument("output", type=Path, help="for models and reports; reuse it to resume")
     parser.add_argument("--size", choices=SIZES, default="laptop")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--inputs", type=int, help="compare methods on at most this many")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--threads", default="0", help="cores for the server; 0 is all")
     parser.add_argument("--binaries", type=Path, required=True, help=argparse.SUPPRESS)
@@ -26,6 +27,8 @@ def main() -> None:
             parser.error(f"{path} is missing. Put the data set there, or leave it out of --sets.")
 
     size = SIZES[options.size]
+    if options.inputs is not None:
+        size = size.with_at_most(options.inputs)
     output = options.output / options.size
     for name in options.sets:
         flags = ["--threads", options.threads]

@@ -1,6 +1,6 @@
 """How much of the paper to run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 SETS = ["sst2", "snli", "fever", "boolq", "multirc", "evidence_inference"]
 ROBUSTNESS_SETS = ["sst2", "snli"]
@@ -35,6 +35,10 @@ class Size:
     # comparison, which were trained under Attention Mask, are tested under every function.
     own_models: tuple[str, ...] = ()
 
+    def with_at_most(self, inputs: int) -> "Size":
+        plans = self.plans.items()
+        return replace(self, plans={n: replace(p, inputs=min(p.inputs, inputs)) for n, p in plans})
+
 
 _EQUAL: dict[str, tuple[str, ...]] = {"equal": ("--budget", "1000")}
 _CUT = ("--max_tokens", "128")
@@ -48,8 +52,8 @@ LAPTOP = Size(
     seeds=1,
     plans=dict.fromkeys(SETS, _TRIAL)
     | {
-        "sst2": Plan(("--epochs", "2"), 15, _EQUAL),
-        "snli": Plan(("--epochs", "1"), 15, _EQUAL),
+        "sst2": Plan(("--epochs", "2"), 25, _EQUAL),
+        "snli": Plan(("--epochs", "1"), 25, _EQUAL),
         "fever": Plan(("--epochs", "1", "--batch_size", "8", *_CUT), 10, _EQUAL, _THREE_METHODS),
     },
     short_inputs=10,

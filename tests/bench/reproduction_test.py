@@ -25,8 +25,8 @@ def test_the_papers_plan_runs_through_and_a_second_run_repeats_nothing(tmp_path)
     plan = PAPER.plans["sst2"]
     flags = list(plan.training)
     flags[flags.index("--epochs") + 1] = "1"
-    plan = dataclasses.replace(plan, training=tuple(flags), inputs=1)
-    size = dataclasses.replace(PAPER, base=str(base), seeds=1, plans={"sst2": plan})
+    plan = dataclasses.replace(plan, training=tuple(flags))
+    size = dataclasses.replace(PAPER, base=str(base), seeds=1, plans={"sst2": plan}).with_at_most(1)
     output = tmp_path / "output"
     server_flags = ["--model_root", str(tmp_path), "--language_model", str(base)]
 
