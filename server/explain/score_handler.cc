@@ -176,7 +176,9 @@ absl::Status RunRound(const Engine& engine, std::string_view method, Job job, Ca
   const int units = job.input.unit_count();
   const std::vector<Mask> masks = job.Masks();
   std::int64_t removed_tokens = 0;
-  for (const Mask& mask : masks) removed_tokens += RemovedTokens(job.input, mask);
+  if (job.masking.marginalize) {
+    for (const Mask& mask : masks) removed_tokens += RemovedTokens(job.input, mask);
+  }
   PITH_ASSIGN_OR_RETURN(const auto session,
                         OpenSession(engine, job.input, job.masking, removed_tokens,
                                     job.settings.reproducible(), call));
