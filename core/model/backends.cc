@@ -39,7 +39,7 @@ absl::StatusOr<Backends> OnKernels(const Config& config, Weights weights,
 
 }  // namespace
 
-absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::SafetensorsFile& file,
+absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::StoredWeights& file,
                                       const BackendOptions& options) {
   return CatchTorchErrors([&]() -> absl::StatusOr<Backends> {
     const bool float16 = options.device.gpu && options.float16;

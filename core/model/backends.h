@@ -4,7 +4,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "core/checkpoint/safetensors.h"
+#include "core/checkpoint/stored_weights.h"
 #include "core/model/packed_backend.h"
 #include "core/schedule/gradient_backend.h"
 
@@ -17,7 +17,7 @@ struct Backends {
 
 // Reads a model's weights, and readies its passes. On a CPU that Pith has kernels for, the packed
 // pass runs on those, if in a first run they agree with LibTorch's operators.
-absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::SafetensorsFile& file,
+absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::StoredWeights& file,
                                       const BackendOptions& options);
 
 }  // namespace pith::model

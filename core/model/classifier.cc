@@ -1,7 +1,7 @@
 #include "core/model/classifier.h"
 
 #include "core/base/error.h"
-#include "core/checkpoint/safetensors.h"
+#include "core/checkpoint/stored_weights.h"
 #include "core/model/language_model.h"
 
 namespace pith::model {
@@ -31,8 +31,7 @@ absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
   Classifier classifier;
   PITH_ASSIGN_OR_RETURN(classifier.config, ReadConfig(folder));
   const Config& config = classifier.config;
-  PITH_ASSIGN_OR_RETURN(const auto file,
-                        checkpoint::SafetensorsFile::Open(folder / "model.safetensors"));
+  PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(folder));
   PITH_ASSIGN_OR_RETURN(const Backends backends, LoadBackends(config, *file, options.backend));
   classifier.packed = backends.packed;
   classifier.gradients = backends.gradients;

@@ -16,12 +16,12 @@
 namespace pith::model {
 namespace {
 
-using checkpoint::SafetensorsFile;
+using checkpoint::StoredWeights;
 using checkpoint::TensorInfo;
 
 // Also tries the older spellings of LayerNorm, and the names of a base model, which lack the
 // prefix.
-const TensorInfo* Find(const Config& config, const SafetensorsFile& file, const std::string& name) {
+const TensorInfo* Find(const Config& config, const StoredWeights& file, const std::string& name) {
   const std::string old_name = absl::StrReplaceAll(
       name, {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
   const std::string prefix = Cat(config.family->model_type, ".");
@@ -35,7 +35,7 @@ const TensorInfo* Find(const Config& config, const SafetensorsFile& file, const 
   return nullptr;
 }
 
-absl::Status Mismatch(const SafetensorsFile& file, std::string_view cause) {
+absl::Status Mismatch(const StoredWeights& file, std::string_view cause) {
   return Error(
       absl::StatusCode::kDataLoss, "CHECKPOINT_INCONSISTENT",
       Cat(Quote(file.path().string()), " ", cause, ". Save the model again with save_pretrained."));
@@ -107,7 +107,7 @@ std::vector<Parameter> ListParameters(const Config& config, int labels, Weights&
   return parameters;
 }
 
-absl::StatusOr<int> CountLabels(const Config& config, const SafetensorsFile& file) {
+absl::StatusOr<int> CountLabels(const Config& config, const StoredWeights& file) {
   if (config.predicts_tokens) {
     const std::string transform = Cat(config.family->token_head.transform, ".weight");
     if (Find(config, file, transform) != nullptr) return config.vocabulary;
@@ -139,11 +139,11 @@ absl::StatusOr<int> CountLabels(const Config& config, const SafetensorsFile& fil
   return static_cast<int>(head->shape[0]);
 }
 
-bool IsStored(const Config& config, const SafetensorsFile& file, const Parameter& parameter) {
+bool IsStored(const Config& config, const StoredWeights& file, const Parameter& parameter) {
   return Find(config, file, parameter.names.front()) != nullptr;
 }
 
-absl::Status CheckStored(const Config& config, const SafetensorsFile& file,
+absl::Status CheckStored(const Config& config, const StoredWeights& file,
                          const Parameter& parameter) {
   for (const std::string& name : parameter.names) {
     const TensorInfo* info = Find(config, file, name);
@@ -163,7 +163,7 @@ absl::Status CheckStored(const Config& config, const SafetensorsFile& file,
   return absl::OkStatus();
 }
 
-absl::StatusOr<at::Tensor> ReadParameter(const Config& config, const SafetensorsFile& file,
+absl::StatusOr<at::Tensor> ReadParameter(const Config& config, const StoredWeights& file,
                                          const Parameter& parameter, c10::ScalarType dtype) {
   PITH_RETURN_IF_ERROR(CheckStored(config, file, parameter));
   std::vector<at::Tensor> parts;
@@ -180,7 +180,7 @@ absl::StatusOr<at::Tensor> ReadParameter(const Config& config, const Safetensors
   return parts.size() == 1 ? parts.front() : at::cat(parts);
 }
 
-absl::StatusOr<Weights> LoadWeights(const Config& config, const SafetensorsFile& file,
+absl::StatusOr<Weights> LoadWeights(const Config& config, const StoredWeights& file,
                                     c10::Device device, c10::ScalarType dtype) {
   PITH_ASSIGN_OR_RETURN(const int labels, CountLabels(config, file));
   Weights weights;

@@ -7,7 +7,7 @@
 #include <ATen/core/Tensor.h>
 #include <absl/status/statusor.h>
 
-#include "core/checkpoint/safetensors.h"
+#include "core/checkpoint/stored_weights.h"
 #include "core/model/config.h"
 
 namespace pith::model {
@@ -54,22 +54,22 @@ struct Parameter {
 std::vector<Parameter> ListParameters(const Config& config, int labels, Weights& weights);
 
 // The number of outputs of the checkpoint's classification head. Fails if it has none.
-absl::StatusOr<int> CountLabels(const Config& config, const checkpoint::SafetensorsFile& file);
+absl::StatusOr<int> CountLabels(const Config& config, const checkpoint::StoredWeights& file);
 
-bool IsStored(const Config& config, const checkpoint::SafetensorsFile& file,
+bool IsStored(const Config& config, const checkpoint::StoredWeights& file,
               const Parameter& parameter);
 
 // Checks, from the header alone, that the file holds `parameter` in its shape.
-absl::Status CheckStored(const Config& config, const checkpoint::SafetensorsFile& file,
+absl::Status CheckStored(const Config& config, const checkpoint::StoredWeights& file,
                          const Parameter& parameter);
 
 // Reads one parameter onto the CPU.
 absl::StatusOr<at::Tensor> ReadParameter(const Config& config,
-                                         const checkpoint::SafetensorsFile& file,
+                                         const checkpoint::StoredWeights& file,
                                          const Parameter& parameter, c10::ScalarType dtype);
 
 // Reads a model onto `device`, with the encoder in `dtype`.
-absl::StatusOr<Weights> LoadWeights(const Config& config, const checkpoint::SafetensorsFile& file,
+absl::StatusOr<Weights> LoadWeights(const Config& config, const checkpoint::StoredWeights& file,
                                     c10::Device device, c10::ScalarType dtype);
 
 // Writes `weights` in float32, under the names that transformers gives them.

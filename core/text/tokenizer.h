@@ -38,7 +38,7 @@ struct Encoding {
   std::vector<Range> dropped;
 };
 
-enum class Family { kWordPiece, kByteLevelBpe };
+enum class Family { kWordPiece, kByteLevelBpe, kUnigram };
 
 // Turns text into the ids that Hugging Face's tokenizers give, with offsets. The one difference is
 // that special tokens typed in the text are plain text. Immutable, so thread-safe.

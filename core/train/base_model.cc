@@ -9,8 +9,7 @@ namespace pith::train {
 absl::StatusOr<BaseModel> InspectBaseModel(const std::filesystem::path& folder) {
   BaseModel base;
   PITH_ASSIGN_OR_RETURN(base.config, model::ReadConfig(folder));
-  PITH_ASSIGN_OR_RETURN(const auto file,
-                        checkpoint::SafetensorsFile::Open(folder / "model.safetensors"));
+  PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(folder));
   model::Weights unread;
   for (const model::Parameter& parameter : model::ListParameters(base.config, 1, unread)) {
     if (!parameter.in_head) PITH_RETURN_IF_ERROR(model::CheckStored(base.config, *file, parameter));

@@ -65,7 +65,7 @@ class TorchLearner final : public Learner {
     }).IgnoreError();
   }
 
-  absl::Status Initialize(const SafetensorsFile& base, bool mixed_precision) {
+  absl::Status Initialize(const checkpoint::StoredWeights& base, bool mixed_precision) {
     PITH_RETURN_IF_ERROR(CheckMemory(device_, parameters_));
     return OnDevice([&]() -> absl::Status {
       bfloat16_ = mixed_precision && (!device_.gpu || cuda::HasBfloat16());
@@ -157,7 +157,8 @@ class TorchLearner final : public Learner {
   }
 
   // New matrices are drawn as transformers draws them; new biases are zero.
-  absl::StatusOr<at::Tensor> InitialValue(const SafetensorsFile& base, const Parameter& parameter,
+  absl::StatusOr<at::Tensor> InitialValue(const checkpoint::StoredWeights& base,
+                                          const Parameter& parameter,
                                           const at::Generator& generator) const {
     const bool is_output = parameter.tensor == &weights_.classifier.weight ||
                            parameter.tensor == &weights_.classifier.bias;
@@ -213,7 +214,7 @@ absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const fs::path& base,
                                                          const model::Device& device,
                                                          bool mixed_precision) {
   PITH_ASSIGN_OR_RETURN(model::Config config, model::ReadConfig(base));
-  PITH_ASSIGN_OR_RETURN(const auto file, SafetensorsFile::Open(base / "model.safetensors"));
+  PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(base));
   auto learner = std::make_unique<TorchLearner>(std::move(config), options, device);
   PITH_RETURN_IF_ERROR(learner->Initialize(*file, mixed_precision));
   return learner;

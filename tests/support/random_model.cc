@@ -40,7 +40,7 @@ RandomModel::RandomModel(const model::Family& family, const Shape& shape) {
   if (const absl::Status status = model::SaveWeights(config_, weights, path); !status.ok()) {
     throw std::runtime_error(status.ToString());
   }
-  file_ = checkpoint::SafetensorsFile::Open(path).value();
+  file_ = checkpoint::OpenWeights(folder_.path()).value();
 }
 
 }  // namespace pith::testing

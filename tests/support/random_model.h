@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/checkpoint/safetensors.h"
+#include "core/checkpoint/stored_weights.h"
 #include "core/model/config.h"
 #include "tests/support/temp_dir.h"
 
@@ -25,12 +25,12 @@ class RandomModel {
   // It has no tokenizer.
   const std::filesystem::path& folder() const { return folder_.path(); }
   const model::Config& config() const { return config_; }
-  const checkpoint::SafetensorsFile& file() const { return *file_; }
+  const checkpoint::StoredWeights& file() const { return *file_; }
 
  private:
   TempDir folder_;
   model::Config config_;
-  std::unique_ptr<checkpoint::SafetensorsFile> file_;
+  std::unique_ptr<checkpoint::StoredWeights> file_;
 };
 
 }  // namespace pith::testing
