@@ -6,14 +6,20 @@
 #include "core/base/strings.h"
 #include "core/explain/level.h"
 #include "core/explain/sets.h"
+#include "core/explain/stall.h"
 
 namespace pith::explain {
 namespace {
 
 class InterleavedSearches final : public Method {
  public:
-  InterleavedSearches(std::vector<std::unique_ptr<CellSearch>> searches, Passes passes, int cost)
-      : searches_(std::move(searches)), masks_(searches_.size()), passes_(passes), cost_(cost) {}
+  InterleavedSearches(const Problem& problem, std::vector<std::unique_ptr<CellSearch>> searches,
+                      Passes passes)
+      : searches_(std::move(searches)),
+        watches_(searches_.size(), StallWatch(problem)),
+        masks_(searches_.size()),
+        passes_(passes),
+        cost_(passes == Passes::kForward ? problem.cost_per_mask : kCostPerProbe) {}
 
   // The cells take turns, so that a round cut short by a deadline serves them evenly.
   Proposal Propose(bool late) override {
@@ -53,6 +59,11 @@ class InterleavedSearches final : public Method {
       searches_[search]->Charge(cost_);
       changed |= searches_[search]->Observe(index, masks_[search][index], scores[i]);
     }
+    for (std::size_t search = 0; search < searches_.size(); ++search) {
+      const Cell& cell = searches_[search]->cell();
+      if (cell.stop_reason != StopReason::kRunning || !cell.answered()) continue;
+      if (watches_[search].HasStalled(cell)) searches_[search]->Stop(StopReason::kStalled);
+    }
     return changed;
   }
 
@@ -65,6 +76,7 @@ class InterleavedSearches final : public Method {
 
  private:
   std::vector<std::unique_ptr<CellSearch>> searches_;
+  std::vector<StallWatch> watches_;
   std::vector<std::vector<Mask>> masks_;      // Each search's part of the open round.
   std::vector<std::pair<int, int>> origins_;  // Where each mask of that round is in masks_.
   Passes passes_;
@@ -76,8 +88,9 @@ class ListSearch final : public CellSearch {
   ListSearch(const Problem& problem, const Cell& blank, SetList list)
       : CellSearch(blank),
         list_(std::move(list)),
-        width_(problem.trace ? kNarrow
-                             : std::clamp(kPerMetric / problem.levels(), kNarrow, kWide)) {}
+        width_(problem.trace || problem.early_stopping
+                   ? kNarrow
+                   : std::clamp(kPerMetric / problem.levels(), kNarrow, kWide)) {}
 
   std::vector<Mask> Propose(bool /*late*/) override {
     std::vector<Mask> masks(std::min(width_, list_.count - scored_));
@@ -91,7 +104,8 @@ class ListSearch final : public CellSearch {
   }
 
  private:
-  // Masks in a round. Wide rounds fill batches better, and narrow ones make a finer trace.
+  // Masks in a round. Wide rounds fill batches better, and narrow ones make a finer trace
+  // and an earlier stop.
   static constexpr int kNarrow = 10;
   static constexpr int kWide = 64;
   static constexpr int kPerMetric = 256;
@@ -124,9 +138,7 @@ std::unique_ptr<Method> SearchCells(
       searches.push_back(make({.metric = metric, .level = level}));
     }
   }
-  return std::make_unique<InterleavedSearches>(
-      std::move(searches), passes,
-      passes == Passes::kForward ? problem.cost_per_mask : kCostPerProbe);
+  return std::make_unique<InterleavedSearches>(problem, std::move(searches), passes);
 }
 
 SetList ListUpTo(int limit, int units, int size) {

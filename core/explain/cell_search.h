@@ -29,6 +29,7 @@ class CellSearch {
   virtual bool Observe(int index, const Mask& mask, const Score& score) = 0;
 
   void Charge(int passes) { cell_.evaluations += passes; }
+  void Stop(StopReason reason) { cell_.stop_reason = reason; }
 
  protected:
   explicit CellSearch(const Cell& blank) : cell_(blank) {}

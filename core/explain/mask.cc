@@ -20,11 +20,7 @@ int Mask::Count() const {
 std::vector<int> Mask::Ones() const {
   std::vector<int> ones;
   ones.reserve(Count());
-  for (int index = 0; index < std::ssize(words_); ++index) {
-    for (std::uint64_t word = words_[index]; word != 0; word &= word - 1) {
-      ones.push_back(index * kWordBits + std::countr_zero(word));
-    }
-  }
+  ForEachOne([&](int unit) { ones.push_back(unit); });
   return ones;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -30,6 +31,14 @@ class Mask {
   int Count() const;
   // The positions of the ones, in rising order.
   std::vector<int> Ones() const;
+  template <typename Visit>
+  void ForEachOne(Visit visit) const {
+    for (int index = 0; index < std::ssize(words_); ++index) {
+      for (std::uint64_t word = words_[index]; word != 0; word &= word - 1) {
+        visit(index * kWordBits + std::countr_zero(word));
+      }
+    }
+  }
   // The position of the `n`th bit, from 0, that equals `value`. There must be one.
   int Select(bool value, int n) const;
 

@@ -17,6 +17,7 @@ enum class StopReason {
   kDeadline,
   kExhausted,  // Every set of the cell's size was scored.
   kComplete,   // The method came to its own end.
+  kStalled,    // Early stopping found no more gain.
 };
 
 // How often samples that keep a set also keep the decision.
@@ -25,6 +26,14 @@ struct Anchor {
   double lower_bound = 0;
   std::int64_t samples = 0;
   bool found = false;
+};
+
+// What is known of a set that should be as small as will do a job.
+struct Smallest {
+  bool found = false;
+  // No smaller set does the job or, unless `found`, no set at all.
+  bool proven = false;
+  int lower_bound = 0;
 };
 
 // The best set that a method has found for one metric at one level.
@@ -36,6 +45,7 @@ struct Cell {
   int evaluations = 0;  // Passes charged to this cell alone.
   StopReason stop_reason = StopReason::kRunning;
   std::optional<Anchor> anchor;
+  std::optional<Smallest> smallest;
 
   // Whether `set` and `log_odds` hold anything yet. The empty set is an answer.
   bool answered() const { return set.size() > 0; }
@@ -80,6 +90,9 @@ class Method {
   // `late` is false at first and stays true once the deadline has passed. The method then proposes
   // only what it needs to answer every cell.
   virtual Proposal Propose(bool late) = 0;
+
+  // Takes the whole input's score, once, before the first Observe().
+  virtual void Begin(const Score& /*whole*/) {}
 
   // Takes the scores of the last proposal, or of a prefix of it if the deadline has passed. Returns
   // whether any cell's best set changed.

@@ -38,6 +38,11 @@ inline bool IsBetter(Metric metric, double log_odds, double incumbent) {
   return metric == Metric::kSufficiency ? log_odds > incumbent : log_odds < incumbent;
 }
 
+// The log-odds, turned so that higher is better for `metric`.
+inline double Merit(Metric metric, double log_odds) {
+  return metric == Metric::kSufficiency ? log_odds : -log_odds;
+}
+
 // How far the target label fell under a mask: either metric's value, given that metric's mask.
 struct Drop {
   double probability = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +15,12 @@ inline constexpr int kMaxBudget = 100'000;
 // A gradient takes a forward and a backward pass.
 inline constexpr int kCostPerProbe = 2;
 
+// A cell's search ends once it has spent `patience` passes without a gain above `min_gain`.
+struct EarlyStopping {
+  int patience = 1;
+  double min_gain = 0;
+};
+
 // What a method is asked to find. Budgets and costs are in passes.
 struct Problem {
   int units = 0;
@@ -25,6 +32,8 @@ struct Problem {
   int cost_per_mask = 1;
   // Asks for narrow rounds where wide ones would do, for a finer trace. It changes no result.
   bool trace = false;
+  // Only for the searches that have a best set from their first round on.
+  std::optional<EarlyStopping> early_stopping;
 
   int levels() const { return static_cast<int>(sizes.size()); }
   // How many masks the budget pays for.

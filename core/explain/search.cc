@@ -74,6 +74,7 @@ class Search : public std::enable_shared_from_this<Search> {
       const std::span<const float> whole = logits->row(0);
       result_.logits.assign(whole.begin(), whole.end());
       result_.target = options_.target.value_or(PredictedLabel(whole));
+      method_->Begin({TargetLogOdds(whole), KeepsDecision(whole)});
     }
     for (int row = 0; row < logits->rows(); ++row) {
       known_.push_back({TargetLogOdds(logits->row(row)), KeepsDecision(logits->row(row))});

@@ -18,11 +18,15 @@ class ForwardTask final : public Task {
         input_(std::move(input)),
         masks_(std::move(round.masks)),
         done_(std::move(done)) {
-    shape_ = {.model = backend_.get(),
-              .whole_cost = input_->sequences.front().size(),
-              .deadline = round.deadline,
-              .required = round.required};
+    shape_ = {.model = backend_.get(), .deadline = round.deadline, .required = round.required};
     shape_.costs.reserve(masks_.size());
+    if (masks_.empty() || masks_.front().size() == 0) {
+      for (int row = 0; row < std::ssize(masks_); ++row) {
+        shape_.costs.push_back(SequenceOf(row).size());
+      }
+      return;
+    }
+    shape_.whole_cost = input_->sequences.front().size();
     for (const explain::Mask& mask : masks_) shape_.costs.push_back(input_->lengths(mask));
   }
 

@@ -10,7 +10,8 @@
 
 namespace pith::schedule {
 
-// What masks act on: one sequence for all of them, or one for each that differ only in their ids.
+// What masks act on: one sequence for all of them, or one for each. Those differ only in their ids,
+// unless they have no units.
 struct MaskedSequences {
   explicit MaskedSequences(std::vector<Sequence> all)
       : sequences(std::move(all)), lengths(sequences.front()) {}

@@ -110,7 +110,8 @@ Scheduler::Part Scheduler::Client::Start(int rows, Clock::time_point now) {
   const Part part{.client = this,
                   .rows = {task_.get(), started_, rows},
                   .computed_tokens = tokens,
-                  .skipped_tokens = std::int64_t{rows} * task_->shape().whole_cost - tokens};
+                  .skipped_tokens = std::max<std::int64_t>(
+                      std::int64_t{rows} * task_->shape().whole_cost - tokens, 0)};
   AccountUntil(now);
   ++running_;
   started_ += rows;

@@ -5,7 +5,9 @@
 
 namespace pith::schedule {
 
-int Sequence::units() const { return std::ranges::max(tokens, {}, &Token::unit).unit + 1; }
+int Sequence::units() const {
+  return tokens.empty() ? 0 : std::ranges::max(tokens, {}, &Token::unit).unit + 1;
+}
 
 RowLengths::RowLengths(const Sequence& sequence) : always_(sequence.size()) {
   if (!sequence.drops_removed()) return;

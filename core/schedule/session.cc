@@ -35,6 +35,13 @@ class QueuedSession final : public Session {
         MakeGradientTask(request_.gradients, request_.sequence, std::move(round), std::move(done)));
   }
 
+  void Classify(std::vector<Sequence> sequences, Done done) override {
+    explain::Round round{.masks = std::vector<explain::Mask>(sequences.size())};
+    queue_->Submit(MakeForwardTask(request_.backend,
+                                   std::make_shared<MaskedSequences>(std::move(sequences)),
+                                   std::move(round), std::move(done)));
+  }
+
   Usage usage() const override { return queue_->usage(); }
 
  private:

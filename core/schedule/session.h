@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <vector>
 
 #include "core/explain/evaluator.h"
 #include "core/schedule/backend.h"
@@ -16,11 +17,16 @@ namespace pith::schedule {
 // One request's way to the device. Its callbacks run on the scheduler's threads.
 class Session : public explain::Evaluator {
  public:
+  // Runs each of `sequences` whole, instead of the request's own, as one round. `done` is called
+  // as Evaluate() calls it.
+  virtual void Classify(std::vector<Sequence> sequences, Done done) = 0;
+
   virtual Usage usage() const = 0;
 };
 
 struct SessionRequest {
   std::shared_ptr<const Backend> backend;
+  // May be empty if only Classify() is used.
   Sequence sequence;
   // Never share a batch, so that the results do not depend on other traffic.
   bool exclusive = false;

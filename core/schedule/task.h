@@ -43,7 +43,7 @@ class Task {
     const void* model = nullptr;
     // Of each row, in tokens. A token that also runs backward counts twice.
     std::vector<int> costs;
-    // The cost of a row with nothing removed.
+    // The cost of a row with nothing removed, or 0 if rows have nothing to remove.
     int whole_cost = 0;
     // A limit below the scheduler's, for rows that take far more memory than a forward pass.
     int max_batch_cost = std::numeric_limits<int>::max();

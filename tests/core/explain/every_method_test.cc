@@ -13,6 +13,7 @@
 #include "core/explain/anchors.h"
 #include "core/explain/exhaustive_search.h"
 #include "core/explain/gradient_search.h"
+#include "core/explain/guided/guided_search.h"
 #include "core/explain/integrated_gradients.h"
 #include "core/explain/level.h"
 #include "core/explain/lime.h"
@@ -42,6 +43,7 @@ void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.name; 
 std::vector<Subject> Subjects() {
   return {{"ParallelLocalSearch", Kind::kSearch,
            [](const Problem& p) { return MakeParallelLocalSearch(p); }},
+          {"GuidedSearch", Kind::kSearch, MakeGuidedSearch},
           {"RandomSearch", Kind::kSearch, MakeRandomSearch},
           {"ExhaustiveSearch", Kind::kSearch, MakeExhaustiveSearch},
           {"OrderedSearch", Kind::kSearch, MakeOrderedSearch},
@@ -60,6 +62,8 @@ class EveryMethodTest : public ::testing::TestWithParam<Subject> {
                          int patience = FakeEvaluator::kPatient) {
     return Solve(GetParam().make, problem, model, std::move(options), patience);
   }
+
+  static bool IsGuided() { return GetParam().name == "GuidedSearch"; }
 
   static int MinimumBudget(Problem problem) {
     problem.budget_per_metric = 0;
@@ -87,7 +91,7 @@ class EveryMethodTest : public ::testing::TestWithParam<Subject> {
     ASSERT_EQ(result.cells.size(), problem.metrics.size() * problem.levels());
     ASSERT_EQ(result.evaluations.size(), problem.metrics.size());
     ASSERT_EQ(result.saliences.size(),
-              GetParam().kind == Kind::kSalience ? problem.metrics.size() : 0);
+              GetParam().kind == Kind::kSalience || IsGuided() ? problem.metrics.size() : 0);
     for (int i = 0; i < std::ssize(result.cells); ++i) {
       const Cell& cell = result.cells[i];
       const int metric = i / problem.levels();
@@ -161,8 +165,11 @@ TEST_P(EveryMethodTest, NeverBeatsBruteForceAndEqualsItWhenExhausted) {
         const int cost = GetParam().name == "TaylorSearch" ? 2 : problem.cost_per_mask;
         EXPECT_EQ(cell.log_odds, best);
         EXPECT_EQ(cell.stop_reason, StopReason::kExhausted);
-        EXPECT_EQ(cell.evaluations,
-                  cost * CountSets(problem.units, problem.sizes[cell.level], 999));
+        const int size = problem.sizes[cell.level];
+        const bool shared =
+            IsGuided() &&
+            std::ranges::find(problem.sizes, size) - problem.sizes.begin() < cell.level;
+        EXPECT_EQ(cell.evaluations, shared ? 0 : cost * CountSets(problem.units, size, 999));
       }
     }
   }
@@ -194,7 +201,7 @@ TEST_P(EveryMethodTest, AResultDependsOnNeitherTheOtherMetricNorTheTrace) {
       EXPECT_EQ(cell.evaluations, other.evaluations);
       EXPECT_EQ(cell.stop_reason, other.stop_reason);
     }
-    if (GetParam().kind == Kind::kSalience) {
+    if (!alone.saliences.empty()) {
       EXPECT_EQ(alone.saliences[0].importances, both.saliences[1].importances);
     }
   }
@@ -216,7 +223,7 @@ TEST_P(EveryMethodTest, ATraceRisesInEvaluationsAndEndsAtTheAnswer) {
     EXPECT_EQ(trace.back().log_odds, outcome.cells[i].log_odds);
     for (std::size_t point = 1; point < trace.size(); ++point) {
       EXPECT_THAT(trace[point].evaluations - trace[point - 1].evaluations,
-                  ::testing::AllOf(::testing::Gt(0), ::testing::Le(20)));
+                  ::testing::AllOf(::testing::Gt(0), ::testing::Le(IsGuided() ? 24 : 20)));
     }
   }
 }

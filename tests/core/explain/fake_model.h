@@ -14,6 +14,7 @@
 
 #include <absl/functional/any_invocable.h>
 
+#include "core/base/random.h"
 #include "core/explain/problem.h"
 #include "core/explain/search.h"
 
@@ -53,6 +54,13 @@ inline FakeModel Linear(const std::vector<double>& weights, double bias = 0) {
 
 inline FakeModel Constant(int units, double output) {
   return Linear(std::vector<double>(units), output);
+}
+
+// From -1 to 1.
+inline std::vector<double> DrawWeights(int units, Random& random) {
+  std::vector<double> weights(units);
+  for (double& weight : weights) weight = 2 * random.Uniform() - 1;
+  return weights;
 }
 
 // Has no structure for a search to lean on.

@@ -1,0 +1,29 @@
+// Cuts an input that is too long for a model into overlapping parts that are not.
+#pragma once
+
+#include <vector>
+
+#include "core/text/tokenizer.h"
+
+namespace pith::text {
+
+// A stretch of the longer segment. The model reads it with all the tokens outside that segment.
+struct Window {
+  // Encoding::tokens[first_token, end_token) of the whole input.
+  int first_token = 0;
+  int end_token = 0;
+  Range range;
+};
+
+// The tokens that every window repeats: the special ones and the shorter segment.
+int FixedTokens(const Encoding& whole);
+
+// Windows of at most `room` tokens that cover the longer segment of `whole`, in reading order. Each
+// repeats at least the share `overlap` of `room` from the one before, so far as that lets it move
+// on. Cuts fall between words where one is near, and otherwise between characters.
+std::vector<Window> CutIntoWindows(const Encoding& whole, int room, double overlap);
+
+// What the model reads of `whole` through `window`, whose segment has `segment_bytes`.
+Encoding EncodeWindow(const Encoding& whole, const Window& window, int segment_bytes);
+
+}  // namespace pith::text
