@@ -2,8 +2,9 @@ pith_library(pith_server
   SOURCES admission.cc call_metrics.cc enums.cc grpc_status.cc metrics.cc paging.cc
           request_fields.cc server.cc tokenized_input.cc
           explain/explain_handler.cc explain/explain_reply.cc explain/explain_service.cc
-          explain/masking.cc explain/methods.cc explain/prepared_input.cc explain/reactors.cc
-          explain/replies.cc explain/score_handler.cc explain/tokenize_handler.cc
+          explain/masking.cc explain/methods.cc explain/prepared_input.cc explain/problem_fields.cc
+          explain/reactors.cc explain/replies.cc explain/score_handler.cc
+          explain/tokenize_handler.cc explain/window_choice.cc
           models/language_models.cc models/model_loader.cc models/model_manager.cc
           models/model_service.cc models/record.cc models/registry.cc
           store/database.cc store/job_store.cc store/model_store.cc store/state_dir.cc

@@ -22,6 +22,8 @@ v1::StopReason ToProto(explain::StopReason reason) {
       return v1::STOP_REASON_EXHAUSTED;
     case explain::StopReason::kComplete:
       return v1::STOP_REASON_COMPLETE;
+    case explain::StopReason::kStalled:
+      return v1::STOP_REASON_STALLED;
     case explain::StopReason::kRunning:
       break;
   }

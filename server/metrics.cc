@@ -100,6 +100,8 @@ struct Metrics::Series {
   Family<Counter>& charged =
       Counters("pith_passes_charged_total", "Evaluations charged in answers, run or looked up.");
   Family<Counter>& spent = Counters("pith_passes_spent_total", "Passes that searches really ran.");
+  Family<Counter>& unspent =
+      Counters("pith_passes_unspent_total", "Budget that searches had left when they answered.");
 
   Counter& language_model_passes =
       Counters("pith_language_model_passes_total", "Tokens drawn from masked language models.")
@@ -166,14 +168,15 @@ void Metrics::RecordWork(std::string_view method, const schedule::Usage& usage) 
 }
 
 void Metrics::RecordSearch(const Search& search) {
-  constexpr std::array kEnds = {"budget",   "deadline",  "exhausted",
-                                "complete", "cancelled", "failed"};
+  constexpr std::array kEnds = {"budget",  "deadline",  "exhausted", "complete",
+                                "stalled", "cancelled", "failed"};
   const std::string model(search.model);
   series_->searches.Add({{"model", model}, {"end", kEnds.at(static_cast<std::size_t>(search.end))}})
       .Increment();
   series_->requested.Add({{"model", model}}).Increment(search.requested);
   series_->charged.Add({{"model", model}}).Increment(search.charged);
   series_->spent.Add({{"model", model}}).Increment(search.spent);
+  series_->unspent.Add({{"model", model}}).Increment(search.unspent);
 }
 
 void Metrics::RecordBatch(const schedule::BatchReport& batch) {

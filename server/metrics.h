@@ -17,7 +17,7 @@ namespace pith::server {
 // Labels hold only names that the server itself knows, never a caller's. Thread-safe.
 class Metrics {
  public:
-  enum class SearchEnd { kBudget, kDeadline, kExhausted, kComplete, kCancelled, kFailed };
+  enum class SearchEnd { kBudget, kDeadline, kExhausted, kComplete, kStalled, kCancelled, kFailed };
 
   struct Search {
     std::string_view model;
@@ -25,6 +25,7 @@ class Metrics {
     std::int64_t requested = 0;
     std::int64_t charged = 0;
     std::int64_t spent = 0;
+    std::int64_t unspent = 0;
   };
 
   // The state of the server at the moment of a scrape.

@@ -75,8 +75,8 @@ class RunningServer final : public Server {
                              .mixed_precision = device.gpu && options.precision != "float32"});
     }
     services_.push_back(MakeExplainService(
-        {registry_, language_models_, language_model_passes_, scheduler_, metrics_}, admission_,
-        preparation_));
+        {registry_, language_models_, language_model_passes_, scheduler_, preparation_, metrics_},
+        admission_));
     services_.push_back(MakeModelService(models_));
     services_.push_back(MakeTrainService(state_.get(), jobs_.get(), models_));
   }

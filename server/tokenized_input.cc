@@ -1,5 +1,7 @@
 #include "server/tokenized_input.h"
 
+#include <algorithm>
+#include <limits>
 #include <optional>
 
 #include "core/base/error.h"
@@ -26,6 +28,38 @@ absl::StatusOr<std::vector<text::Range>> ProtectedRanges(const v1::Input& input,
         text.ToRange(input.protected_spans(i), Cat("input.protected_spans[", i, "]")));
   }
   return ranges;
+}
+
+void FindUnits(TokenizedInput& input) {
+  input.units = text::SplitIntoUnits(input.text.segment(0), input.text.segment(1), input.encoding,
+                                     FromProto(input.unit), input.protect);
+}
+
+// None if `whole` has at most `limit` tokens.
+absl::StatusOr<std::vector<text::Window>> FindWindows(const text::Encoding& whole, int limit,
+                                                      const v1::WindowOptions& options) {
+  constexpr double kDefaultOverlap = 0.5;
+  constexpr double kMaxOverlap = 0.9;
+  const double overlap = options.has_overlap() ? options.overlap() : kDefaultOverlap;
+  PITH_RETURN_IF_ERROR(CheckRange("input.windows.overlap", overlap, 0, kMaxOverlap));
+  const int tokens = whole.original_tokens;
+  if (tokens <= limit) return std::vector<text::Window>();
+
+  const auto too_long = [&](std::string_view cause) {
+    return InvalidArgument("INPUT_TOO_LONG", cause, {{"tokens", tokens}, {"max_tokens", limit}});
+  };
+  const int fixed = text::FixedTokens(whole);
+  if (limit - fixed < limit / 4) {
+    return too_long(Cat("The shorter segment and the special tokens take ", fixed,
+                        " of a window's ", limit,
+                        " tokens, which leaves less than a quarter for the longer one. ",
+                        "Shorten the shorter segment, or ask to truncate instead."));
+  }
+  std::vector<text::Window> windows = text::CutIntoWindows(whole, limit - fixed, overlap);
+  if (std::ssize(windows) <= kMaxWindows) return windows;
+  return too_long(Cat("The input's ", tokens, " tokens make ", windows.size(),
+                      " windows but the limit is ", kMaxWindows,
+                      ". Send it in parts, or lower input.windows.overlap."));
 }
 
 }  // namespace
@@ -77,6 +111,18 @@ v1::Span InputText::ToSpan(const text::Range& range) const {
   return span;
 }
 
+text::Encoding TokenizedInput::EncodeWindow(int index) const {
+  const text::Window& part = windows[index];
+  return text::EncodeWindow(encoding, part,
+                            static_cast<int>(text.segment(part.range.segment).size()));
+}
+
+void TokenizedInput::ReadWindow(int index) {
+  encoding = EncodeWindow(index);
+  window = index;
+  FindUnits(*this);
+}
+
 absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Input& input,
                                              v1::Unit unit) {
   if (const std::size_t bytes = input.text().size() + input.text_pair().size();
@@ -87,29 +133,44 @@ absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Inp
                            {{"bytes", bytes}, {"max_bytes", kMaxTextBytes}});
   }
   PITH_RETURN_IF_ERROR(CheckEnum("input.overflow", input.overflow()));
+  if (input.has_windows() && input.overflow() != v1::OVERFLOW_WINDOWS) {
+    return ConflictingFields("input.windows", v1::Overflow_Name(input.overflow()));
+  }
   PITH_ASSIGN_OR_RETURN(unit, ReadUnit(unit));
   TokenizedInput tokenized{.text = InputText(input), .unit = unit};
-  PITH_ASSIGN_OR_RETURN(const auto protect, ProtectedRanges(input, tokenized.text));
+  PITH_ASSIGN_OR_RETURN(tokenized.protect, ProtectedRanges(input, tokenized.text));
 
   const bool own_limit = input.max_tokens() != 0 && input.max_tokens() < reader.max_tokens;
   const int limit = own_limit ? input.max_tokens() : reader.max_tokens;
   if (own_limit) {
     PITH_RETURN_IF_ERROR(CheckRange("input.max_tokens", limit, kFewestTokens, reader.max_tokens));
   }
-  PITH_ASSIGN_OR_RETURN(tokenized.encoding,
-                        reader.tokenizer.Encode(input.text(), input.text_pair(), limit));
+  const bool in_windows = reader.reads_windows && input.overflow() == v1::OVERFLOW_WINDOWS;
+  PITH_ASSIGN_OR_RETURN(
+      tokenized.encoding,
+      reader.tokenizer.Encode(input.text(), input.text_pair(),
+                              in_windows ? std::numeric_limits<int>::max() : limit));
   const int tokens = tokenized.encoding.original_tokens;
-  if (tokens > limit && input.overflow() != v1::OVERFLOW_TRUNCATE) {
+  if (in_windows) {
+    PITH_ASSIGN_OR_RETURN(tokenized.windows,
+                          FindWindows(tokenized.encoding, limit, input.windows()));
+    const int last = std::max(static_cast<int>(tokenized.windows.size()) - 1, 0);
+    PITH_RETURN_IF_ERROR(CheckRange("input.windows.index", input.windows().index(), 0, last));
+  } else if (tokens > limit && input.overflow() != v1::OVERFLOW_TRUNCATE) {
     return InvalidArgument(
         "INPUT_TOO_LONG",
         Cat("The input has ", tokens, " tokens but ",
             own_limit ? "input.max_tokens" : Cat("model ", Quote(reader.model_name)),
             " accepts at most ", limit,
-            ". Shorten it, or ask to truncate it (input.overflow = OVERFLOW_TRUNCATE)."),
+            ". Shorten it, or ask to truncate it (input.overflow = OVERFLOW_TRUNCATE)",
+            reader.reads_windows ? " or to read it in windows (OVERFLOW_WINDOWS)." : "."),
         {{"tokens", tokens}, {"max_tokens", limit}});
   }
-  tokenized.units = text::SplitIntoUnits(input.text(), input.text_pair(), tokenized.encoding,
-                                         FromProto(unit), protect);
+  if (tokenized.awaits_window() && input.windows().has_index()) {
+    tokenized.ReadWindow(input.windows().index());
+  } else {
+    FindUnits(tokenized);
+  }
   return tokenized;
 }
 

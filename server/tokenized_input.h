@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,7 @@
 
 #include "core/text/offsets.h"
 #include "core/text/units.h"
+#include "core/text/windows.h"
 #include "pith/v1/common.pb.h"
 
 namespace pith::server {
@@ -37,6 +39,16 @@ struct TokenizedInput {
   text::Encoding encoding;
   v1::Unit unit = v1::UNIT_WORD;  // Never unspecified.
   std::vector<text::Unit> units;
+  std::vector<text::Range> protect;
+  // If the input is too long and is to be read through one of these. Until that `window` is chosen,
+  // `encoding` and `units` are the whole input's.
+  std::vector<text::Window> windows;
+  std::optional<int> window;
+
+  bool awaits_window() const { return !windows.empty() && !window; }
+  // Both only while it awaits a window.
+  text::Encoding EncodeWindow(int index) const;
+  void ReadWindow(int index);
 
   int unit_count() const { return static_cast<int>(units.size()); }
   bool truncated() const { return encoding.original_tokens > std::ssize(encoding.tokens); }
@@ -47,6 +59,8 @@ struct Reader {
   const text::Tokenizer& tokenizer;
   std::string_view model_name;
   int max_tokens = 0;
+  // Otherwise OVERFLOW_WINDOWS refuses what is too long.
+  bool reads_windows = false;
 };
 
 absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Input& input,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/thread_pool.h"
 #include "core/schedule/scheduler.h"
 #include "server/admission.h"
 #include "server/metrics.h"
@@ -14,6 +15,8 @@ struct Engine {
   const LanguageModels& language_models;
   Admission& language_model_passes;
   schedule::Scheduler& scheduler;
+  // For work on a call's text, which neither gRPC's threads nor the scheduler's may do.
+  ThreadPool& preparation;
   Metrics& metrics;
 };
 

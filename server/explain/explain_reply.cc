@@ -33,6 +33,12 @@ v1::Explanation DescribeCell(const explain::SearchResult& result, std::size_t in
     anchor.set_samples(cell.anchor->samples);
     anchor.set_found(cell.anchor->found);
   }
+  if (cell.smallest) {
+    v1::Smallest& smallest = *explanation.mutable_smallest();
+    smallest.set_found(cell.smallest->found);
+    smallest.set_proven(cell.smallest->proven);
+    smallest.set_lower_bound(cell.smallest->lower_bound);
+  }
   if (result.traces.empty()) return explanation;
   for (const explain::TracePoint& point : result.traces[index]) {
     v1::TracePoint& message = *explanation.add_trace();
@@ -60,7 +66,9 @@ v1::ExplainResponse Explaining::Respond(const explain::SearchResult& result) con
     const explain::Cell& cell = result.cells[index];
     v1::Explanation& explanation = *response.add_explanations() =
         DescribeCell(result, index, input.model->classifier.head);
-    explanation.set_fraction(levels[cell.level].Fraction(input.unit_count()));
+    explanation.set_fraction(levels.empty()
+                                 ? static_cast<double>(cell.set.Count()) / cell.set.size()
+                                 : levels[cell.level].Fraction(input.unit_count()));
     for (const int unit : cell.set.Ones()) {
       *explanation.add_spans() = input.text.ToSpan(input.units[unit].range);
       explanation.add_unit_indexes(unit);
@@ -69,9 +77,10 @@ v1::ExplainResponse Explaining::Respond(const explain::SearchResult& result) con
   for (const explain::Salience& salience : result.saliences) {
     *response.add_saliences() = DescribeSalience(salience);
   }
-  if (!result.saliences.empty()) AddUnits(input, *response.mutable_units());
-  *response.mutable_usage() = MakeUsage(
-      input, session->usage(), std::reduce(result.evaluations.begin(), result.evaluations.end()));
+  if (!result.saliences.empty() || input.window) AddUnits(input, *response.mutable_units());
+  const std::int64_t charged = std::reduce(result.evaluations.begin(), result.evaluations.end());
+  *response.mutable_usage() = MakeUsage(input, WithWindows(input, session->usage()), charged);
+  response.mutable_usage()->set_unspent_evaluations(budget() - charged);
   DescribeRun(input, settings, response);
   AddWarnings(input, settings.replace(), *response.mutable_warnings());
   return response;

@@ -52,8 +52,8 @@ absl::Status ParseAndHandle(const Engine& engine, Handler<Request> handler, cons
 
 class ExplainService final : public RawService {
  public:
-  ExplainService(const Engine& engine, Admission& admission, ThreadPool& preparation)
-      : engine_(engine), admission_(admission), preparation_(preparation) {}
+  ExplainService(const Engine& engine, Admission& admission)
+      : engine_(engine), admission_(admission) {}
 
   grpc::ServerUnaryReactor* Explain(CallbackContext* context, const ByteBuffer* request,
                                     ByteBuffer* reply) override {
@@ -85,7 +85,7 @@ class ExplainService final : public RawService {
   template <typename Request>
   std::function<void(Call&)> Dispatch(Handler<Request> handler, const ByteBuffer* request) {
     return [this, handler, request](Call& call) {
-      preparation_.Run([this, handler, request, &call] {
+      engine_.preparation.Run([this, handler, request, &call] {
         const absl::Status status = ParseAndHandle(engine_, handler, *request, call);
         if (!status.ok()) call.Fail(status);
       });
@@ -94,14 +94,12 @@ class ExplainService final : public RawService {
 
   Engine engine_;
   Admission& admission_;
-  ThreadPool& preparation_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeExplainService(const Engine& engine, Admission& admission,
-                                                  ThreadPool& preparation) {
-  return std::make_unique<ExplainService>(engine, admission, preparation);
+std::unique_ptr<grpc::Service> MakeExplainService(const Engine& engine, Admission& admission) {
+  return std::make_unique<ExplainService>(engine, admission);
 }
 
 }  // namespace pith::server

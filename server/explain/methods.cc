@@ -1,9 +1,14 @@
 #include "server/explain/methods.h"
 
+#include <algorithm>
+#include <array>
+
 #include "core/base/error.h"
 #include "core/explain/anchors.h"
 #include "core/explain/exhaustive_search.h"
 #include "core/explain/gradient_search.h"
+#include "core/explain/guided/guided_search.h"
+#include "core/explain/guided/smallest_set.h"
 #include "core/explain/integrated_gradients.h"
 #include "core/explain/lime.h"
 #include "core/explain/ordered_search.h"
@@ -28,7 +33,14 @@ absl::Status CheckOptionsBelong(const v1::ExplainRequest& request, v1::Method me
                              "parallel_local_search"));
   PITH_RETURN_IF_ERROR(check(request.has_integrated_gradients(), v1::METHOD_INTEGRATED_GRADIENTS,
                              "integrated_gradients"));
-  return check(request.has_anchors(), v1::METHOD_ANCHORS, "anchors");
+  PITH_RETURN_IF_ERROR(check(request.has_anchors(), v1::METHOD_ANCHORS, "anchors"));
+  constexpr std::array kCanStall = {v1::METHOD_PARALLEL_LOCAL_SEARCH, v1::METHOD_GUIDED_SEARCH,
+                                    v1::METHOD_RANDOM_SEARCH, v1::METHOD_ORDERED_SEARCH,
+                                    v1::METHOD_TAYLOR_SEARCH};
+  if (request.has_early_stopping() && std::ranges::count(kCanStall, method) == 0) {
+    return ConflictingFields("early_stopping", v1::Method_Name(method));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status MethodNeeds(v1::Method method, std::string_view need) {
@@ -74,16 +86,48 @@ MadeMethod ReadAnchors(const v1::AnchorsOptions& options, const explain::Problem
   return explain::MakeAnchors(problem, precision);
 }
 
+MadeMethod ReadSmallest(const v1::ExplainRequest& request, const explain::Problem& problem,
+                        v1::Settings& settings) {
+  constexpr double kDefaultTolerance = 0.05;
+  if (settings.method() != v1::METHOD_GUIDED_SEARCH) {
+    return MethodNeeds(settings.method(),
+                       "levels, and GOAL_SMALLEST has none. Leave method unset, or choose "
+                       "METHOD_GUIDED_SEARCH.");
+  }
+  const auto asks = [&](explain::Metric metric) {
+    return std::ranges::count(problem.metrics, metric) > 0;
+  };
+  explain::Job job{.tolerance = request.has_tolerance() ? request.tolerance() : kDefaultTolerance};
+  PITH_RETURN_IF_ERROR(CheckRange("tolerance", job.tolerance, 0, kMaxDifference));
+  if (asks(explain::Metric::kSufficiency)) {
+    settings.set_tolerance(job.tolerance);
+  } else if (request.has_tolerance()) {
+    return ConflictingFields("tolerance", "METRIC_COMPREHENSIVENESS alone");
+  }
+  if (settings.has_threshold()) {
+    job.threshold = settings.threshold();
+  } else if (problem.head == explain::Head::kRegression &&
+             asks(explain::Metric::kComprehensiveness)) {
+    return MethodNeeds(
+        settings.method(),
+        "a decision to change under GOAL_SMALLEST, and a regression head makes none. "
+        "Set threshold.");
+  }
+  return explain::MakeSmallestSetSearch(problem, job);
+}
+
 }  // namespace
 
 MadeMethod MakeMethod(const v1::ExplainRequest& request, const explain::Problem& problem,
                       const model::Classifier& classifier, v1::Settings& settings) {
   PITH_RETURN_IF_ERROR(CheckEnum("method", request.method()));
-  const v1::Method method = request.method() == v1::METHOD_UNSPECIFIED
-                                ? v1::METHOD_PARALLEL_LOCAL_SEARCH
-                                : request.method();
+  const bool smallest = settings.goal() == v1::GOAL_SMALLEST;
+  const v1::Method usual = smallest ? v1::METHOD_GUIDED_SEARCH : v1::METHOD_PARALLEL_LOCAL_SEARCH;
+  const v1::Method method = request.method() == v1::METHOD_UNSPECIFIED ? usual : request.method();
   settings.set_method(method);
   PITH_RETURN_IF_ERROR(CheckOptionsBelong(request, method));
+  if (smallest) return ReadSmallest(request, problem, settings);
+  if (request.has_tolerance()) return ConflictingFields("tolerance", "GOAL_LEVELS");
   if ((method == v1::METHOD_GRADIENT_SEARCH || method == v1::METHOD_TAYLOR_SEARCH) &&
       settings.replace() != v1::REPLACE_ATTENTION_MASK) {
     return MethodNeeds(
@@ -110,6 +154,8 @@ MadeMethod MakeMethod(const v1::ExplainRequest& request, const explain::Problem&
       return explain::MakeTaylorSearch(problem);
     case v1::METHOD_ORDERED_SEARCH:
       return explain::MakeOrderedSearch(problem);
+    case v1::METHOD_GUIDED_SEARCH:
+      return explain::MakeGuidedSearch(problem);
     default:
       return ReadLocalSearch(request.parallel_local_search(), problem, settings);
   }

@@ -12,7 +12,7 @@
 namespace pith::server {
 
 // Makes the method that `request` asks for, and notes it and its options in `settings`, which
-// already holds the Replace function and the threshold.
+// already holds the goal, the Replace function and the threshold.
 absl::StatusOr<std::unique_ptr<explain::Method>> MakeMethod(const v1::ExplainRequest& request,
                                                             const explain::Problem& problem,
                                                             const model::Classifier& classifier,

@@ -10,9 +10,10 @@ namespace pith::server {
 absl::StatusOr<PreparedInput> PrepareInput(ModelHandle model, const v1::Input& input,
                                            v1::Unit unit) {
   const model::Classifier& classifier = model->classifier;
-  PITH_ASSIGN_OR_RETURN(TokenizedInput tokenized, TokenizeInput({*classifier.tokenizer, model->name,
-                                                                 classifier.config.max_tokens()},
-                                                                input, unit));
+  PITH_ASSIGN_OR_RETURN(TokenizedInput tokenized,
+                        TokenizeInput({*classifier.tokenizer, model->name,
+                                       classifier.config.max_tokens(), /*reads_windows=*/true},
+                                      input, unit));
   return PreparedInput{std::move(tokenized), std::move(model)};
 }
 
@@ -23,6 +24,14 @@ absl::Status CheckMaskable(const PreparedInput& input) {
                          "Put at least one unprotected word in input.text.");
 }
 
+absl::Status CheckReplyBytes(std::int64_t bytes, std::string_view remedy) {
+  if (bytes <= kMaxReplyBytes) return absl::OkStatus();
+  return InvalidArgument("REPLY_TOO_LARGE",
+                         Cat("The reply could take ", FormatBytes(bytes), " but the limit is ",
+                             FormatBytes(kMaxReplyBytes), ". ", remedy),
+                         {{"bytes", bytes}, {"max_bytes", kMaxReplyBytes}});
+}
+
 absl::Status CheckReplySize(const PreparedInput& input, std::int64_t span_lists,
                             std::int64_t predictions) {
   constexpr int kBytesBesideText = 30;  // Of a span or a label's score.
@@ -31,13 +40,8 @@ absl::Status CheckReplySize(const PreparedInput& input, std::int64_t span_lists,
     bytes += span_lists * (kBytesBesideText + unit.range.end - unit.range.begin);
   for (const std::string& label : input.model->classifier.labels)
     bytes += predictions * (kBytesBesideText + std::ssize(label));
-  if (bytes <= kMaxReplyBytes) return absl::OkStatus();
-  return InvalidArgument(
-      "REPLY_TOO_LARGE",
-      Cat("The reply could take ", FormatBytes(bytes), " but the limit is ",
-          FormatBytes(kMaxReplyBytes),
-          ". Ask for fewer levels or explanations in one call, or send less text."),
-      {{"bytes", bytes}, {"max_bytes", kMaxReplyBytes}});
+  return CheckReplyBytes(bytes,
+                         "Ask for fewer levels or explanations in one call, or send less text.");
 }
 
 }  // namespace pith::server

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
+#include "core/schedule/task.h"
 #include "pith/v1/explain.pb.h"
 #include "server/explain/call.h"
 #include "server/models/registry.h"
@@ -15,6 +17,9 @@ namespace pith::server {
 // An input and the model that it was tokenized for.
 struct PreparedInput : TokenizedInput {
   ModelHandle model;
+  // If its windows were classified: the target's probability on each, and what that took.
+  std::vector<double> window_probabilities;
+  schedule::Usage window_usage;
 };
 
 absl::StatusOr<PreparedInput> PrepareInput(ModelHandle model, const v1::Input& input,
@@ -22,6 +27,9 @@ absl::StatusOr<PreparedInput> PrepareInput(ModelHandle model, const v1::Input& i
 
 // Fails if `input` has no unit, which leaves nothing to explain.
 absl::Status CheckMaskable(const PreparedInput& input);
+
+// Fails if a reply of up to `bytes` is too large. `remedy` is a sentence.
+absl::Status CheckReplyBytes(std::int64_t bytes, std::string_view remedy);
 
 // Fails if a reply with that many lists of `input`'s spans and predictions could be too large.
 absl::Status CheckReplySize(const PreparedInput& input, std::int64_t span_lists,

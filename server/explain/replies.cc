@@ -61,6 +61,13 @@ std::int64_t PassesOf(const schedule::Usage& usage) {
   return std::max<std::int64_t>(usage.rows - 1, 0) + usage.backward_rows;
 }
 
+schedule::Usage WithWindows(const PreparedInput& input, schedule::Usage usage) {
+  usage.computed_tokens += input.window_usage.computed_tokens;
+  usage.queue_time += input.window_usage.queue_time;
+  usage.compute_time += input.window_usage.compute_time;
+  return usage;
+}
+
 v1::Usage MakeUsage(const PreparedInput& input, const schedule::Usage& usage,
                     std::int64_t evaluations) {
   v1::Usage result;
@@ -86,6 +93,19 @@ v1::Truncation MakeTruncation(const PreparedInput& input) {
     span.clear_text();
   }
   return truncation;
+}
+
+v1::Windows MakeWindows(const PreparedInput& input) {
+  v1::Windows message;
+  for (std::size_t index = 0; index < input.windows.size(); ++index) {
+    v1::Window& window = *message.add_windows();
+    v1::Span& span = *window.mutable_span() = input.text.ToSpan(input.windows[index].range);
+    span.clear_text();
+    if (!input.window_probabilities.empty())
+      window.set_probability(input.window_probabilities[index]);
+  }
+  if (input.window) message.set_chosen(*input.window);
+  return message;
 }
 
 }  // namespace pith::server

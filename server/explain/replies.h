@@ -24,6 +24,9 @@ void AddUnits(const PreparedInput& input, google::protobuf::RepeatedPtrField<v1:
 void AddWarnings(const PreparedInput& input, v1::Replace replace,
                  google::protobuf::RepeatedPtrField<v1::Warning>& warnings);
 
+// `usage`, with the tokens and the time that choosing `input`'s window took.
+schedule::Usage WithWindows(const PreparedInput& input, schedule::Usage usage);
+
 v1::Usage MakeUsage(const PreparedInput& input, const schedule::Usage& usage,
                     std::int64_t evaluations);
 
@@ -31,14 +34,16 @@ v1::Usage MakeUsage(const PreparedInput& input, const schedule::Usage& usage,
 std::int64_t PassesOf(const schedule::Usage& usage);
 
 v1::Truncation MakeTruncation(const PreparedInput& input);
+v1::Windows MakeWindows(const PreparedInput& input);
 
-// Sets the reply's `settings`, and its `truncation` if the input was cut.
+// Sets the reply's `settings`, and its `truncation` and `windows` if the input was cut.
 template <typename Response>
 void DescribeRun(const PreparedInput& input, const v1::Settings& settings, Response& response) {
   *response.mutable_settings() = settings;
   if (input.truncated()) {
     *response.mutable_truncation() = MakeTruncation(input);
   }
+  if (!input.windows.empty()) *response.mutable_windows() = MakeWindows(input);
 }
 
 }  // namespace pith::server

@@ -13,6 +13,7 @@
 #include "server/explain/handlers.h"
 #include "server/explain/masking.h"
 #include "server/explain/replies.h"
+#include "server/explain/window_choice.h"
 #include "server/limits.h"
 #include "server/request_fields.h"
 
@@ -47,8 +48,8 @@ absl::StatusOr<Mask> SetFromSpans(const v1::Candidate& candidate, const Prepared
     }
     if (unit == first) {
       return InvalidCandidate(span_field,
-                              "touches no maskable unit: that text is blank, protected or cut off. "
-                              "Leave the span out; Tokenize lists the units.");
+                              "touches no maskable unit: that text is blank, protected, cut off or "
+                              "outside the window. Leave the span out; Tokenize lists the units.");
     }
   }
   return set;
@@ -185,7 +186,7 @@ absl::Status RunRound(const Engine& engine, std::string_view method, Job job, Ca
   explain::ScoreMasks(*session, units, masks,
                       [job = std::move(job), session, method, &call,
                        &metrics = engine.metrics](const absl::StatusOr<Logits>& logits) {
-                        const schedule::Usage usage = session->usage();
+                        const schedule::Usage usage = WithWindows(job.input, session->usage());
                         metrics.RecordWork(method, usage);
                         logits.ok() ? call.Reply(job.Respond(*logits, usage))
                                     : call.Fail(logits.status());
@@ -193,15 +194,11 @@ absl::Status RunRound(const Engine& engine, std::string_view method, Job job, Ca
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status HandleScore(const Engine& engine, const v1::ScoreRequest& request, Call& call) {
-  PITH_ASSIGN_OR_RETURN(const ModelHandle model,
-                        engine.registry.Find(request.model(), request.model_version()));
-  PITH_ASSIGN_OR_RETURN(const auto threshold, ReadThreshold(*model, request));
-  PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
+absl::Status StartScoring(const Engine& engine, const v1::ScoreRequest& request,
+                          PreparedInput input, Call& call) {
+  const ModelHandle model = input.model;
   PITH_RETURN_IF_ERROR(CheckMaskable(input));
-
+  PITH_ASSIGN_OR_RETURN(const auto threshold, ReadThreshold(*model, request));
   Scoring job{.input = std::move(input),
               .settings = MakeSettings(*model, threshold, request.reproducible())};
   PITH_ASSIGN_OR_RETURN(job.target, ReadTarget(*model, request));
@@ -216,14 +213,31 @@ absl::Status HandleScore(const Engine& engine, const v1::ScoreRequest& request, 
   return RunRound(engine, "Score", std::move(job), call);
 }
 
+absl::Status StartPredicting(const Engine& engine, const v1::PredictRequest& request,
+                             PreparedInput input, Call& call) {
+  PITH_ASSIGN_OR_RETURN(const auto threshold, ReadThreshold(*input.model, request));
+  v1::Settings settings = MakeSettings(*input.model, threshold, request.reproducible());
+  return RunRound(engine, "Predict", Predicting{std::move(input), std::move(settings)}, call);
+}
+
+}  // namespace
+
+absl::Status HandleScore(const Engine& engine, const v1::ScoreRequest& request, Call& call) {
+  PITH_ASSIGN_OR_RETURN(const ModelHandle model,
+                        engine.registry.Find(request.model(), request.model_version()));
+  WindowChoice choice{.reproducible = request.reproducible()};
+  PITH_ASSIGN_OR_RETURN(choice.target, ReadTarget(*model, request));
+  PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
+  return WithInput(engine, request, std::move(input), choice, call, StartScoring);
+}
+
 absl::Status HandlePredict(const Engine& engine, const v1::PredictRequest& request, Call& call) {
   PITH_ASSIGN_OR_RETURN(const ModelHandle model,
                         engine.registry.Find(request.model(), request.model_version()));
-  PITH_ASSIGN_OR_RETURN(const auto threshold, ReadThreshold(*model, request));
   PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), v1::UNIT_WORD));
-  return RunRound(
-      engine, "Predict",
-      Predicting{std::move(input), MakeSettings(*model, threshold, request.reproducible())}, call);
+  return WithInput(engine, request, std::move(input),
+                   {.needs_units = false, .reproducible = request.reproducible()}, call,
+                   StartPredicting);
 }
 
 }  // namespace pith::server

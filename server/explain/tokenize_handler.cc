@@ -9,6 +9,10 @@ absl::Status HandleTokenize(const Engine& engine, const v1::TokenizeRequest& req
                         engine.registry.Find(request.model(), request.model_version()));
   PITH_ASSIGN_OR_RETURN(const PreparedInput input,
                         PrepareInput(model, request.input(), request.unit()));
+  // Only an input that awaits a window has more tokens than a model reads.
+  constexpr int kBytesPerToken = 100;
+  PITH_RETURN_IF_ERROR(CheckReplyBytes(kBytesPerToken * std::ssize(input.encoding.tokens),
+                                       "Ask for one window, with input.windows.index."));
 
   v1::TokenizeResponse response;
   for (const text::Token& token : input.encoding.tokens) {
