@@ -47,6 +47,13 @@ void AddModels(const std::string& value, std::vector<ModelGroup>& groups) {
   }
 }
 
+MethodChoice ChooseMethod(const std::string& item) {
+  const std::size_t at = item.find('@');
+  MethodChoice choice{Choose<v1::Method>(item.substr(0, at))};
+  if (at != std::string::npos) choice.budget = Must(ParseInteger(item.substr(at + 1), 1, kMaxInt));
+  return choice;
+}
+
 void AddStudyFlags(CLI::App& app, Options& options) {
   EvaluateFlags& flags = options.evaluate;
   Section study(app, "Experiment");
@@ -90,13 +97,17 @@ void AddMethodsFlags(CLI::App& app, Options& options) {
   EvaluateFlags& flags = options.evaluate;
   v1::ExplainRequest& request = options.request;
   Section methods(app, "Methods");
-  methods.List("--methods", "NAME",
-               Choices<v1::Method>() + ". The first is tested against the rest. Default: all",
-               [&](const auto& item) { AddOnce(flags.methods, Choose<v1::Method>(item), item); });
+  methods.List(
+      "--methods", "NAME[@BUDGET]",
+      Choices<v1::Method>() + ". The first is tested against the rest. Default: the paper's",
+      [&](const auto& item) { AddOnce(flags.methods, ChooseMethod(item), item); });
+  AddFieldFlag(methods, "--importances_field", "other tools' importances, by tool, to compare too",
+               flags.importances);
   AddBudgetFlag(methods, request);
   methods.Value(
       "--exhaustive_budget", "N", "That of exhaustive_search. Default: --budget",
       [&](const auto& value) { flags.exhaustive_budget = Must(ParseInteger(value, 1, kMaxInt)); });
+  AddEarlyStoppingFlags(methods, request);
   AddSizeFlags(methods, "Sizes as shares of the text. Default: 0.05,0.1,0.2,0.5", request);
   AddReplaceFlag(methods, request);
   AddMarginalizeFlags(methods, request);

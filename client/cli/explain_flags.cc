@@ -6,6 +6,8 @@ namespace {
 constexpr char kExplainFooter[] = R"(Examples:
   pith explain "A gorgeous, witty film."
   pith explain --counts 1,3 --metrics sufficiency,comprehensiveness < review.txt
+  pith explain "A gorgeous, witty film." --smallest --metrics comprehensiveness
+  pith explain --windows --method guided_search --budget 250 < long-review.txt
   pith explain "A chef slices onions." --pair "Someone cooks." --protect pair
   pith explain "A gorgeous, witty film." --method lime --html explained.html
   pith explain --input reviews.jsonl --truncate --json > explained.jsonl)";
@@ -41,7 +43,7 @@ void AddInputFlags(CLI::App& app, Options& options, bool with_explanations) {
   Section one(app, "Input");
   const Flag pair = one.Value("--pair", "TEXT", "The second text, for models that read pairs",
                               [&](const auto& value) { options.pair = value; });
-  AddTruncationFlags(one, options.request);
+  AddWindowFlags(one, AddTruncationFlags(one, options.request), options.request);
 
   Section many(app, "Many inputs");
   const Flag input =
@@ -78,6 +80,11 @@ void AddExplainFlags(CLI::App& app, Options& options) {
   v1::ExplainRequest& request = options.request;
   Section what(app, "Explanations");
   AddSizeFlags(what, "Sizes as shares of the text. Default: 0.05,0.1,0.2,0.5", request);
+  what.Switch("--smallest", "Instead of sizes, the smallest set that keeps or changes the decision",
+              [&] { request.set_goal(v1::GOAL_SMALLEST); });
+  what.Value("--tolerance", "P",
+             "The probability that the smallest sufficient set may lose. Default: 0.05",
+             [&](const auto& value) { request.set_tolerance(Must(ParseNumber(value))); });
   AddMetricFlags(what, "sufficiency", request);
   what.Value("--html", "FILE", "Also write a page with the highlighted texts",
              [&](const std::string& value) {
@@ -91,6 +98,7 @@ void AddExplainFlags(CLI::App& app, Options& options) {
   AddBudgetFlag(search, request);
   search.Value("--time_limit", "TIME", "Take the best found after this long, such as 500ms",
                [&](const auto& value) { SetTimeLimit(Must(ParseDuration(value)), request); });
+  AddEarlyStoppingFlags(search, request);
   AddSeedFlag(search, request);
   search.Switch("--trace", "Show each score after every round", [&] { request.set_trace(true); });
   const Flag climbs = search.Value(

@@ -20,7 +20,10 @@ void AddModelFlag(CLI::App& app, Options& options);
 
 // Flags that several commands share.
 void AddConcurrencyFlag(Section section, Options& options);
-void AddTruncationFlags(Section section, v1::ExplainRequest& request);
+// Returns --truncate.
+Flag AddTruncationFlags(Section section, v1::ExplainRequest& request);
+void AddWindowFlags(Section section, Flag truncate, v1::ExplainRequest& request);
+void AddEarlyStoppingFlags(Section section, v1::ExplainRequest& request);
 void AddUnitFlags(Section section, v1::ExplainRequest& request);
 void AddReproducibleFlag(Section section, v1::ExplainRequest& request);
 // --threshold and --reproducible.

@@ -86,13 +86,12 @@ std::vector<Word> SplitIntoWords(const v1::Input& input, const v1::Truncation& t
     if (segment == 1 && !text.empty()) {
       words.push_back({.text = style.Paint(Ink::kFaint, "‖"), .columns = 1, .anchor = true});
     }
-    int length = text.size();
-    for (const v1::Span& dropped : truncation.dropped()) {
-      if (dropped.segment() == segment) length = std::clamp(dropped.start(), 0, length);
-    }
-    AppendWords({text.data(), static_cast<std::size_t>(length)}, Owners(spans, segment, length),
-                ink, style, words);
-    if (length < std::ssize(text)) words.push_back(Ellipsis());
+    const auto [start, end] = PartRead(truncation, segment, text.size());
+    if (start > 0) words.push_back(Ellipsis());
+    const std::vector<int> owners = Owners(spans, segment, end);
+    AppendWords(std::u32string_view(text).substr(start, end - start),
+                {owners.begin() + start, owners.end()}, ink, style, words);
+    if (end < std::ssize(text)) words.push_back(Ellipsis());
   }
   return words;
 }
@@ -124,6 +123,20 @@ std::vector<Word> Shorten(std::vector<Word> words) {
 }
 
 }  // namespace
+
+std::pair<int, int> PartRead(const v1::Truncation& truncation, int segment, int length) {
+  int start = 0;
+  int end = length;
+  for (const v1::Span& dropped : truncation.dropped()) {
+    if (dropped.segment() != segment) continue;
+    if (dropped.start() == 0 && dropped.end() < length) {
+      start = std::clamp(dropped.end(), 0, end);
+    } else {
+      end = std::clamp(dropped.start(), start, length);
+    }
+  }
+  return {start, end};
+}
 
 std::string Highlight(const v1::Input& input, const v1::Truncation& truncation,
                       const std::vector<v1::Span>& spans, Ink ink, int indent, const Style& style) {

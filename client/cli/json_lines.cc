@@ -132,7 +132,7 @@ absl::Status ParseRecord(const std::string& line, const FieldNames& fields, Reco
   if (!pair.ok()) return pair.status();
   record.pair = *std::move(pair);
 
-  const auto explanations = object.Find(fields.explanations, "--explanations_field");
+  const auto explanations = object.Find(fields.explanations, fields.explanations_flag);
   if (!explanations.ok()) return explanations.status();
   if (!explanations->is_null()) record.explanations = explanations->dump();
 

@@ -74,6 +74,14 @@ struct ModelGroup {
   std::vector<std::string> models;
 };
 
+// A method, and any budget of its own.
+struct MethodChoice {
+  v1::Method method = v1::METHOD_UNSPECIFIED;
+  std::optional<int> budget;
+
+  friend bool operator==(const MethodChoice&, const MethodChoice&) = default;
+};
+
 // An empty list means the default.
 struct EvaluateFlags {
   std::string folder;
@@ -82,8 +90,10 @@ struct EvaluateFlags {
   bool paper = false;
   std::optional<int> replicates;
 
-  std::vector<v1::Method> methods;
+  std::vector<MethodChoice> methods;
   std::optional<int> exhaustive_budget;
+  // The field that holds other tools' importances.
+  FieldName importances;
 
   std::vector<v1::Replace> functions;
   bool own_replace = false;

@@ -22,10 +22,13 @@ constexpr StopSign kOptimalSign = {"*", "Optimal: every set of this size was tri
 constexpr StopSign kDeadlineSign = {"~", "The best found before the time limit."};
 constexpr StopSign kCompleteSign = {"†",
                                     "The method came to its end: more budget changes nothing."};
+constexpr StopSign kStalledSign = {"‡", "Stopped early: it was no longer improving."};
 
 const StopSign* SignOf(const v1::Explanation& found) {
   if (found.optimal()) return &kOptimalSign;
   if (found.stop_reason() == v1::STOP_REASON_DEADLINE) return &kDeadlineSign;
+  if (found.stop_reason() == v1::STOP_REASON_STALLED) return &kStalledSign;
+  if (found.has_smallest()) return nullptr;  // Its own note says more.
   return found.stop_reason() == v1::STOP_REASON_COMPLETE ? &kCompleteSign : nullptr;
 }
 
@@ -84,18 +87,43 @@ std::string AnchorNote(const v1::Anchor& anchor) {
                          100 * anchor.lower_bound(), Count(anchor.samples(), "sample"));
 }
 
+std::string SmallestNote(const v1::Explanation& found, const v1::Settings& settings) {
+  const v1::Smallest& smallest = found.smallest();
+  std::string job = "changes the label when removed";
+  if (found.metric() == v1::METRIC_SUFFICIENCY) {
+    job = absl::StrCat("loses at most ", settings.tolerance());
+  } else if (settings.has_threshold()) {
+    job = absl::StrCat("takes the label under ", settings.threshold(), " when removed");
+  }
+  if (!smallest.found()) {
+    return absl::StrCat(smallest.proven() ? "No set " : "No set was found that ", job,
+                        ". This one came closest.");
+  }
+  if (smallest.proven()) return absl::StrCat("Minimal: no smaller set ", job, ".");
+  return absl::StrCat("The smallest found that ", job, ". Any has at least ",
+                      Count(smallest.lower_bound(), UnitNoun(settings)), ".");
+}
+
 std::vector<std::string> Footnotes(const v1::ExplainResponse& response) {
   std::vector<std::string> notes;
-  for (const StopSign* stop : {&kOptimalSign, &kDeadlineSign, &kCompleteSign}) {
+  for (const StopSign* stop : {&kOptimalSign, &kDeadlineSign, &kCompleteSign, &kStalledSign}) {
     if (std::ranges::count(response.explanations(), stop, SignOf) > 0) {
       notes.push_back(absl::StrCat(stop->sign, " ", stop->meaning));
     }
   }
-  if (std::string cut = TruncationNote(response.truncation()); !cut.empty()) notes.push_back(cut);
+  const std::string cut = TruncationNote(response.truncation(), response.windows());
+  if (!cut.empty()) notes.push_back(cut);
   return notes;
 }
 
-std::string TruncationNote(const v1::Truncation& truncation) {
+std::string TruncationNote(const v1::Truncation& truncation, const v1::Windows& windows) {
+  const std::string parts = Count(windows.windows_size(), "window");
+  if (windows.has_chosen()) {
+    return absl::StrCat("Window ", windows.chosen(), " of ", parts,
+                        ", counted from 0: ", truncation.kept_tokens(), " of ",
+                        truncation.original_tokens(), " tokens.");
+  }
+  if (!windows.windows().empty()) return absl::StrCat("The model would read this in ", parts, ".");
   if (truncation.original_tokens() == 0) return "";
   return absl::StrCat("Truncated: the model read ", truncation.kept_tokens(), " of ",
                       truncation.original_tokens(), " tokens.");
@@ -130,6 +158,9 @@ std::string UsageText(const v1::Settings& settings, const v1::Usage& usage) {
                    Count(usage.evaluations(), "evaluation"), " in ", Count(usage.passes(), "pass"));
   if (usage.backward_passes() > 0)
     absl::StrAppend(&text, " (", usage.backward_passes(), " backward)");
+  if (settings.has_early_stopping()) {
+    absl::StrAppend(&text, " · ", usage.unspent_evaluations(), " unspent");
+  }
   if (usage.language_model_passes() > 0) {
     absl::StrAppend(&text, " · ", Count(usage.language_model_passes(), "language model pass"));
   }

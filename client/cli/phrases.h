@@ -24,9 +24,10 @@ std::string MetricMeaning(v1::Metric metric, const v1::Settings& settings);
 // The score, and a sign for why its search stopped, which Footnotes() explains.
 std::string MarkedScore(const v1::Explanation& found);
 std::string AnchorNote(const v1::Anchor& anchor);
+std::string SmallestNote(const v1::Explanation& found, const v1::Settings& settings);
 std::vector<std::string> Footnotes(const v1::ExplainResponse& response);
 // Empty if nothing was cut.
-std::string TruncationNote(const v1::Truncation& truncation);
+std::string TruncationNote(const v1::Truncation& truncation, const v1::Windows& windows);
 
 // One for all metrics, unless they differ.
 std::vector<const v1::Salience*> DistinctSaliences(const v1::ExplainResponse& response);

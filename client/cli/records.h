@@ -24,6 +24,8 @@ struct FieldNames {
   FieldName id = {"id"};
   FieldName explanations = {"explanations"};
   FieldName label;
+  // For messages: the flag that names `explanations`.
+  const char* explanations_flag = "--explanations_field";
 };
 
 enum class Format { kJsonLines, kCsv, kTsv };

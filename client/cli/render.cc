@@ -42,8 +42,9 @@ std::string Headline(const v1::Prediction& prediction, const v1::ClassScore& tar
   return text;
 }
 
-std::string TruncationLine(const v1::Truncation& truncation) {
-  const std::string note = TruncationNote(truncation);
+template <typename Response>
+std::string TruncationLine(const Response& response) {
+  const std::string note = TruncationNote(response.truncation(), response.windows());
   return note.empty() ? "" : Line(note);
 }
 
@@ -126,6 +127,8 @@ std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
     const std::string indent(Columns(level), ' ');
     if (found.has_anchor())
       text += Line(style.Paint(Ink::kFaint, AnchorNote(found.anchor())), indent);
+    if (found.has_smallest())
+      text += Line(style.Paint(Ink::kFaint, SmallestNote(found, response.settings())), indent);
     if (!found.trace().empty())
       text += Line(style.Paint(Ink::kFaint, TraceNote(found, style)), indent);
   }
@@ -157,8 +160,7 @@ std::string Render(const v1::Input& input, const v1::ScoreResponse& response, co
                                           Columns(lines[0]), style));
   }
   return StrCat(text, "\nLower sufficiency and higher comprehensiveness are better.\n",
-                TruncationLine(response.truncation()),
-                UsageLine(response.settings(), response.usage(), style));
+                TruncationLine(response), UsageLine(response.settings(), response.usage(), style));
 }
 
 std::string Render(const v1::Input& /*input*/, const v1::PredictResponse& response,
@@ -180,7 +182,7 @@ std::string Render(const v1::Input& /*input*/, const v1::PredictResponse& respon
   if (rows.size() < classes.size()) {
     StrAppend(&text, "  … and ", classes.size() - rows.size(), " more; --full shows all.\n");
   }
-  return text + TruncationLine(response.truncation());
+  return text + TruncationLine(response);
 }
 
 std::string Render(const v1::Input& /*input*/, const v1::TokenizeResponse& response,
@@ -198,7 +200,7 @@ std::string Render(const v1::Input& /*input*/, const v1::TokenizeResponse& respo
   const std::string summary =
       StrCat(Printable(response.settings().model()), " · ", Count(response.tokens_size(), "token"),
              " · ", Count(response.units_size(), "unit"));
-  return StrCat(Table(rows, "rllrl", style), "\n", TruncationLine(response.truncation()),
+  return StrCat(Table(rows, "rllrl", style), "\n", TruncationLine(response),
                 Line(style.Paint(Ink::kFaint, summary)));
 }
 
@@ -216,7 +218,11 @@ std::string RenderRow(const Record& record, const v1::Input& input,
     StrAppend(&verdicts, ", ", style.Paint(Ink::kBold, Printable(score.label())), " ",
               Probability(score.probability(), head));
   }
-  if (response.has_truncation()) verdicts += " (truncated)";
+  if (response.has_windows()) {
+    StrAppend(&verdicts, " (window ", response.windows().chosen(), ")");
+  } else if (response.has_truncation()) {
+    verdicts += " (truncated)";
+  }
   return StrCat(RecordName(record), "\t", verdicts, "\t",
                 Excerpt(input, style.full ? INT32_MAX : kExcerptColumns), "\n");
 }

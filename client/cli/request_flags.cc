@@ -26,14 +26,52 @@ void AddConcurrencyFlag(Section section, Options& options) {
                 });
 }
 
-void AddTruncationFlags(Section section, v1::ExplainRequest& request) {
-  section.Switch("--truncate", "Cut an input that is too long for the model, instead of failing",
-                 [&] { request.mutable_input()->set_overflow(v1::OVERFLOW_TRUNCATE); });
+Flag AddTruncationFlags(Section section, v1::ExplainRequest& request) {
+  const Flag truncate = section.Switch(
+      "--truncate", "Cut an input that is too long for the model, instead of failing",
+      [&] { request.mutable_input()->set_overflow(v1::OVERFLOW_TRUNCATE); });
   section.Value("--max_tokens", "N", "Cut inputs to N tokens, special ones included",
                 [&](const auto& value) {
                   v1::Input& input = *request.mutable_input();
                   input.set_max_tokens(Must(ParseInteger(value, kLeastTokens, kMaxInt)));
-                  input.set_overflow(v1::OVERFLOW_TRUNCATE);
+                  if (input.overflow() != v1::OVERFLOW_WINDOWS)
+                    input.set_overflow(v1::OVERFLOW_TRUNCATE);
+                });
+  return truncate;
+}
+
+void AddWindowFlags(Section section, Flag truncate, v1::ExplainRequest& request) {
+  const auto use_windows = [&request]() -> v1::WindowOptions& {
+    request.mutable_input()->set_overflow(v1::OVERFLOW_WINDOWS);
+    return *request.mutable_input()->mutable_windows();
+  };
+  section
+      .Switch("--windows", "Read a long input in overlapping windows, and take the most decisive",
+              [=] { use_windows(); })
+      .Excludes(truncate);
+  section
+      .Value("--overlap", "F", "The share of a window that the next repeats. Default: 0.5",
+             [=](const auto& value) { use_windows().set_overlap(Must(ParseNumber(value))); })
+      .Excludes(truncate);
+  section
+      .Value("--window", "N", "Take this window, counted from 0",
+             [=](const auto& value) {
+               use_windows().set_index(Must(ParseInteger(value, 0, kMaxInt)));
+             })
+      .Excludes(truncate);
+}
+
+void AddEarlyStoppingFlags(Section section, v1::ExplainRequest& request) {
+  section.Switch("--early_stopping", "End a search that has stopped improving",
+                 [&] { request.mutable_early_stopping(); });
+  section.Value(
+      "--patience", "N", "Stop a level after N evaluations without a gain. Default: 50",
+      [&](const auto& value) {
+        request.mutable_early_stopping()->set_patience(Must(ParseInteger(value, 1, kMaxInt)));
+      });
+  section.Value("--min_gain", "X", "Stop early, counting only gains above X. Default: 0.001",
+                [&](const auto& value) {
+                  request.mutable_early_stopping()->set_min_gain(Must(ParseNumber(value)));
                 });
 }
 

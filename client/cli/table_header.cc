@@ -140,9 +140,11 @@ absl::StatusOr<TableHeader> ReadHeader(LineReader& lines, const ReadOptions& opt
     return std::move(found->header);
   }
   const Column& missing = best.missing != nullptr ? *best.missing : kColumns.front();
+  const bool renamed = missing.field == &FieldNames::explanations;
+  const char* flag = renamed ? options.fields.explanations_flag : missing.flag;
   return Unreadable("There is no column \"", (options.fields.*missing.field).name, "\" in ",
                     lines.name(), " (line ", std::max<std::int64_t>(best.line, 1),
-                    " has: ", ListNames(best.header.names), "). Name another with ", missing.flag,
+                    " has: ", ListNames(best.header.names), "). Name another with ", flag,
                     ", add a header row, or see --delimiter and --format.");
 }
 

@@ -65,7 +65,8 @@ void Start(const Client& client, const Call& call, std::stop_token stop,
 bool IsAboutInput(const absl::Status& status) {
   const std::string reason = GetErrorDetails(status).reason;
   return reason == "INPUT_TOO_LONG" || reason == "NOTHING_TO_MASK" || reason == "INVALID_SPAN" ||
-         reason == "INVALID_UTF8" || reason == "OUTPUT_NOT_FINITE" || IsAboutServerLimit(status);
+         reason == "INVALID_UTF8" || reason == "INVALID_EXPLANATION" ||
+         reason == "OUTPUT_NOT_FINITE" || IsAboutServerLimit(status);
 }
 
 bool IsTooManySets(const Call& call, const absl::Status& status) {

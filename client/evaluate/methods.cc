@@ -7,6 +7,7 @@
 
 #include "client/cli/values.h"
 #include "client/evaluate/labels.h"
+#include "client/evaluate/method_calls.h"
 #include "client/evaluate/method_summary.h"
 
 namespace pith::evaluate {
@@ -14,7 +15,6 @@ namespace {
 
 constexpr int kUsualBudget = 1000;
 constexpr std::array kUsualFractions = {0.05, 0.1, 0.2, 0.5};
-constexpr std::array kMetrics = {v1::METRIC_SUFFICIENCY, v1::METRIC_COMPREHENSIVENESS};
 
 // In the default order. The budgets match the passes that the paper's experiments gave each method.
 constexpr std::pair<v1::Method, int> kPaperBudgets[] = {
@@ -42,36 +42,47 @@ int BudgetOf(v1::Method method, const cli::Options& options) {
   return kUsualBudget;
 }
 
-std::vector<MethodPlan> PlansOf(const cli::Options& options) {
-  std::vector<v1::Method> methods = options.evaluate.methods;
-  if (methods.empty()) {
-    for (const auto& [method, budget] : kPaperBudgets) methods.push_back(method);
+// Pith's methods, then the tools that the first of `inputs` has importances from.
+absl::StatusOr<std::vector<MethodPlan>> PlansOf(const Study& study,
+                                                const std::vector<std::size_t>& inputs) {
+  const cli::Options& options = study.session.options;
+  std::vector<cli::MethodChoice> choices = options.evaluate.methods;
+  if (choices.empty()) {
+    for (const auto& [method, budget] : kPaperBudgets) choices.push_back({method});
   }
   std::vector<MethodPlan> plans;
-  plans.reserve(methods.size());
-  for (const v1::Method method : methods) {
-    plans.push_back(
-        {method, cli::EnumName(v1::Method_descriptor(), method), BudgetOf(method, options)});
+  for (const auto& [method, budget] : choices) {
+    std::string name = cli::EnumName(v1::Method_descriptor(), method);
+    if (budget) absl::StrAppend(&name, "@", *budget);
+    plans.push_back({method, name, budget.value_or(BudgetOf(method, options))});
+  }
+  if (std::ranges::count(plans, v1::METHOD_EXHAUSTIVE_SEARCH, &MethodPlan::method) > 1) {
+    return absl::InvalidArgumentError("--methods has exhaustive_search twice. Remove one.");
+  }
+  for (const ToolImportances& outside : study.inputs[inputs.front()].importances) {
+    if (std::ranges::count(plans, outside.tool, &MethodPlan::name) > 0) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("A tool in --importances_field has the name of the method ", outside.tool,
+                       ". Rename it."));
+    }
+    plans.push_back({.name = outside.tool});
   }
   return plans;
 }
 
-Call ExplainCall(const Study& study, const MethodPlan& plan, std::size_t model, std::size_t input) {
-  const v1::ExplainRequest& settings = study.settings;
-  const v1::Replace replace = ReplaceFor(study, model);
-  auto request = study.RequestFor<v1::ExplainRequest>(model, input);
-  request.set_method(plan.method);
-  request.set_budget_per_metric(plan.budget);
-  for (const v1::Metric metric : kMetrics) request.add_metrics(metric);
-  *request.mutable_fractions() = settings.fractions();
-  *request.mutable_counts() = settings.counts();
-  request.set_seed(settings.seed());
-  request.set_replace(replace);
-  if (settings.has_marginalize()) *request.mutable_marginalize() = settings.marginalize();
-  if (settings.has_threshold()) request.set_threshold(settings.threshold());
-  request.set_reproducible(settings.reproducible());
-  request.set_trace(true);
-  return study.Describe({std::move(request)}, plan.name, model, input, replace);
+// Leaves out the inputs that do not name the same tools as the first.
+void RequireSameTools(Study& study) {
+  const std::vector<std::size_t> usable = *study.Usable();
+  const StudyInput& first = study.inputs[usable.front()];
+  for (const std::size_t input : usable) {
+    if (std::ranges::equal(first.importances, study.inputs[input].importances, {},
+                           &ToolImportances::tool, &ToolImportances::tool)) {
+      continue;
+    }
+    study.LeaveOut(input, absl::InvalidArgumentError(absl::StrCat(
+                              "Its importances are not from the same tools as those of line ",
+                              first.line, ". Give every input the same ones.")));
+  }
 }
 
 Cost CostOf(const v1::Usage& usage) {
@@ -132,7 +143,7 @@ void DropInapplicable(Study& study, const Runner& runner, const std::vector<std:
   const auto refused = [&](const MethodPlan& plan, std::size_t model) {
     for (const std::size_t input : inputs) {
       const absl::Status status =
-          runner.Recall<v1::ExplainResponse>(ExplainCall(study, plan, model, input)).status();
+          RecallExplained(runner, ExplainCall(study, plan, model, input)).status();
       if (IsAboutInput(status)) continue;
       if (!IsNotApplicable(status)) return false;
       study.Note(absl::StrCat(plan.name, " was skipped. ", status.message()));
@@ -160,8 +171,11 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
     for (const double fraction : kUsualFractions) study.settings.add_fractions(fraction);
   }
   if (absl::Status status = PrepareMethods(study, runner); !status.ok()) return status;
+  RequireSameTools(study);
   const std::vector<std::size_t> inputs = *study.Usable();
-  MethodResults results{.plans = PlansOf(study.session.options)};
+  absl::StatusOr<std::vector<MethodPlan>> chosen = PlansOf(study, inputs);
+  if (!chosen.ok()) return chosen.status();
+  MethodResults results{.plans = *std::move(chosen)};
 
   // The method changes fastest, so that one that the server refuses is met at once.
   const std::size_t models = study.models.size();
@@ -180,7 +194,7 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
   for (std::size_t index = 0; index < count(); ++index) {
     MethodScore score = place(index);
     const Call call = make(index);
-    const auto response = runner.Recall<v1::ExplainResponse>(call);
+    const auto response = RecallExplained(runner, call);
     if (IsTooManySets(call, response.status())) continue;
     if (!response.ok()) {
       if (!IsAboutInput(response.status())) return response.status();

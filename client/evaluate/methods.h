@@ -20,9 +20,12 @@ inline constexpr std::array<const char*, 2> kMetricNames = {"sufficiency", "comp
 inline constexpr char kEvidenceSuffix[] = "_woe";
 
 struct MethodPlan {
+  // Unspecified for another tool, whose importances are in the inputs and whose budget is unknown.
   v1::Method method = v1::METHOD_UNSPECIFIED;
   std::string name;
   int budget = 0;
+
+  bool is_outside() const { return method == v1::METHOD_UNSPECIFIED; }
 };
 
 // Of one call, which serves both metrics.

@@ -80,8 +80,9 @@ Markup CostsSection(const MethodResults& results, const MethodComparison& compar
                  "Of them backward", "Tokens computed", "Seconds"})};
   for (const Effort& effort : comparison.efforts) {
     const Cost& cost = effort.cost;
+    const MethodPlan& plan = results.plans[PlanOf(results, effort.method)];
     html::Cells row = TextCells(
-        {Spelled(effort.method), absl::StrCat(results.plans[PlanOf(results, effort.method)].budget),
+        {Spelled(effort.method), plan.is_outside() ? "unknown" : absl::StrCat(plan.budget),
          Fixed(cost.evaluations, 0), Fixed(cost.passes, 0), Fixed(cost.backward_passes, 0),
          Fixed(cost.computed_tokens, 0), Fixed(cost.compute_seconds)});
     row.insert(row.begin(), html::Name(effort.group));

@@ -221,7 +221,17 @@ ResultsJson ToJson(const Study& study, const MethodResults& results) {
   settings["counts"] = ListJson(study.settings.counts());
   settings["threshold"] =
       study.settings.has_threshold() ? Json(study.settings.threshold()) : Json();
-  for (const MethodPlan& plan : results.plans) settings["budgets"][plan.name] = plan.budget;
+  for (const MethodPlan& plan : results.plans) {
+    settings["budgets"][plan.name] = plan.is_outside() ? Json() : Json(plan.budget);
+  }
+  if (const v1::EarlyStopping& given = study.settings.early_stopping();
+      study.settings.has_early_stopping()) {
+    settings["early_stopping"] = {
+        {"patience", given.has_patience() ? Json(given.patience()) : Json()},
+        {"min_gain", given.has_min_gain() ? Json(given.min_gain()) : Json()}};
+  } else {
+    settings["early_stopping"] = nullptr;
+  }
   for (std::size_t m = 0; m < study.models.size(); ++m) {
     json["models"][m]["replace"] = EnumJson(ReplaceFor(study, m));
   }

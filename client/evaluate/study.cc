@@ -33,7 +33,8 @@ v1::ExplainRequest SettingsOf(const cli::Options& options) {
 absl::Status ReadInputs(Study& study) {
   const cli::Options& options = study.session.options;
   cli::ReadOptions read = options.read;
-  read.fields.explanations = {};
+  read.fields.explanations = options.evaluate.importances;
+  read.fields.explanations_flag = "--importances_field";
   if (read.fields.label.name.empty()) read.fields.label = {"label"};
   const auto reader = cli::OpenRecords(*options.input, read);
   if (!reader.ok()) return reader.status();
@@ -48,7 +49,13 @@ absl::Status ReadInputs(Study& study) {
                             .text = record.text,
                             .pair = record.pair,
                             .label = record.labels ? "" : cli::CleanLabel(record.label)});
-    if (!record.status.ok()) study.LeaveOut(study.inputs.size() - 1, record.status);
+    absl::Status fault = record.status;
+    if (const std::string& field = read.fields.explanations.name; fault.ok() && !field.empty()) {
+      auto importances = ParseImportances(record.explanations, field);
+      fault = importances.status();
+      if (fault.ok()) study.inputs.back().importances = *std::move(importances);
+    }
+    if (!fault.ok()) study.LeaveOut(study.inputs.size() - 1, fault);
   }
   if (!study.inputs.empty()) return absl::OkStatus();
   return absl::InvalidArgumentError(

@@ -11,6 +11,7 @@
 
 #include "client/cli/session.h"
 #include "client/evaluate/bootstrap.h"
+#include "client/evaluate/importances.h"
 #include "client/evaluate/runner.h"
 
 namespace pith::evaluate {
@@ -23,6 +24,7 @@ struct StudyInput {
   std::string pair;
   // Empty if there is none.
   std::string label;
+  std::vector<ToolImportances> importances;
   // Why it is left out of every comparison.
   absl::Status fault;
 };

@@ -59,6 +59,7 @@ Markup MetricBlock(const v1::Input& input, const v1::ExplainResponse& response, 
                    cli::MarkedScore(found)}));
     row.push_back(MarkedText(input, response.truncation(), marks));
     if (found.has_anchor()) row.back() += Remark(cli::AnchorNote(found.anchor()));
+    if (found.has_smallest()) row.back() += Remark(cli::SmallestNote(found, response.settings()));
   }
   return Tag("h3", cli::MetricName(metric)) +
          Remark("The score is the " + cli::MetricMeaning(metric, response.settings()) + ".") +

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "client/cli/highlight.h"
 #include "client/cli/printable.h"
 #include "client/utf8.h"
 
@@ -30,12 +31,8 @@ Markup MarkedText(const v1::Input& input, const v1::Truncation& truncation,
     const std::u32string text =
         client_internal::DecodeUtf8(segment == 0 ? input.text() : input.text_pair());
     if (text.empty()) continue;
-    int length = text.size();
-    for (const v1::Span& dropped : truncation.dropped()) {
-      if (dropped.segment() == segment) length = std::clamp(dropped.start(), 0, length);
-    }
-    Markup block;
-    int done = 0;
+    auto [done, length] = cli::PartRead(truncation, segment, text.size());
+    Markup block = done > 0 ? Tag("span", {{"class", "faint"}}, Markup("… ")) : Markup();
     for (const Mark& mark : marks) {
       if (mark.span.segment() != segment) continue;
       const int start = std::clamp(mark.span.start(), done, length);
