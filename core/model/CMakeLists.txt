@@ -3,7 +3,8 @@ add_subdirectory(cpu)
 pith_library(pith_model
   SOURCES attention.cc backends.cc cpu_backend.cc device_batch.cc fused.cc gradient_backend.cc
           graph_backend.cc masked_forward.cc packed_backend.cc packed_pass.cc
-          classifier.cc config.cc device.cc family.cc language_model.cc padding.cc threads.cc
+          classifier.cc device.cc language_model.cc padding.cc parameters.cc placement.cc threads.cc
           training_forward.cc trial.cc weights.cc
+          config.cc config_file.cc family.cc variants.cc
   PUBLIC pith_model_cpu pith_schedule pith_text
   PRIVATE pith_checkpoint pith_cuda pith_libtorch)

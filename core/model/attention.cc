@@ -1,5 +1,7 @@
 #include "core/model/attention.h"
 
+#include <cmath>
+#include <optional>
 #include <tuple>
 
 #include <ATen/ops/_flash_attention_forward.h>
@@ -8,27 +10,75 @@
 #include <ATen/ops/scaled_dot_product_attention.h>
 
 namespace pith::model {
+namespace {
 
-at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& batch,
-                            int first_row) {
-  const bool one_query = input.OneQueryPerRow(batch.rows());
+// Equally long rows of a batch, whose part of a packed tensor is a view [rows, length, ...].
+struct EqualRows {
+  const schedule::Batch& batch;
+  int first = 0;
+  int end = 0;
+  bool one_query = false;
+
+  at::Tensor Keys(const at::Tensor& tensor) const {
+    return tensor.slice(0, batch.row_starts[first], batch.row_starts[end])
+        .unflatten(0, {end - first, -1});
+  }
+  at::Tensor Queries(const at::Tensor& tensor) const {
+    return one_query ? tensor.slice(0, first, end).unsqueeze(1) : Keys(tensor);
+  }
+};
+
+// Calls `attend(rows, heads, output)` for each run of equally long rows, with tensors of the shape
+// [rows, heads, length, width].
+template <typename Attend>
+at::Tensor AttendByLength(const AttentionInput& input, const schedule::Batch& batch, int first_row,
+                          Attend attend) {
   at::Tensor output = at::empty(input.query.sizes(), input.query.options());
   for (int first = first_row, end = first_row; first < batch.rows(); first = end) {
     while (end < batch.rows() && batch.length(end) == batch.length(first)) ++end;
-    // Both give views of the shape [rows, heads, length, width].
-    const auto as_rows = [&](const at::Tensor& tensor, int from, int to) {
-      return tensor.slice(0, from, to).unflatten(0, {end - first, -1}).transpose(1, 2);
-    };
-    const auto keys = [&](const at::Tensor& tensor) {
-      return as_rows(tensor, batch.row_starts[first], batch.row_starts[end]);
-    };
-    const auto queries = [&](const at::Tensor& tensor) {
-      return one_query ? as_rows(tensor, first, end) : keys(tensor);
-    };
-    queries(output).copy_(
-        at::scaled_dot_product_attention(queries(input.query), keys(input.key), keys(input.value)));
+    const EqualRows rows{batch, first, end, input.OneQueryPerRow(batch.rows())};
+    attend(rows,
+           AttentionInput{rows.Queries(input.query).transpose(1, 2),
+                          rows.Keys(input.key).transpose(1, 2),
+                          rows.Keys(input.value).transpose(1, 2)},
+           rows.Queries(output).transpose(1, 2));
   }
   return output;
+}
+
+}  // namespace
+
+at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& batch,
+                            int first_row) {
+  return AttendByLength(
+      input, batch, first_row,
+      [](const EqualRows&, const AttentionInput& heads, const at::Tensor& output) {
+        output.copy_(at::scaled_dot_product_attention(heads.query, heads.key, heads.value));
+      });
+}
+
+at::Tensor PlacedAttention(const AttentionInput& input, const schedule::Batch& batch,
+                           const PlacedLayer& layer) {
+  // So that the bias's memory grows with a row's length, and not with its square.
+  constexpr int kBlock = 512;
+  const double scale = 1 / std::sqrt(layer.config.head_width() * layer.config.score_terms);
+  return AttendByLength(
+      input, batch, 0,
+      [&](const EqualRows& rows, const AttentionInput& heads, const at::Tensor& output) {
+        const PlacedHeads key{heads.key, rows.Keys(layer.placement.positions())};
+        const at::Tensor positions = rows.Queries(layer.query_positions);
+        for (std::int64_t first = 0; first < positions.size(1); first += kBlock) {
+          const PlacedHeads query{heads.query.slice(2, first, first + kBlock),
+                                  positions.slice(1, first, first + kBlock)};
+          const at::Tensor bias =
+              layer.placement.ScoreBias(layer.index, layer.distances, query, key);
+          output.slice(2, first, first + kBlock)
+              .copy_(at::scaled_dot_product_attention(
+                  query.vectors, heads.key, heads.value,
+                  bias.defined() ? std::optional(bias) : std::nullopt, /*dropout_p=*/0,
+                  /*is_causal=*/false, scale));
+        }
+      });
 }
 
 at::Tensor FlashAttention(const AttentionInput& input, const at::Tensor& row_starts, int longest,

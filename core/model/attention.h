@@ -5,6 +5,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "core/model/placement.h"
 #include "core/schedule/backend.h"
 
 namespace pith::model {
@@ -20,7 +21,8 @@ struct AttentionInput {
   bool OneQueryPerRow(std::int64_t rows) const { return query.size(0) == rows; }
 };
 
-// Both functions skip the rows before `first_row`, whose part of the result is uninitialised.
+// The first two functions skip the rows before `first_row`, whose part of the result is
+// uninitialised.
 
 // For any device and precision: one call for each run of equally long rows, with no padding.
 at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& batch,
@@ -31,5 +33,18 @@ at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& 
 // no row has more than `longest` tokens.
 at::Tensor FlashAttention(const AttentionInput& input, const at::Tensor& row_starts, int longest,
                           int first_row = 0);
+
+// How one layer that is not plain scores a batch.
+struct PlacedLayer {
+  const Config& config;
+  const Placement& placement;
+  int index = 0;
+  DistanceVectors distances;   // The reachable ones.
+  at::Tensor query_positions;  // One for each query.
+};
+
+// Grouped attention with the layer's scale, distances and window.
+at::Tensor PlacedAttention(const AttentionInput& input, const schedule::Batch& batch,
+                           const PlacedLayer& layer);
 
 }  // namespace pith::model

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/log.h"
+#include "core/model/cpu/encoder.h"
 #include "core/model/cpu_backend.h"
 #include "core/model/gradient_backend.h"
 #include "core/model/torch_support.h"
@@ -45,8 +46,8 @@ absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::St
     const bool float16 = options.device.gpu && options.float16;
     PITH_ASSIGN_OR_RETURN(Weights weights, LoadWeights(config, file, TorchDevice(options.device),
                                                        float16 ? at::kHalf : at::kFloat));
-    const cpu::Kernels* kernels =
-        options.device.gpu || !options.cpu_kernels ? nullptr : cpu::BestKernels();
+    const bool own = !options.device.gpu && options.cpu_kernels && cpu::Encoder::Supports(config);
+    const cpu::Kernels* kernels = own ? cpu::BestKernels() : nullptr;
     return kernels == nullptr ? OnLibTorch(config, weights, options)
                               : OnKernels(config, std::move(weights), options, *kernels);
   });

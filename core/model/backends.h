@@ -16,7 +16,7 @@ struct Backends {
 };
 
 // Reads a model's weights, and readies its passes. On a CPU that Pith has kernels for, the packed
-// pass runs on those, if in a first run they agree with LibTorch's operators.
+// pass runs on those, if they take the model and in a first run agree with LibTorch's operators.
 absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::StoredWeights& file,
                                       const BackendOptions& options);
 

@@ -10,14 +10,29 @@
 
 namespace pith::model {
 
-// What config.json calls each setting. An empty key means that the family has no such setting.
+struct Config;
+class ConfigFile;
+
+// What config.json calls each setting. An empty key is not read.
 struct ConfigKeys {
   std::string_view hidden, layers, heads, intermediate, activation, type_vocabulary, norm_epsilon;
 };
 
-// What the checkpoint calls each module of a layer, after "`scope`N.".
+// What the checkpoint calls the modules around the layers, after the family's prefix. Config says
+// which of them a model has.
+struct EncoderNames {
+  std::string_view words = "embeddings.word_embeddings";
+  std::string_view positions = "embeddings.position_embeddings";
+  std::string_view types = "embeddings.token_type_embeddings";
+  std::string_view embedding_norm = "embeddings.LayerNorm";
+  std::string_view projection, distances, distance_norm, convolution, convolution_norm, final_norm;
+};
+
+// What it calls each module of a layer, after "`scope`N.". Without `key` and `value`, `query` holds
+// all three.
 struct LayerNames {
   std::string_view scope, query, key, value, attention_out, attention_norm, up, down, output_norm;
+  std::string_view distance_query, distance_key;
 };
 
 // A masked language model's head: `transform`, an activation, `norm`, then `decoder`. Where that
@@ -28,20 +43,26 @@ struct TokenHead {
 };
 
 struct Family {
-  std::string_view model_type;    // Also the prefix of the encoder's tensors.
+  std::string_view model_type;
+  std::string_view prefix;        // Of the encoder's tensors, in a checkpoint that has a head.
   std::string_view architecture;  // The transformers class of its classifier.
   text::Family tokenizer;
   ConfigKeys keys;
+  EncoderNames encoder;
   LayerNames layer;
-  // The head reads the first token: `pooler`, its activation, then `classifier`. Full names.
+  // The head is `pooler`, its activation, any `pooler_norm`, then `classifier`. Full names.
   std::string_view pooler;
   Activation pooler_activation;
+  std::string_view pooler_norm;
   std::string_view classifier;
   TokenHead token_head;
-  // Positions are counted from pad_token_id + 1 instead of 0.
-  bool positions_follow_padding = false;
+  // Reads the family's own settings into a Config that holds the shared ones. Null for plain BERT.
+  void (*read_variant)(ConfigFile& file, Config& config) = nullptr;
 };
 
 std::span<const Family> Families();
+
+// Null if there is none.
+const Family* FindFamily(std::string_view model_type);
 
 }  // namespace pith::model

@@ -5,7 +5,7 @@
 
 #include <ATen/ops/linear.h>
 
-#include "core/base/strings.h"
+#include "core/base/error.h"
 #include "core/cuda/runtime.h"
 #include "core/model/layers.h"
 
@@ -44,10 +44,17 @@ cuda::ShortAttention::Input StridedPackets(const at::Tensor& tensor) {
 
 }  // namespace
 
+absl::Status CheckPlainLayers(const Config& config) {
+  if (config.has_plain_layers()) return absl::OkStatus();
+  return absl::FailedPreconditionError(Cat("They take only layers like BERT's, which this ",
+                                           config.family->model_type, " model does not have."));
+}
+
 absl::Status CheckFusable(const Config& config) {
+  PITH_RETURN_IF_ERROR(CheckPlainLayers(config));
   constexpr int kMaxHidden = cuda::AddAndNormalize::kMaxWidth * Packet::kValues;
   constexpr int kMaxHead = cuda::ShortAttention::kMaxWidth * Packet::kValues;
-  const int head = config.hidden / config.heads;
+  const int head = config.head_width();
   if (config.hidden <= kMaxHidden && config.intermediate % Packet::kValues == 0 &&
       head >= Packet::kValues && head <= kMaxHead &&
       std::has_single_bit(static_cast<unsigned>(head))) {

@@ -43,6 +43,7 @@ class MaskedGradients final : public schedule::GradientBackend {
   absl::StatusOr<TokenGradients> Differentiate(const GradientBatch& batch) const override {
     PITH_RETURN_IF_ERROR(CheckIndexes(config_, batch.rows));
     PITH_RETURN_IF_ERROR(CheckIndexes(config_, {.ids = batch.origin_ids}));
+    PITH_RETURN_IF_ERROR(CheckRoomForScores(config_, batch.rows, device_, /*backward=*/true));
     return CatchTorchErrors([&]() -> absl::StatusOr<TokenGradients> {
       BindThread(device_);
       const c10::AutoGradMode gradients(true);

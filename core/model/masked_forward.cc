@@ -6,20 +6,37 @@
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/tensor.h>
+#include <ATen/ops/where.h>
 
 #include "core/model/layers.h"
+#include "core/model/placement.h"
 
 namespace pith::model {
 namespace {
 
-// For rows of equal length: from [rows, length, 3 * hidden] to [rows * length, hidden].
-at::Tensor MaskedAttention(const Config& config, const at::Tensor& qkv, const at::Tensor& keep) {
-  const int width = config.hidden / config.heads;
+// One layer's attention over a run of equally long rows.
+struct MaskedRun {
+  int layer = 0;
+  at::Tensor qkv;        // [rows, length, 3 * hidden]
+  at::Tensor keep;       // [rows * length]
+  at::Tensor positions;  // [rows, length]
+};
+
+// Gives [rows * length, hidden].
+at::Tensor MaskedAttention(const Config& config, const Placement& placement,
+                           const DistanceVectors& distances, const MaskedRun& run) {
+  const int width = config.head_width();
   // Query, key and value, each [rows, heads, length, width].
   const std::vector<at::Tensor> parts =
-      qkv.unflatten(2, {3, config.heads, width}).permute({2, 0, 3, 1, 4}).unbind();
-  at::Tensor scores = parts[0].div(std::sqrt(width)).matmul(parts[1].transpose(2, 3));
-  const at::Tensor key_keep = keep.view({qkv.size(0), 1, -1, 1});
+      run.qkv.unflatten(2, {3, config.heads, width}).permute({2, 0, 3, 1, 4}).unbind();
+  at::Tensor scores =
+      parts[0].div(std::sqrt(width * config.score_terms)).matmul(parts[1].transpose(2, 3));
+  if (const at::Tensor bias = placement.ScoreBias(run.layer, distances, {parts[0], run.positions},
+                                                  {parts[1], run.positions});
+      bias.defined()) {
+    scores.add_(bias);
+  }
+  const at::Tensor key_keep = run.keep.view({run.qkv.size(0), 1, -1, 1});
   // Shift by the highest kept score: a removed key may score far higher, and push every kept
   // weight to zero. Its own exponent is capped so that zero times it is still zero.
   constexpr double kMaxExponent = 60;
@@ -27,12 +44,18 @@ at::Tensor MaskedAttention(const Config& config, const at::Tensor& qkv, const at
       scores.detach()
           .masked_fill(key_keep.transpose(2, 3).eq(0), -std::numeric_limits<double>::infinity())
           .amax(3, true);
+  // A removed token may have no kept one in its window. As its own `keep` rose from 0 it would
+  // attend to itself alone, so that is what its gradient must see.
+  const at::Tensor alone = placement.HasWindow(run.layer) ? highest.isneginf() : at::Tensor();
+  if (alone.defined()) highest.masked_fill_(alone, 0);
   // `keep` scales the values, not the shares, which are the largest tensors that backward needs.
   const at::Tensor shares = scores.sub_(highest).clamp_max(kMaxExponent).exp_();
-  return shares.matmul(parts[2].mul(key_keep))
-      .div(shares.matmul(key_keep))
-      .transpose(1, 2)
-      .reshape({-1, config.hidden});
+  const at::Tensor sums = shares.matmul(parts[2].mul(key_keep));
+  const at::Tensor totals = shares.matmul(key_keep);
+  const at::Tensor attended =
+      alone.defined() ? at::where(alone, parts[2], sums.div(totals.masked_fill(alone, 1)))
+                      : sums.div(totals);
+  return attended.transpose(1, 2).reshape({-1, config.hidden});
 }
 
 }  // namespace
@@ -47,24 +70,40 @@ at::Tensor MaskedForward(const Config& config, const Weights& weights, const sch
     run_tokens.push_back(batch.row_starts[end] - batch.row_starts[first]);
   }
   const std::vector<at::Tensor> keep = tokens.keep.split_with_sizes(run_tokens);
+  const std::vector<at::Tensor> positions = tokens.positions.split_with_sizes(run_tokens);
+  const at::Tensor row_starts = at::tensor(batch.row_starts).to(tokens.words.device());
+  const Placement placement(config, batch, tokens.words.device());
+  const at::Tensor table = placement.Reachable(DistanceTable(config, weights));
 
-  at::Tensor x =
+  const at::Tensor embeddings =
       EmbedWords(config, weights, tokens.words.clone(), tokens.type_ids, tokens.positions);
-  for (const LayerWeights& layer : weights.layers) {
-    std::vector<at::Tensor> runs = Linear(x, layer.qkv).split_with_sizes(run_tokens);
+  at::Tensor x = embeddings;
+  for (int index = 0; index < config.layers; ++index) {
+    const LayerWeights& layer = weights.layers[index];
+    const DistanceVectors distances = ProjectDistances(config, layer, table);
+    std::vector<at::Tensor> runs =
+        placement.RotateStacked(index, Linear(AttentionSource(config, layer, x), layer.qkv))
+            .split_with_sizes(run_tokens);
     for (std::size_t i = 0; i < runs.size(); ++i) {
-      runs[i] = MaskedAttention(config, runs[i].unflatten(0, {run_rows[i], -1}), keep[i]);
+      runs[i] = MaskedAttention(config, placement, distances,
+                                {.layer = index,
+                                 .qkv = runs[i].unflatten(0, {run_rows[i], -1}),
+                                 .keep = keep[i],
+                                 .positions = positions[i].unflatten(0, {run_rows[i], -1})});
     }
     at::Tensor attended = at::cat(runs);
-    if (&layer == &weights.layers.back()) {  // The head reads first tokens alone.
-      const at::Tensor first =
-          at::tensor(batch.row_starts).slice(0, 0, batch.rows()).to(x.device());
+    if (config.needs_first_tokens_only(index)) {
+      const at::Tensor first = row_starts.slice(0, 0, -1);
       x = x.index_select(0, first);
       attended = attended.index_select(0, first);
     }
     x = FinishLayer(config, layer, x, attended);
+    if (index == 0 && config.convolution.width > 0) {
+      x = AddConvolution(config, weights, x,
+                         placement.Neighbourhoods(embeddings.mul(tokens.keep.unsqueeze(1))));
+    }
   }
-  return Classify(config, weights, x);
+  return Classify(config, weights, Pool(config, weights, x, row_starts, tokens.keep));
 }
 
 }  // namespace pith::model

@@ -7,7 +7,7 @@
 
 namespace pith::model {
 
-// One entry for each token of a batch that shares none.
+// One entry for each token of a batch that shares none. Its positions are the batch's.
 struct MaskedTokens {
   at::Tensor words;  // The word embeddings, [tokens, hidden].
   at::Tensor type_ids;
@@ -17,7 +17,8 @@ struct MaskedTokens {
 
 // The plain forward pass: removed tokens are computed too, and attention gives key j a weight in
 // proportion to keep[j] * exp(score). Differentiable in `words` and in `keep`, even where that is
-// 0. It is the definition that the packed pass is tested against. Returns logits [rows, labels].
+// 0. A mean and a convolution weigh each token by `keep` too. It is the definition that the packed
+// pass is tested against. Returns logits [rows, labels].
 at::Tensor MaskedForward(const Config& config, const Weights& weights, const schedule::Batch& batch,
                          const MaskedTokens& tokens);
 

@@ -22,6 +22,7 @@ bool WarnUnlessOk(const absl::Status& status, std::string_view consequence) {
 }
 
 absl::Status CheckKernelsApply(const Config& config, bool float16_on_gpu) {
+  PITH_RETURN_IF_ERROR(CheckPlainLayers(config));
   if (cuda::CompiledKernels() == nullptr) {
     return absl::FailedPreconditionError(
         "This build lacks them. Put the CUDA toolkit's nvcc on the PATH, delete the build folder, "
@@ -34,6 +35,7 @@ absl::Status CheckKernelsApply(const Config& config, bool float16_on_gpu) {
 absl::StatusOr<std::shared_ptr<const schedule::Backend>> WithGraphs(
     const Config& config, const BackendOptions& options, const LoadedBackend& loaded,
     const std::shared_ptr<const PackedPass>& pass, const PackedPass& plain) {
+  PITH_RETURN_IF_ERROR(CheckPlainLayers(config));
   if (!loaded.flash_attention) {
     return absl::FailedPreconditionError("They need a GPU, float16 and flash attention.");
   }
@@ -61,8 +63,7 @@ absl::StatusOr<LoadedBackend> MakePackedBackend(const Config& config, const Weig
   }));
   const bool float16 = weights.words.scalar_type() == at::kHalf;
   const bool float16_on_gpu = float16 && options.device.gpu;
-  LoadedBackend loaded{.labels = static_cast<int>(weights.classifier.bias.numel()),
-                       .precision = float16 ? "float16" : "float32"};
+  LoadedBackend loaded{.labels = weights.labels(), .precision = float16 ? "float16" : "float32"};
   Weights listed = weights;
   for (const Parameter& parameter : ListParameters(config, loaded.labels, listed)) {
     loaded.parameters += parameter.tensor->numel();
@@ -80,7 +81,7 @@ absl::StatusOr<LoadedBackend> MakePackedBackend(const Config& config, const Weig
     if (status.ok()) best = std::move(candidate);
     return status;
   };
-  if (float16_on_gpu && options.flash_attention) {
+  if (float16_on_gpu && options.flash_attention && config.has_plain_layers()) {
     loaded.flash_attention =
         WarnUnlessOk(adopt({.device = options.device, .flash_attention = true}),
                      "Flash attention is off, so this model runs slower.");

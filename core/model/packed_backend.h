@@ -45,10 +45,12 @@ struct LoadedBackend {
 
 // The forward pass that serves masks, on LibTorch's operators, run once. It computes only what a
 // row's logits depend on: no removed token and no padding, each distinct token's embedding and
-// first projections once, and in the last layer the first token alone.
+// first projections once, and in the last layer the first token alone, unless the head reads a
+// mean.
 //
 // Flash attention, fused kernels and graphs are each used only if, in that first run, they work and
-// agree with the plain path. Otherwise a warning says why not.
+// agree with the plain path. Otherwise a warning says why not. They take only plain layers; for
+// others, grouped attention is the ordinary path and draws no warning.
 //
 // It shares the tensors of `weights`, which must not change afterwards. They are already on
 // `options.device`, and their precision takes the place of `options.float16`.

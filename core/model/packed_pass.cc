@@ -13,7 +13,18 @@
 namespace pith::model {
 
 PackedPass::PackedPass(Config config, Weights weights, const Options& options)
-    : config_(std::move(config)), weights_(std::move(weights)), options_(options) {}
+    : config_(std::move(config)),
+      weights_(std::move(weights)),
+      options_(options),
+      distances_(config_.layers) {
+  if (!config_.scores_distances()) return;
+  BindThread(options_.device);
+  const at::Tensor table = DistanceTable(config_, weights_);
+  for (int index = 0; index < config_.layers; ++index) {
+    distances_[index] = ProjectDistances(config_, weights_.layers[index], table);
+  }
+  Synchronize(options_.device);  // Other streams will read them.
+}
 
 absl::StatusOr<explain::Logits> PackedPass::Forward(const schedule::Batch& batch) const {
   PITH_RETURN_IF_ERROR(CheckIndexes(config_, batch));
@@ -34,36 +45,55 @@ at::Tensor PackedPass::Run(const DeviceBatch& lists, const RowOutline& rows) con
   const auto by_head = [&](const at::Tensor& x) { return x.unflatten(1, {config_.heads, -1}); };
   const at::Tensor distinct = Embed(config_, weights_, lists.ids, lists.type_ids, lists.positions);
   const at::Tensor first_tokens = lists.row_starts.slice(0, 0, -1);
+  const schedule::Batch unknown;
+  const schedule::Batch& batch = rows.batch != nullptr ? *rows.batch : unknown;
+  const Placement placement(config_, batch, distinct.device());
   at::Tensor x = distinct.index_select(0, lists.tokens);
+  const at::Tensor neighbourhoods = placement.Neighbourhoods(x);
 
-  for (const LayerWeights& layer : weights_.layers) {
-    const bool is_first = &layer == &weights_.layers.front();
-    const bool is_last = &layer == &weights_.layers.back();
+  for (int index = 0; index < config_.layers; ++index) {
+    const LayerWeights& layer = weights_.layers[index];
+    const bool first_only = config_.needs_first_tokens_only(index);
     // Columns [from, to) of the stacked projections, for every token.
     const auto project = [&](std::int64_t from, std::int64_t to) {
-      const Affine part{layer.qkv.weight.slice(0, from, to), layer.qkv.bias.slice(0, from, to)};
-      return is_first ? Linear(distinct, part).index_select(0, lists.tokens) : Linear(x, part);
+      const at::Tensor part = Linear(AttentionSource(config_, layer, index == 0 ? distinct : x),
+                                     SomeOutputs(layer.qkv, from, to));
+      return index == 0 ? part.index_select(0, lists.tokens) : part;
     };
     at::Tensor query;
     at::Tensor key_and_value;
-    if (is_last) {
+    at::Tensor query_positions = placement.positions();
+    if (first_only) {
       key_and_value = project(hidden, 3 * hidden);
       x = x.index_select(0, first_tokens);
-      query = Linear(x, {layer.qkv.weight.slice(0, 0, hidden), layer.qkv.bias.slice(0, 0, hidden)});
+      query = Linear(AttentionSource(config_, layer, x), SomeOutputs(layer.qkv, 0, hidden));
+      if (query_positions.defined())
+        query_positions = query_positions.index_select(0, first_tokens);
     } else {
       const at::Tensor qkv = project(0, 3 * hidden);
       query = qkv.slice(1, 0, hidden);
       key_and_value = qkv.slice(1, hidden);
     }
-    const AttentionInput input{.query = by_head(query),
-                               .key = by_head(key_and_value.slice(1, 0, hidden)),
-                               .value = by_head(key_and_value.slice(1, hidden))};
-    const at::Tensor attended = Attend(input, lists.row_starts, rows).flatten(1);
+    const AttentionInput input{
+        .query = by_head(placement.Rotate(index, query, query_positions)),
+        .key = by_head(
+            placement.Rotate(index, key_and_value.slice(1, 0, hidden), placement.positions())),
+        .value = by_head(key_and_value.slice(1, hidden))};
+    const DistanceVectors distances{placement.Reachable(distances_[index].keys),
+                                    placement.Reachable(distances_[index].queries)};
+    const at::Tensor attended =
+        config_.has_plain_layers()
+            ? Attend(input, lists.row_starts, rows)
+            : PlacedAttention(input, batch,
+                              {config_, placement, index, distances, query_positions});
     x = options_.kernels != nullptr
-            ? FinishLayerFused(*options_.kernels, config_, layer, x, attended)
-            : FinishLayer(config_, layer, x, attended);
+            ? FinishLayerFused(*options_.kernels, config_, layer, x, attended.flatten(1))
+            : FinishLayer(config_, layer, x, attended.flatten(1));
+    if (index == 0 && neighbourhoods.defined()) {
+      x = AddConvolution(config_, weights_, x, neighbourhoods);
+    }
   }
-  return Classify(config_, weights_, x);
+  return Classify(config_, weights_, Pool(config_, weights_, x, lists.row_starts));
 }
 
 at::Tensor PackedPass::Attend(const AttentionInput& input, const at::Tensor& row_starts,

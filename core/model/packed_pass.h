@@ -1,6 +1,8 @@
 // The packed forward pass in LibTorch's operators, and optionally Pith's kernels.
 #pragma once
 
+#include <vector>
+
 #include <ATen/core/Tensor.h>
 
 #include "core/cuda/kernels.h"
@@ -16,7 +18,7 @@ struct RowOutline {
   int longest = 0;
   // The first so many rows have at most cuda::ShortAttention::kMaxLength tokens each.
   int short_rows = 0;
-  // Only grouped attention needs it.
+  // Only grouped attention and layers that are not plain need it.
   const schedule::Batch* batch = nullptr;
 };
 
@@ -24,11 +26,12 @@ class PackedPass final : public schedule::Backend {
  public:
   struct Options {
     Device device;
-    bool flash_attention = false;
+    bool flash_attention = false;  // Only for plain layers.
     // If set, the weights must be float16 and the model must pass CheckFusable().
     const cuda::Kernels* kernels = nullptr;
   };
 
+  // Throws what LibTorch throws.
   PackedPass(Config config, Weights weights, const Options& options);
 
   absl::StatusOr<explain::Logits> Forward(const schedule::Batch& batch) const override;
@@ -44,6 +47,7 @@ class PackedPass final : public schedule::Backend {
   const Config config_;
   const Weights weights_;
   const Options options_;
+  std::vector<DistanceVectors> distances_;  // By layer. No input changes them.
 };
 
 }  // namespace pith::model

@@ -24,7 +24,7 @@ using checkpoint::TensorInfo;
 const TensorInfo* Find(const Config& config, const StoredWeights& file, const std::string& name) {
   const std::string old_name = absl::StrReplaceAll(
       name, {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
-  const std::string prefix = Cat(config.family->model_type, ".");
+  const std::string_view prefix = config.family->prefix;
   for (const std::string_view spelling : {std::string_view(name), std::string_view(old_name)}) {
     auto found = file.tensors().find(spelling);
     if (found == file.tensors().end() && spelling.starts_with(prefix)) {
@@ -50,70 +50,14 @@ std::optional<c10::ScalarType> TypeOf(const TensorInfo& tensor) {
 
 }  // namespace
 
-std::vector<std::int64_t> Parameter::stacked_shape() const {
-  std::vector<std::int64_t> stacked = shape;
-  stacked.front() *= std::ssize(names);
-  return stacked;
-}
-
-std::vector<Parameter> ListParameters(const Config& config, int labels, Weights& weights) {
-  const Family& family = *config.family;
-  const std::int64_t hidden = config.hidden;
-  std::vector<Parameter> parameters;
-  const auto add_affine = [&](Affine& affine, std::string_view scope,
-                              std::initializer_list<std::string_view> modules,
-                              const std::vector<std::int64_t>& shape, bool in_head = false) {
-    Parameter weight{.tensor = &affine.weight, .shape = shape, .in_head = in_head};
-    Parameter bias{.tensor = &affine.bias, .shape = {shape.front()}, .in_head = in_head};
-    for (const std::string_view module : modules) {
-      weight.names.push_back(Cat(scope, module, ".weight"));
-      bias.names.push_back(Cat(scope, module, ".bias"));
-    }
-    parameters.push_back(std::move(weight));
-    parameters.push_back(std::move(bias));
-  };
-  const std::string embeddings = Cat(family.model_type, ".embeddings.");
-  const auto add_table = [&](at::Tensor& table, std::string_view name, std::int64_t rows) {
-    parameters.push_back({&table, {Cat(embeddings, name, "_embeddings.weight")}, {rows, hidden}});
-  };
-
-  add_table(weights.words, "word", config.vocabulary);
-  add_table(weights.positions, "position", config.positions);
-  if (config.type_vocabulary > 0) add_table(weights.types, "token_type", config.type_vocabulary);
-  add_affine(weights.embedding_norm, embeddings, {"LayerNorm"}, {hidden});
-
-  weights.layers.resize(config.layers);
-  const LayerNames& names = family.layer;
-  for (int index = 0; index < config.layers; ++index) {
-    LayerWeights& layer = weights.layers[index];
-    const std::string scope = Cat(family.model_type, ".", names.scope, index, ".");
-    add_affine(layer.qkv, scope, {names.query, names.key, names.value}, {hidden, hidden});
-    add_affine(layer.attention_out, scope, {names.attention_out}, {hidden, hidden});
-    add_affine(layer.attention_norm, scope, {names.attention_norm}, {hidden});
-    add_affine(layer.up, scope, {names.up}, {config.intermediate, hidden});
-    add_affine(layer.down, scope, {names.down}, {hidden, config.intermediate});
-    add_affine(layer.output_norm, scope, {names.output_norm}, {hidden});
-  }
-
-  if (config.predicts_tokens) {
-    const TokenHead& head = family.token_head;
-    add_affine(weights.pooler, "", {head.transform}, {hidden, hidden}, true);
-    add_affine(weights.head_norm, "", {head.norm}, {hidden}, true);
-    add_affine(weights.classifier, "", {head.decoder}, {labels, hidden}, true);
-    return parameters;
-  }
-  add_affine(weights.pooler, "", {family.pooler}, {hidden, hidden}, true);
-  add_affine(weights.classifier, "", {family.classifier}, {labels, hidden}, true);
-  return parameters;
-}
-
 absl::StatusOr<int> CountLabels(const Config& config, const StoredWeights& file) {
   if (config.predicts_tokens) {
-    const std::string transform = Cat(config.family->token_head.transform, ".weight");
+    const std::string transform = Cat(config.token_head.transform, ".weight");
     if (Find(config, file, transform) != nullptr) return config.vocabulary;
     return Error(absl::StatusCode::kFailedPrecondition, "MODEL_HAS_NO_HEAD",
                  "The checkpoint has no head for predicting masked tokens. Use a pretrained model "
-                 "that was not fine-tuned, such as distilbert/distilbert-base-uncased.");
+                 "that was not fine-tuned, such as distilbert/distilbert-base-uncased. Of ELECTRA, "
+                 "use the generator; of DeBERTa, one trained as an AutoModelForMaskedLM.");
   }
   // These have a tensor named like a classifier's, which means something else.
   const bool other_task = config.architecture.ends_with("ForTokenClassification") ||
@@ -191,7 +135,7 @@ absl::StatusOr<Weights> LoadWeights(const Config& config, const StoredWeights& f
         continue;
       }
       if (parameter.tensor == &weights.classifier.bias) {
-        parameter.names = {Cat(config.family->token_head.tied_bias)};
+        parameter.names = {Cat(config.token_head.tied_bias)};
       }
     }
     PITH_ASSIGN_OR_RETURN(
@@ -203,7 +147,7 @@ absl::StatusOr<Weights> LoadWeights(const Config& config, const StoredWeights& f
 }
 
 absl::Status SaveWeights(const Config& config, Weights weights, const std::filesystem::path& path) {
-  const int labels = static_cast<int>(weights.classifier.bias.numel());
+  const int labels = weights.labels();
   std::vector<checkpoint::TensorData> tensors;
   for (const Parameter& parameter : ListParameters(config, labels, weights)) {
     at::Tensor& whole = *parameter.tensor;

@@ -12,7 +12,8 @@
 
 namespace pith::model {
 
-// The weight and bias of a linear layer or a LayerNorm.
+// The weight and bias of a linear layer or a LayerNorm. Here and below, what Config does not call
+// for is undefined.
 struct Affine {
   at::Tensor weight;
   at::Tensor bias;
@@ -25,18 +26,28 @@ struct LayerWeights {
   Affine up;
   Affine down;
   Affine output_norm;
+  Affine distance_query;
+  Affine distance_key;
 };
 
 struct Weights {
   at::Tensor words;
   at::Tensor positions;
-  at::Tensor types;  // Undefined if the model has no segment embeddings.
+  at::Tensor types;
   Affine embedding_norm;
+  Affine projection;
   std::vector<LayerWeights> layers;
+  at::Tensor distances;
+  Affine distance_norm;
+  Affine convolution;
+  Affine convolution_norm;
+  Affine final_norm;
   // The head stays in float32 whatever the encoder's precision.
   Affine pooler;
-  Affine head_norm;  // Only if Config::predicts_tokens.
+  Affine head_norm;
   Affine classifier;
+
+  int labels() const { return static_cast<int>(classifier.weight.size(0)); }
 };
 
 // One tensor of Weights, and how a checkpoint stores it.

@@ -88,6 +88,8 @@ class TorchLearner final : public Learner {
   absl::StatusOr<double> Accumulate(const Chunk& chunk, double divisor,
                                     std::uint64_t dropout_seed) override {
     PITH_RETURN_IF_ERROR(model::CheckIndexes(config_, chunk.batch));
+    PITH_RETURN_IF_ERROR(
+        model::CheckRoomForScores(config_, chunk.batch, device_, /*backward=*/true));
     return OnDevice([&]() -> absl::StatusOr<double> {
       generator_.set_current_seed(dropout_seed);
       const at::Tensor loss =
@@ -106,6 +108,8 @@ class TorchLearner final : public Learner {
 
   absl::StatusOr<explain::Logits> Predict(const Chunk& chunk) override {
     PITH_RETURN_IF_ERROR(model::CheckIndexes(config_, chunk.batch));
+    PITH_RETURN_IF_ERROR(
+        model::CheckRoomForScores(config_, chunk.batch, device_, /*backward=*/false));
     return OnDevice([&]() -> absl::StatusOr<explain::Logits> {
       const c10::NoGradGuard no_gradients;
       const at::Tensor logits = Forward(chunk, {});
@@ -156,7 +160,8 @@ class TorchLearner final : public Learner {
     return result;
   }
 
-  // New matrices are drawn as transformers draws them; new biases are zero.
+  // New matrices are drawn as transformers draws them; new biases are zero, and a new norm
+  // scales by one.
   absl::StatusOr<at::Tensor> InitialValue(const checkpoint::StoredWeights& base,
                                           const Parameter& parameter,
                                           const at::Generator& generator) const {
@@ -165,6 +170,7 @@ class TorchLearner final : public Learner {
     const bool is_new = is_output ? !options_.reuse_head
                                   : parameter.in_head && !model::IsStored(config_, base, parameter);
     if (!is_new) return model::ReadParameter(config_, base, parameter, at::kFloat);
+    if (parameter.tensor == &weights_.head_norm.weight) return at::ones(parameter.shape);
     constexpr double kDeviation = 0.02;
     return parameter.shape.size() == 1 ? at::zeros(parameter.shape)
                                        : at::randn(parameter.shape, generator) * kDeviation;

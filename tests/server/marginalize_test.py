@@ -7,7 +7,14 @@ import pytest
 import torch
 import transformers
 
-from tests.support.checkpoints import MASKED_LM, SST2, logits_of, tokens_of, write_checkpoint
+from tests.support.checkpoints import (
+    MASKED_LM,
+    SST2,
+    Reference,
+    logits_of,
+    tokens_of,
+    write_checkpoint,
+)
 from tests.support.server import Server, failed_start, refusal, wait_until
 
 TEXT = "The soup was really cold"
@@ -22,7 +29,10 @@ def write_certain_model(folder, family, **settings):
     norm = [module for module in model.modules() if isinstance(module, torch.nn.LayerNorm)][-1]
     with torch.no_grad():
         norm.weight *= 1000
-        model.get_output_embeddings().bias[special] = 1e5
+        if getattr(model.config, "legacy", True):
+            model.get_output_embeddings().bias[special] = 1e5
+        else:
+            model.lm_predictions.lm_head.bias[special] = 1e5
         if not model.config.tie_word_embeddings:  # Then this second bias is stored, but unused.
             model.cls.predictions.bias[special] = -1e5
     model.save_pretrained(folder)
@@ -54,20 +64,26 @@ def greedy_completion(language_model, classifier, text, order):
         ("bert", "bert", {"tie_word_embeddings": False}),
         ("distilbert", "bert", {}),
         ("roberta", "roberta", {}),
+        ("electra", "bert", {}),
+        ("camembert", None, {}),
+        ("deberta-v2", None, {"conv_kernel_size": 3}),
+        ("deberta-v2", None, {"legacy": False}),
+        ("modernbert", None, {"classifier_pooling": "mean", "local_attention": 4}),
     ],
 )
 def test_a_completion_is_what_transformers_writes_in_some_order(
     tmp_path, sources, reference, family, classifier, settings
 ):
     language_model = write_certain_model(tmp_path, family, **settings)
+    source = sources[classifier] if classifier else write_checkpoint(tmp_path / "own", family)
+    oracle = reference(classifier) if classifier else Reference(source)
     text = {"text": TEXT, "text_pair": "It was not"}
-    with Server({"model": sources[classifier]}, "--language_model", tmp_path) as server:
+    with Server({"model": source}, "--language_model", tmp_path) as server:
         tokenized = server.tokenize(text)
-        removed = [1, 6]
+        removed = [1, 6] if classifier else [2, 6]  # Words of one token.
         orders = list(itertools.permutations(tokens_of(tokenized, removed)))
         expected = [
-            greedy_completion(language_model, reference(classifier), text, list(order))
-            for order in orders
+            greedy_completion(language_model, oracle, text, list(order)) for order in orders
         ]
         seen = set()
         for seed in range(8):
@@ -173,6 +189,14 @@ def test_what_the_language_model_cannot_do_is_refused_with_the_remedy(small, ser
         small.submit, base_model="bert", output_model="new", train_examples=examples, **MARGINALIZE
     )
     assert error.reason == "REPLACE_NOT_TRAINABLE"
+
+
+def test_debertas_pretraining_head_is_refused_as_transformers_leaves_it_unread(sources, tmp_path):
+    write_checkpoint(tmp_path, "deberta-v2", transformers.AutoModelForMaskedLM, legacy=False)
+    config = tmp_path / "config.json"
+    config.write_text(config.read_text().replace('"legacy": false', '"legacy": true'))
+    result = failed_start({"model": sources["bert"]}, "--language_model", tmp_path)
+    assert "of DeBERTa, one trained as an AutoModelForMaskedLM" in result.stderr
 
 
 def test_a_classifier_is_refused_as_a_language_model(sources):

@@ -1,39 +1,14 @@
 """The server's logits equal transformers', whole and under masks."""
 
-import random
-
 import pytest
 import torch
 
-from tests.support.checkpoints import REPLACES, Reference, logits_of, tokens_of, write_checkpoint
+from tests.support.checkpoints import REPLACES, Reference, logits_of, write_checkpoint
+from tests.support.parity import PAIR, SINGLE, assert_close, check_random_masks
 from tests.support.paths import read_examples
 from tests.support.server import Server
 
 MODELS = ["sst2", "bert", "distilbert", "roberta"]
-SINGLE = {"text": "The plot is thin, but its two leads are unputdownably charming."}
-PAIR = {"text": "A chef is slicing onions.", "text_pair": "Someone is cooking."}
-
-
-def assert_close(actual, expected):
-    assert actual == pytest.approx(expected, abs=1e-4, rel=0)
-
-
-def check_random_masks(server, reference, model, text, unit="UNIT_TOKEN", masks=6, **replace):
-    tokenized = server.tokenize(text, model=model, unit=unit)
-    units = range(len(tokenized.units))
-    generator = random.Random(0)
-    sets = [[], *(generator.sample(units, generator.randint(1, len(units))) for _ in range(masks))]
-    explanations = [{"spans": [tokenized.units[i] for i in chosen]} for chosen in sets]
-    reply = server.score(text, explanations, model=model, unit=unit, **replace)
-
-    assert_close(logits_of(reply.prediction), reference.logits(**text))
-    for chosen, score in zip(sets, reply.scores, strict=True):
-        others = tokens_of(tokenized, set(units) - set(chosen))
-        assert_close(logits_of(score.kept), reference.logits(**text, removed=others, **replace))
-        removed = tokens_of(tokenized, chosen)
-        assert_close(logits_of(score.removed), reference.logits(**text, removed=removed, **replace))
-    # The comparison means something only if masks move the output.
-    assert logits_of(reply.scores[0].kept) != pytest.approx(logits_of(reply.prediction), abs=0.01)
 
 
 @pytest.mark.parametrize("unit", ["UNIT_TOKEN", "UNIT_WORD"])

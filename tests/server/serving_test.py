@@ -158,7 +158,10 @@ def test_a_checkpoint_without_a_classifier_head_is_refused(tmp_path, kind):
 @pytest.mark.parametrize(
     ("changes", "hint"),
     [
-        ({"model_type": "gpt2"}, "bert, distilbert, roberta"),
+        (
+            {"model_type": "gpt2"},
+            "bert, distilbert, roberta, xlm-roberta, camembert, electra, deberta-v2, modernbert.",
+        ),
         ({"model_type": None}, "bert, distilbert, roberta"),
         ({"position_embedding_type": "relative_key"}, "position_embedding_type"),
         ({"hidden_act": "mish"}, "gelu"),

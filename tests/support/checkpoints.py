@@ -1,6 +1,7 @@
 """Small checkpoints that transformers writes, and transformers' answers for any checkpoint."""
 
 import functools
+import string
 
 import torch
 import transformers
@@ -22,18 +23,32 @@ _BERT_SHAPE = {
     "num_attention_heads": 4,
     "intermediate_size": 48,
 }
+_ROBERTA_SHAPE = {
+    **_BERT_SHAPE,
+    "max_position_embeddings": 514,
+    "type_vocab_size": 1,
+    "layer_norm_eps": 1e-5,
+}
+# As in DeBERTa-v3, with so few buckets that a sentence reaches the logarithmic ones.
+_DEBERTA_SHAPE = {
+    **_BERT_SHAPE,
+    "relative_attention": True,
+    "pos_att_type": "p2c|c2p",
+    "position_buckets": 16,
+    "norm_rel_ebd": "layer_norm",
+    "share_att_key": True,
+    "position_biased_input": False,
+}
+# Where each gets its tokenizer, and its settings.
 _FAMILIES = {
     "bert": (SST2, _BERT_SHAPE),
     "distilbert": (SST2, {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 40}),
-    "roberta": (
-        "FacebookAI/roberta-base",
-        {
-            **_BERT_SHAPE,
-            "max_position_embeddings": 514,
-            "type_vocab_size": 1,
-            "layer_norm_eps": 1e-5,
-        },
-    ),
+    "roberta": ("FacebookAI/roberta-base", _ROBERTA_SHAPE),
+    "xlm-roberta": ("FacebookAI/xlm-roberta-base", _ROBERTA_SHAPE),
+    "camembert": (transformers.CamembertTokenizer, _ROBERTA_SHAPE),
+    "electra": (SST2, {**_BERT_SHAPE, "embedding_size": 20}),
+    "deberta-v2": (transformers.DebertaV2Tokenizer, _DEBERTA_SHAPE),
+    "modernbert": ("answerdotai/ModernBERT-base", {**_BERT_SHAPE, "local_attention": 8}),
 }
 
 transformers.logging.disable_progress_bar()
@@ -41,10 +56,30 @@ transformers.logging.disable_progress_bar()
 torch.set_num_threads(1)
 
 
+def _small_unigram(kind):
+    """A tokenizer of that class for ASCII, with BERT's commonest words."""
+    special = {
+        transformers.CamembertTokenizer: ["<s>", "<pad>", "</s>", "<unk>", "<mask>"],
+        transformers.DebertaV2Tokenizer: ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"],
+    }[kind]
+    words = filter(str.isalpha, _tokenizer("bert").convert_ids_to_tokens(range(2000, 5000)))
+    letters = "▁" + string.ascii_letters + string.digits + string.punctuation
+    return kind(
+        vocab=[(piece, 0.0) for piece in special]
+        + [(letter, -6.0) for letter in letters]
+        + [("▁" + word, -8.0) for word in words]
+    )
+
+
 @functools.cache
 def _tokenizer(family):
-    kind = transformers.BertTokenizer if family == "bert" else transformers.AutoTokenizer
-    return kind.from_pretrained(_FAMILIES[family][0])
+    source = _FAMILIES[family][0]
+    if not isinstance(source, str):
+        return _small_unigram(source)
+    is_bert = family in ("bert", "electra")
+    return (transformers.BertTokenizer if is_bert else transformers.AutoTokenizer).from_pretrained(
+        source
+    )
 
 
 def write_checkpoint(
@@ -53,10 +88,11 @@ def write_checkpoint(
     kind=transformers.AutoModelForSequenceClassification,
     fixed_logits=None,
     dtype=torch.float32,
+    tokenizer_of=None,
     **settings,
 ):
-    """Saves a seeded model of `family` with a real tokenizer, and returns `folder`."""
-    tokenizer = _tokenizer(family)
+    """Saves a seeded model of `family` with a tokenizer, and returns `folder`."""
+    tokenizer = _tokenizer(tokenizer_of or family)
     defaults = {"vocab_size": len(tokenizer), **_COMMON, **_FAMILIES[family][1]}
     config = transformers.AutoConfig.for_model(family, **(defaults | settings))
     torch.manual_seed(0)

@@ -1,5 +1,6 @@
 #include "tests/support/random_model.h"
 
+#include <array>
 #include <cmath>
 #include <stdexcept>
 
@@ -11,16 +12,45 @@
 
 namespace pith::testing {
 
-RandomModel::RandomModel(const model::Family& family, const Shape& shape) {
+std::span<const ModelVariant> ModelVariants() {
+  static constexpr auto kVariants = std::to_array<ModelVariant>(
+      {{"Bert", "bert"},
+       {"DistilBert", "distilbert"},
+       {"Roberta", "roberta"},
+       {"XlmRoberta", "xlm-roberta"},
+       {"Camembert", "camembert"},
+       {"Electra", "electra", R"({"embedding_size": 24})"},
+       {"Deberta", "deberta-v2",
+        R"({"relative_attention": true, "pos_att_type": "p2c|c2p", "share_att_key": true,
+            "position_buckets": 40, "max_relative_positions": 64, "norm_rel_ebd": "layer_norm",
+            "position_biased_input": false})"},
+       {"DebertaWithOwnProjections", "deberta-v2",
+        R"({"relative_attention": true, "pos_att_type": ["p2c"], "max_relative_positions": 21,
+            "type_vocab_size": 2})"},
+       {"DebertaWithConvolution", "deberta-v2",
+        R"({"relative_attention": true, "pos_att_type": ["c2p"], "max_relative_positions": 9,
+            "conv_kernel_size": 3})"},
+       {"ModernBert", "modernbert", R"({"local_attention": 4, "global_attn_every_n_layers": 2})"},
+       {"ModernBertWithMeanAndBiases", "modernbert",
+        R"({"local_attention": 2, "classifier_pooling": "mean", "attention_bias": true,
+            "mlp_bias": true, "norm_bias": true, "classifier_bias": true})"}});
+  return kVariants;
+}
+
+RandomModel::RandomModel(const model::Family& family, const Shape& shape)
+    : RandomModel(ModelVariant{.model_type = family.model_type}, shape) {}
+
+RandomModel::RandomModel(const ModelVariant& variant, const Shape& shape) {
+  const model::Family& family = *model::FindFamily(variant.model_type);
   const model::ConfigKeys& keys = family.keys;
-  const nlohmann::json config = {
-      {"model_type", family.model_type},
-      {"vocab_size", shape.vocabulary},
-      {"max_position_embeddings", family.positions_follow_padding ? 514 : 512},
-      {keys.hidden, shape.hidden},
-      {keys.layers, shape.layers},
-      {keys.heads, shape.heads},
-      {keys.intermediate, 4 * shape.hidden}};
+  nlohmann::json config = {{"model_type", family.model_type},
+                           {"vocab_size", shape.vocabulary},
+                           {"max_position_embeddings", family.prefix == "roberta." ? 514 : 512},
+                           {keys.hidden, shape.hidden},
+                           {keys.layers, shape.layers},
+                           {keys.heads, shape.heads},
+                           {keys.intermediate, 4 * shape.hidden}};
+  config.update(nlohmann::json::parse(variant.settings));
   folder_.Write("config.json", config.dump());
   config_ = model::ReadConfig(folder_.path()).value();
   config_.predicts_tokens = shape.predicts_tokens;
@@ -30,10 +60,10 @@ RandomModel::RandomModel(const model::Family& family, const Shape& shape) {
   model::Weights weights;
   for (const model::Parameter& parameter : model::ListParameters(config_, labels, weights)) {
     const std::vector<std::int64_t> stacked = parameter.stacked_shape();
-    const bool is_matrix = stacked.size() == 2;
+    const bool is_matrix = stacked.size() > 1;
     const bool is_norm_weight = !is_matrix && parameter.names.front().ends_with("weight");
     *parameter.tensor = at::randn(stacked, generator)
-                            .mul(is_matrix ? 1 / std::sqrt(stacked.back()) : 0.1)
+                            .mul(is_matrix ? 1 / std::sqrt(stacked[1]) : 0.1)
                             .add(is_norm_weight ? 1 : 0);
   }
   const std::filesystem::path path = folder_.path() / "model.safetensors";

@@ -1,5 +1,5 @@
 pith_library(pith_model_cpu
-  SOURCES encoder.cc kernels.cc linear.cc panels.cc
+  SOURCES attention.cc encoder.cc kernels.cc linear.cc panels.cc
   PUBLIC pith_schedule
   PRIVATE OpenMP::OpenMP_CXX)
 

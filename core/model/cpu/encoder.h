@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "core/model/config.h"
@@ -9,8 +12,22 @@
 namespace pith::model::cpu {
 
 struct NormWeights {
-  std::vector<float> weight;
+  std::vector<float> weight;  // Empty where the model has no norm.
   std::vector<float> bias;
+};
+
+// A layer's keys or queries for the buckets of distance, as panels for each head.
+class PackedDistances {
+ public:
+  PackedDistances() = default;
+  // `vectors` has the shape [buckets, heads, width].
+  PackedDistances(const Kernels& kernels, const Config& config, std::span<const float> vectors);
+
+  const float* Of(int head) const { return panels_.data() + head * shape_.size(); }
+
+ private:
+  Panels shape_;
+  Buffer panels_;
 };
 
 struct Layer {
@@ -21,19 +38,35 @@ struct Layer {
   PackedLinear up;
   PackedLinear down;
   NormWeights output_norm;
+  // Only where Config calls for them.
+  std::optional<PackedLinear> gate;
+  PackedDistances distance_keys;
+  PackedDistances distance_queries;
+};
+
+// What a batch's positions mean to a model whose layers are not plain.
+struct PositionTables {
+  // For each distinct token, the cosines of its rotary angles and then their sines.
+  const float* global_turns = nullptr;
+  const float* local_turns = nullptr;
+  // Points at the bucket of distance 0, amid those of every distance within the batch.
+  const std::int64_t* buckets = nullptr;
 };
 
 // A model's layers on the CPU, without LibTorch. It leaves out what MakePackedBackend() describes.
 struct Encoder {
+  static bool Supports(const Config& config) { return config.convolution.width == 0; }
+
   const Kernels* kernels = nullptr;
   Config config;
   std::vector<Layer> layers;
 
-  // From the embeddings of the distinct tokens of `batch` to the last layer's output for the first
-  // token of each row. Both are contiguous. The result does not depend on `threads`, nor a row's on
-  // the others. Thread-safe: each calling thread keeps a workspace, the size of its largest batch.
-  void Run(const schedule::Batch& batch, const float* embeddings, float* first_tokens,
-           int threads) const;
+  // From the embeddings of the distinct tokens of `batch` to the last layer's output: for the first
+  // token of each row, or if Config::reads_mean() for every token. Both are contiguous. The result
+  // does not depend on `threads`, nor a row's on the others. Thread-safe: each calling thread keeps
+  // a workspace, the size of its largest batch.
+  void Run(const schedule::Batch& batch, const float* embeddings, float* output, int threads,
+           const PositionTables& tables = {}) const;
 };
 
 }  // namespace pith::model::cpu

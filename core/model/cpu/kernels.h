@@ -25,7 +25,7 @@ struct Product {
   Rows<float> out;
   // The rest may be null.
   const float* bias = nullptr;
-  Rows<const float> residual;
+  Rows<const float> residual;  // May be `out` itself.
   const Activation* activation = nullptr;
 };
 

@@ -50,8 +50,9 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
   }
 
   // A fall back to the plain path would pass the comparisons unnoticed.
-  static SharedBackend ExpectOptionsInUse(const LoadedBackend& loaded) {
-    EXPECT_EQ(loaded.fused_kernels, GetParam().options.fused_kernels);
+  static SharedBackend ExpectOptionsInUse(const Config& config, const LoadedBackend& loaded) {
+    EXPECT_TRUE(config.has_plain_layers() || !loaded.flash_attention);
+    EXPECT_EQ(loaded.fused_kernels, GetParam().options.fused_kernels && config.has_plain_layers());
     EXPECT_EQ(loaded.cuda_graphs, GetParam().options.cuda_graphs && loaded.flash_attention);
     return loaded.backend;
   }
@@ -93,50 +94,58 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
 };
 
 TEST_P(DeviceTest, ConcurrentRequestsOnSeveralLanesMatchFloat32) {
-  for (const Family& family : Families()) {
-    const testing::RandomModel model(family, {.hidden = 128, .heads = 2});
+  for (const testing::ModelVariant& variant : testing::ModelVariants()) {
+    SCOPED_TRACE(variant.name);
+    const testing::RandomModel model(variant, {.hidden = 128, .heads = 2});
     std::vector<Sequence> sequences;
     for (const int units : {1, 2, 7, 24, 24, 24, 63, 129, 511}) {
       sequences.push_back(testing::RandomSequence(random_, units));
     }
     ExpectSameProbabilities(
         ExpectOptionsInUse(
+            model.config(),
             LoadBackends(model.config(), model.file(), GetParam().options).value().packed),
         LoadBackends(model.config(), model.file(), {}).value().packed.backend, sequences);
   }
 }
 
 TEST_P(DeviceTest, ALanguageModelMatchesFloat32) {
-  const testing::RandomModel model(Families().front(), {.predicts_tokens = true});
-  ExpectSameProbabilities(
-      LoadBackends(model.config(), model.file(), GetParam().options).value().packed.backend,
-      LoadBackends(model.config(), model.file(), {}).value().packed.backend,
-      {testing::RandomSequence(random_, 7), testing::RandomSequence(random_, 63)});
+  for (const testing::ModelVariant& variant : testing::ModelVariants()) {
+    SCOPED_TRACE(variant.name);
+    const testing::RandomModel model(variant, {.predicts_tokens = true});
+    ExpectSameProbabilities(
+        LoadBackends(model.config(), model.file(), GetParam().options).value().packed.backend,
+        LoadBackends(model.config(), model.file(), {}).value().packed.backend,
+        {testing::RandomSequence(random_, 7), testing::RandomSequence(random_, 63)});
+  }
 }
 
 TEST_P(DeviceTest, GradientsOnSeveralLanesMatchTheCpus) {
-  const testing::RandomModel model(Families().front(), {});
-  const auto actual =
-      LoadBackends(model.config(), model.file(), GetParam().options).value().gradients;
-  const auto expected = LoadBackends(model.config(), model.file(), {}).value().gradients;
-  Scheduler lanes({.lanes = 3, .max_batch_tokens = 256});
-  const Sequence sequence = testing::RandomSequence(random_, 24);
-  for (const auto variable : {explain::Variable::kMask, explain::Variable::kPathFromMaskToken}) {
-    explain::GradientRound round{.variable = variable};
-    for (const Mask& mask : testing::RandomMasks(random_, 24, 20)) {
-      round.probes.push_back({mask, static_cast<float>(random_.Uniform())});
-    }
-    const auto run = [&](const auto& backend) {
-      const auto session = lanes.Open({.sequence = sequence, .gradients = backend});
-      return testing::StartGradients(*session, round).get().value().by_unit;
-    };
-    const auto got = run(actual);
-    const auto wanted = run(expected);
-    for (std::size_t row = 0; row < wanted.size(); ++row) {
-      const auto [low, high] = std::ranges::minmax(wanted[row]);
-      EXPECT_GT(high - low, 1e-3) << "Flat outputs prove nothing.";
-      const auto tolerance = static_cast<float>(GetParam().tolerance * (1 + high - low));
-      EXPECT_THAT(got[row], ::testing::Pointwise(::testing::FloatNear(tolerance), wanted[row]));
+  for (const testing::ModelVariant& variant : testing::ModelVariants()) {
+    SCOPED_TRACE(variant.name);
+    const testing::RandomModel model(variant, {});
+    const auto actual =
+        LoadBackends(model.config(), model.file(), GetParam().options).value().gradients;
+    const auto expected = LoadBackends(model.config(), model.file(), {}).value().gradients;
+    Scheduler lanes({.lanes = 3, .max_batch_tokens = 256});
+    const Sequence sequence = testing::RandomSequence(random_, 24);
+    for (const auto variable : {explain::Variable::kMask, explain::Variable::kPathFromMaskToken}) {
+      explain::GradientRound round{.variable = variable};
+      for (const Mask& mask : testing::RandomMasks(random_, 24, 20)) {
+        round.probes.push_back({mask, static_cast<float>(random_.Uniform())});
+      }
+      const auto run = [&](const auto& backend) {
+        const auto session = lanes.Open({.sequence = sequence, .gradients = backend});
+        return testing::StartGradients(*session, round).get().value().by_unit;
+      };
+      const auto got = run(actual);
+      const auto wanted = run(expected);
+      for (std::size_t row = 0; row < wanted.size(); ++row) {
+        const auto [low, high] = std::ranges::minmax(wanted[row]);
+        EXPECT_GT(high - low, 1e-3) << "Flat outputs prove nothing.";
+        const auto tolerance = static_cast<float>(GetParam().tolerance * (1 + high - low));
+        EXPECT_THAT(got[row], ::testing::Pointwise(::testing::FloatNear(tolerance), wanted[row]));
+      }
     }
   }
 }
@@ -158,7 +167,8 @@ TEST_P(DeviceTest, ATrainedModelMatchesFloat32) {
                             .value());
   }
   ExpectSameProbabilities(
-      ExpectOptionsInUse(LoadClassifier(snapshot->folder, {GetParam().options}).value().packed),
+      ExpectOptionsInUse(expected.config,
+                         LoadClassifier(snapshot->folder, {GetParam().options}).value().packed),
       expected.packed.backend, sequences);
 }
 
@@ -190,6 +200,19 @@ TEST(FallBackTest, OnTheCpuBothOptionsSayThatTheyAreOffAndTheModelStillServes) {
   EXPECT_THAT(log, ::testing::HasSubstr("CUDA GRAPHS WERE ASKED FOR BUT ARE OFF."));
   EXPECT_FALSE(loaded.fused_kernels || loaded.cuda_graphs);
   EXPECT_EQ(loaded.backend->Forward(TrialBatch(model.config(), 20)).value().rows(), 5);
+}
+
+TEST(FallBackTest, LayersThatAreNotPlainAreGivenAsTheReasonOnlyIfTheOptionsWereAskedFor) {
+  cuda::LoadLibraries().IgnoreError();
+  const testing::RandomModel model(*FindFamily("modernbert"), {});
+  const auto log_of = [&](const BackendOptions& options) {
+    ::testing::internal::CaptureStderr();
+    EXPECT_TRUE(LoadBackends(model.config(), model.file(), options).ok());
+    return ::testing::internal::GetCapturedStderr();
+  };
+  EXPECT_EQ(log_of({}), "");
+  EXPECT_THAT(log_of({.fused_kernels = true}), ::testing::HasSubstr("only layers like BERT's"));
+  EXPECT_THAT(log_of({.cuda_graphs = true}), ::testing::HasSubstr("only layers like BERT's"));
 }
 
 class CudaTest : public ::testing::Test {

@@ -148,7 +148,8 @@ class GraphBackendTest : public ::testing::Test {
         ::testing::Pointwise(::testing::FloatNear(1e-5), plain_->Forward(batch).value().values));
   }
 
-  const testing::RandomModel model_{Families().back(), {.hidden = 16, .layers = 2, .heads = 2}};
+  const testing::RandomModel model_{*FindFamily("roberta"),
+                                    {.hidden = 16, .layers = 2, .heads = 2}};
   const std::shared_ptr<const PackedPass> plain_ = std::make_shared<const PackedPass>(
       model_.config(), LoadWeights(model_.config(), model_.file(), at::kCPU, at::kFloat).value(),
       PackedPass::Options{});

@@ -66,7 +66,7 @@ std::string PathName(const model::LoadedBackend& loaded) {
 void PrintTimings(const model::Device& device) {
   using Shape = testing::RandomModel::Shape;
   const testing::RandomModel model(
-      model::Families().back(),
+      *model::FindFamily("roberta"),
       device.gpu ? Shape{.hidden = 768, .layers = 12, .heads = 12, .vocabulary = 50265}
                  : Shape{.hidden = 16, .layers = 1, .heads = 1});
   std::vector<model::BackendOptions> variants = {{}, {.streams = 1}};

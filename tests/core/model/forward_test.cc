@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include <ATen/ops/arange.h>
@@ -9,6 +11,8 @@
 #include "core/model/backends.h"
 #include "core/model/cpu/kernels.h"
 #include "core/model/masked_forward.h"
+#include "core/model/packed_pass.h"
+#include "core/model/trial.h"
 #include "tests/support/random_model.h"
 #include "tests/support/rounds.h"
 #include "tests/support/status.h"
@@ -20,6 +24,7 @@ using explain::Mask;
 using explain::Variable;
 using schedule::Sequence;
 using testing::FailsWith;
+using testing::ModelVariant;
 using testing::RandomModel;
 
 // The masked pass in float64, with real numbers for what a Probe sets to a few values.
@@ -52,7 +57,11 @@ class Oracle {
       tokens.words = origin.add(tokens.words.sub(origin).mul(values.unsqueeze(1)));
       tokens.keep = values.clone().fill_(1);
     }
-    return MaskedForward(config_, weights_, {.row_starts = {0, sequence.size()}}, tokens)[0];
+    std::vector<int> in_order(sequence.size());
+    std::iota(in_order.begin(), in_order.end(), 0);
+    const schedule::Batch row{
+        .positions = in_order, .tokens = in_order, .row_starts = {0, sequence.size()}};
+    return MaskedForward(config_, weights_, row, tokens)[0];
   }
 
  private:
@@ -88,15 +97,82 @@ void ExpectPackedEqualsMasked(const RandomModel& model, const BackendOptions& op
   }
 }
 
-TEST(ForwardTest, PackedEqualsMaskedForEveryFamilyAndDepth) {
+TEST(ForwardTest, EveryFamilyHasAVariantUnderTest) {
   for (const Family& family : Families()) {
-    for (const int layers : {1, 2, 4}) {
-      SCOPED_TRACE(Cat(family.model_type, ", ", layers, " layers"));
-      const RandomModel model(family, {.layers = layers});
-      ExpectPackedEqualsMasked(model, {.cpu_kernels = false});
-      ExpectPackedEqualsMasked(model, {.cpu_kernels = true});
-    }
+    EXPECT_GT(
+        std::ranges::count(testing::ModelVariants(), family.model_type, &ModelVariant::model_type),
+        0)
+        << family.model_type;
   }
+}
+
+class VariantTest : public ::testing::TestWithParam<int> {
+ protected:
+  static const ModelVariant& variant() { return testing::ModelVariants()[GetParam()]; }
+};
+INSTANTIATE_TEST_SUITE_P(Each, VariantTest,
+                         ::testing::Range(0, static_cast<int>(testing::ModelVariants().size())),
+                         [](const auto& each) {
+                           return std::string(testing::ModelVariants()[each.param].name);
+                         });
+
+TEST_P(VariantTest, PackedEqualsMaskedAtEveryDepth) {
+  for (const int layers : {1, 2, 4}) {
+    SCOPED_TRACE(Cat(layers, " layers"));
+    const RandomModel model(variant(), {.layers = layers});
+    ExpectPackedEqualsMasked(model, {.cpu_kernels = false});
+    ExpectPackedEqualsMasked(model, {.cpu_kernels = true});
+  }
+}
+
+TEST_P(VariantTest, OwnKernelsServeAllButAConvolutionAndNothingIsLogged) {
+  const RandomModel model(variant(), {.hidden = 36, .heads = 2});
+  ::testing::internal::CaptureStderr();
+  const LoadedBackend loaded = LoadBackends(model.config(), model.file(), {}).value().packed;
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+  EXPECT_EQ(loaded.cpu_kernels.empty(),
+            cpu::BestKernels() == nullptr || model.config().convolution.width > 0);
+}
+
+// A language model relies on this. The row is longer than the blocks of queries in either pass.
+TEST_P(VariantTest, OnlyTheFirstTokensPlaceInItsRowMatters) {
+  const std::string settings =
+      Cat(R"({"max_position_embeddings": 700)", variant().settings == "{}" ? "" : ",",
+          variant().settings.substr(1));
+  const RandomModel model({.model_type = variant().model_type, .settings = settings},
+                          {.hidden = 36, .layers = 2, .heads = 2, .predicts_tokens = true});
+  schedule::Batch batch = TrialBatch(model.config(), 600);
+  const std::span<int> last = std::span(batch.tokens).last(600);
+  std::rotate(last.begin(), last.begin() + 300, last.begin() + 301);
+  const auto run = [&](bool own) {
+    const Backends backends =
+        LoadBackends(model.config(), model.file(), {.cpu_kernels = own}).value();
+    return backends.packed.backend->Forward(batch).value().values;
+  };
+  const std::vector<float> expected = run(false);
+  EXPECT_THAT(run(true), ::testing::Pointwise(::testing::FloatNear(1e-5), expected));
+  Random(0).ShuffleFront(last.subspan(1), 599);
+  EXPECT_THAT(run(false), ::testing::Pointwise(::testing::FloatNear(1e-5), expected));
+  EXPECT_THAT(run(true), ::testing::Pointwise(::testing::FloatNear(1e-5), expected));
+}
+
+// As a GPU serves it, on the CPU's operators.
+TEST_P(VariantTest, Float16IsNearFloat32) {
+  const RandomModel model(variant(), {});
+  const auto run = [&](c10::ScalarType dtype) {
+    Weights weights = LoadWeights(model.config(), model.file(), at::kCPU, dtype).value();
+    if (model.config().pre_norm) {  // Together these take the running sum beyond float16's 65504.
+      for (LayerWeights& layer : weights.layers) {
+        layer.down.bias = layer.down.weight.new_zeros({model.config().hidden});
+        layer.down.bias[0].fill_(32768);
+      }
+    }
+    return PackedPass(model.config(), weights, {})
+        .Forward(TrialBatch(model.config(), 70))
+        .value()
+        .values;
+  };
+  EXPECT_THAT(run(at::kHalf), ::testing::Pointwise(::testing::FloatNear(0.02), run(at::kFloat)));
 }
 
 TEST(ForwardTest, OwnKernelsServeWidthsThatFillNoVector) {
@@ -117,8 +193,8 @@ double LogOddsOf(const at::Tensor& logits, explain::Head head) {
                                          : own;
 }
 
-TEST(GradientTest, EveryKindEqualsFiniteDifferencesEvenAtRemovedUnits) {
-  const RandomModel model(Families().front(), {});
+TEST_P(VariantTest, EveryKindOfGradientEqualsFiniteDifferencesEvenAtRemovedUnits) {
+  const RandomModel model(variant(), {});
   const Oracle oracle(model);
   const Backends backends = LoadBackends(model.config(), model.file(), {}).value();
   schedule::Scheduler scheduler({.max_batch_tokens = 200});
@@ -173,6 +249,15 @@ TEST(GradientTest, EveryKindEqualsFiniteDifferencesEvenAtRemovedUnits) {
       }
     }
   }
+}
+
+TEST(GradientTest, ARowWhoseScoresWouldFillTheMemoryIsRefused) {
+  const RandomModel model(
+      {.model_type = "modernbert", .settings = R"({"max_position_embeddings": 1000000})"}, {});
+  const schedule::GradientBatch batch{.rows = TrialBatch(model.config(), 1000000)};
+  EXPECT_THAT(
+      LoadBackends(model.config(), model.file(), {}).value().gradients->Differentiate(batch),
+      FailsWith(absl::StatusCode::kResourceExhausted, "an input of 1000000 tokens"));
 }
 
 TEST(ForwardTest, AnIndexOutsideATableNeverReachesTheDevice) {

@@ -58,15 +58,25 @@ def reference_loss(reference, rows, replace, multi_label):
 
 
 @pytest.mark.parametrize(
-    ("family", "replace", "multi_label"),
+    ("family", "replace", "multi_label", "settings"),
     [
-        *(("bert", replace, False) for replace in REPLACES),
-        ("roberta", "REPLACE_ATTENTION_MASK", False),
-        ("distilbert", "REPLACE_ATTENTION_MASK", True),
+        *(("bert", replace, False, {}) for replace in REPLACES),
+        ("roberta", "REPLACE_ATTENTION_MASK", False, {}),
+        ("distilbert", "REPLACE_ATTENTION_MASK", True, {}),
+        ("electra", "REPLACE_ATTENTION_MASK", False, {}),
+        ("deberta-v2", "REPLACE_SLICE_OUT", False, {}),
+        (
+            "deberta-v2",
+            "REPLACE_ATTENTION_MASK",
+            False,
+            {"share_att_key": False, "conv_kernel_size": 3},
+        ),
+        ("modernbert", "REPLACE_SLICE_OUT", False, {}),
+        ("modernbert", "REPLACE_ATTENTION_MASK", False, {"classifier_pooling": "mean"}),
     ],
 )
-def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, multi_label):
-    base = write_checkpoint(tmp_path / "base", family, num_labels=3)
+def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, multi_label, settings):
+    base = write_checkpoint(tmp_path / "base", family, num_labels=3, **settings)
     reference = Reference(base)
     model = reference.model
     before = {name: value.clone() for name, value in model.state_dict().items()}
@@ -104,7 +114,7 @@ def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, mult
     means = {name[5:]: value for name, value in state.items() if name.startswith("mean/")}
     for name, mean in means.items():
         parts = [name]
-        for query, others in (("query", ("key", "value")), ("q_lin", ("k_lin", "v_lin"))):
+        for query, others in ((".query", (".key", ".value")), ("q_lin", ("k_lin", "v_lin"))):
             parts += [name.replace(query, other) for other in others if query in name]
         expected = torch.cat([gradients[0][part] for part in parts])
         torch.testing.assert_close(10 * mean, expected, atol=1e-6, rtol=1e-4, msg=name)
@@ -116,7 +126,7 @@ def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, mult
     for name, expected in model.named_parameters():
         sizes = torch.stack([step[name].abs() for step in gradients])
         defined = ((sizes == 0) | (sizes > 1e-6)).all(0)
-        if name.endswith(("key.bias", "k_lin.bias")):
+        if name.endswith(("key.bias", "k_lin.bias", "pos_key_proj.bias")):
             continue
         assert defined.float().mean() > 0.9, name
         assert not torch.equal(expected, before[name]), name

@@ -53,12 +53,25 @@ class TrainerTest : public ::testing::Test {
   }
 
   void ExpectItLearns(const model::Device& device, bool mixed_precision) const {
+    for (const testing::ModelVariant& variant : testing::ModelVariants()) {
+      if (variant.model_type == "bert" || variant.settings != "{}") {
+        SCOPED_TRACE(variant.name);
+        ExpectItLearns(testing::RandomModel(variant, {.hidden = 32, .layers = 2}), device,
+                       mixed_precision);
+      }
+    }
+  }
+
+  void ExpectItLearns(const testing::RandomModel& base, const model::Device& device,
+                      bool mixed_precision) const {
     const TempDir work;
+    Task task = MakeTask(work);
+    task.base = base.folder();
     schedule::Scheduler scheduler({.lanes = 2});
     const Result result =
-        Train(MakeTask(work), {.device = device,
-                               .mixed_precision = mixed_precision,
-                               .run_turn = [&](auto turn) { scheduler.RunInBackground(turn); }})
+        Train(task, {.device = device,
+                     .mixed_precision = mixed_precision,
+                     .run_turn = [&](auto turn) { scheduler.RunInBackground(turn); }})
             .value();
     ASSERT_EQ(result.masked.size(), 4);
     for (const MaskedScores& masked : result.masked) EXPECT_GE(masked.scores.accuracy, 0.9);

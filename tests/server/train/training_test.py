@@ -23,12 +23,21 @@ from tests.support.training import request, reviews
         ("bert", transformers.AutoModel),
         ("distilbert", transformers.AutoModelForMaskedLM),
         ("roberta", transformers.AutoModelForMaskedLM),
+        ("xlm-roberta", transformers.AutoModelForMaskedLM),
+        ("camembert", transformers.AutoModel),
+        ("electra", transformers.AutoModelForPreTraining),
+        ("deberta-v2", transformers.AutoModel),
+        ("modernbert", transformers.AutoModel),
+        ("modernbert", transformers.AutoModelForMaskedLM),
     ],
 )
 def test_a_base_without_a_head_ends_as_a_served_model_that_transformers_loads(
     trainer, state, model_root, family, kind
 ):
-    base = write_checkpoint(model_root / family, family, kind, initializer_range=0.05)
+    settings = {"initializer_range": 0.05}
+    if family == "xlm-roberta":  # Every step would visit all of its 250,002 embeddings.
+        settings["tokenizer_of"] = "camembert"
+    base = write_checkpoint(model_root / f"{family}-{kind.__name__}", family, kind, **settings)
     job = trainer.train(**request(base, "tone", epochs=6))
     assert job.model_version == "1"
     assert job.result.accuracies[0].accuracy == 1

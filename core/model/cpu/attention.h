@@ -1,0 +1,65 @@
+#pragma once
+
+#include <vector>
+
+#include "core/model/cpu/encoder.h"
+
+namespace pith::model::cpu {
+
+// Attention within the rows of one batch, a row and a head at a time.
+class Attention {
+ public:
+  struct Workspace {
+    Buffer panels, distance_scores;
+  };
+
+  // Allocates all that Run() needs.
+  Attention(const Encoder& encoder, const schedule::Batch& batch, const PositionTables& tables,
+            int threads, Workspace& workspace);
+
+  // Overwrites each query with what it attends to, and may change the keys. With `first_only`,
+  // `queries` holds each row's first token alone. Every thread of a team must call it.
+  void Run(int layer, Rows<float> queries, Rows<float> key_and_value, bool first_only) const;
+
+ private:
+  struct Head {
+    int layer = 0;
+    int index = 0;
+    int first_token = 0;
+    int length = 0;
+    int count = 0;  // Of the queries, which belong to the row's first tokens.
+    Rows<float> queries;
+    Rows<float> keys;
+  };
+
+  // Columns of packed panels. `first` begins a panel.
+  struct Columns {
+    int first = 0;
+    int count = 0;
+  };
+
+  void Attend(const Head& head) const;
+  void Rotate(const Head& head, Rows<float> vectors, int count) const;
+  Columns KeysInWindow(const Head& head, int first_query, int queries) const;
+  void HideBeyondWindow(const Head& head, int query, Columns keys, float* scores) const;
+  Columns BucketsInRow(const Head& head) const;
+  // Into this thread's distance scores, from row `first_row` on.
+  void ScoreDistances(const Head& head, const PackedDistances& distances, Columns buckets,
+                      Rows<const float> vectors, int count, int first_row) const;
+  void AddDistanceScores(const Head& head, int query, Columns keys, float* scores) const;
+  Rows<float> OwnDistanceScores() const;
+
+  const Encoder& encoder_;
+  const Kernels& kernels_;
+  const Config& config_;
+  const schedule::Batch& batch_;
+  PositionTables tables_;
+  int width_;
+  int longest_;
+  std::vector<int> positions_;  // Of every token, unless the layers are plain.
+  Rows<float> panels_;          // One row of scratch space for each thread.
+  // For each thread, a row for each query of a block and then for each key; a column per bucket.
+  Rows<float> distance_scores_;
+};
+
+}  // namespace pith::model::cpu
