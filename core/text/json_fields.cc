@@ -1,5 +1,6 @@
 #include "core/text/json_fields.h"
 
+#include <algorithm>
 #include <string>
 
 namespace pith::text {
@@ -43,10 +44,26 @@ absl::StatusOr<AddedToken> ParseAddedToken(const std::filesystem::path& path, co
 }
 
 absl::Status Unsupported(const std::filesystem::path& path, std::string_view feature) {
-  return Error(absl::StatusCode::kUnimplemented, "TOKENIZER_UNSUPPORTED",
-               Cat(Quote(path.string()), " needs ", feature,
-                   ", which Pith does not support. Use a model with BERT's WordPiece tokenizer or "
-                   "RoBERTa's byte-level BPE."));
+  return Error(
+      absl::StatusCode::kUnimplemented, "TOKENIZER_UNSUPPORTED",
+      Cat(Quote(path.string()), " needs ", feature,
+          ", which Pith does not support. Use a model with the tokenizer of BERT, RoBERTa, "
+          "XLM-RoBERTa, CamemBERT, DeBERTa-v2 or ModernBERT."));
+}
+
+absl::Status UnsupportedOption(const std::filesystem::path& path, std::string_view option,
+                               std::string_view owner) {
+  return Unsupported(path, Cat("the option ", Quote(option), " of ", owner));
+}
+
+absl::Status CheckOptions(const std::filesystem::path& path, const Json& step,
+                          std::string_view owner, std::initializer_list<std::string_view> known) {
+  for (const auto& [key, value] : step.get_ref<const Json::object_t&>()) {
+    if (key != "type" && std::ranges::count(known, key) == 0) {
+      return UnsupportedOption(path, key, owner);
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace pith::text

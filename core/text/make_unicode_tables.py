@@ -1,10 +1,11 @@
 """Writes unicode_tables.h by asking the `tokenizers` package about every code point.
 
-That package takes its character classes from five libraries, each at a Unicode version of its own,
-and a model knows only the ids that they gave. No system library agrees with all five. Run this
-again when the sweep in tests/core/text fails against a new release.
+That package takes its character classes from several libraries, each at a Unicode version of its
+own, and a model knows only the ids that they gave. No system library agrees with them all.
+Run this again when the sweep in tests/core/text fails against a new release.
 """
 
+import struct
 import sys
 import textwrap
 from collections.abc import Callable, Iterable
@@ -15,6 +16,8 @@ from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizer
 
 CHARACTERS = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code <= 0xDFFF]
 NFD = normalizers.NFD().normalize_str
+NFKD = normalizers.NFKD().normalize_str
+STRIP_MARKS = normalizers.StripAccents().normalize_str
 BERT_SPLIT = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
 BYTE_LEVEL_SPLIT = pre_tokenizers.ByteLevel(add_prefix_space=False).pre_tokenize_str
 
@@ -37,12 +40,22 @@ def word_characters() -> set[str]:
     return {c for c in CHARACTERS if 1 not in tokenizer.encode("probe" + c).ids}
 
 
+def cluster_marker() -> Callable[[str], str]:
+    """Writes one "x" for a grapheme cluster of up to five bytes: a map with every byte as a key."""
+    units = [256 << 10, 1 << 31, *[0] * 255]
+    units += [byte | 1 << 8 | (256 ^ byte ^ 1) << 10 for byte in range(1, 256)]
+    character_map = struct.pack("<513I", 4 * len(units), *units) + b"x\0"
+    normalize: Callable[[str], str] = normalizers.Precompiled(character_map).normalize_str
+    return normalize
+
+
 def character_sets() -> dict[str, set[str]]:
     clean, pad, strip = map(bert_step, ["clean_text", "handle_chinese_chars", "strip_accents"])
 
     def where(test: Callable[[str], bool]) -> set[str]:
         return set(filter(test, CHARACTERS))
 
+    clusters = cluster_marker()
     letters = where(lambda c: len(BYTE_LEVEL_SPLIT("a" + c)) == 1)
     return {
         "kWhiteSpace": where(lambda c: not BERT_SPLIT(c)),
@@ -51,6 +64,10 @@ def character_sets() -> dict[str, set[str]]:
         "kPunctuation": where(lambda c: len(BERT_SPLIT(f"a{c}a")) == 3),
         "kNonspacingMarks": where(lambda c: NFD(c) == c and not strip(c)),
         "kDecomposedOrReordered": where(matters_to_nfd),
+        "kCompatibilityDecomposed": where(lambda c: NFKD(c) != NFD(c)),
+        "kMarks": where(lambda c: not STRIP_MARKS(c)),
+        "kClusterExtenders": where(lambda c: clusters("a" + c) == "x"),
+        "kClusterPrefixes": where(lambda c: clusters(c + "a") == "x"),
         "kLetters": letters,
         "kNumbers": where(lambda c: len(BYTE_LEVEL_SPLIT("1" + c)) == 1),
         "kOtherWordCharacters": word_characters() - letters,

@@ -1,5 +1,8 @@
 #include "core/text/normalizer.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace pith::text {
 namespace {
 
@@ -32,6 +35,13 @@ Chars StripAccents(CharSpan text) {
 
 }  // namespace
 
+Normalizer NormalizerSequence(std::vector<Normalizer> steps) {
+  return [sequence = std::move(steps)](Chars text) {
+    for (const Normalizer& step : sequence) text = step(std::move(text));
+    return text;
+  };
+}
+
 Normalizer BertNormalizer(const BertNormalizerOptions& options) {
   return [options](Chars text) {
     if (options.clean_text) Clean(text);
@@ -40,6 +50,43 @@ Normalizer BertNormalizer(const BertNormalizerOptions& options) {
     if (options.lower_case) text = ToLowerCase(text);
     return text;
   };
+}
+
+Normalizer StripNormalizer(const StripOptions& options) {
+  return [options](Chars text) {
+    while (options.right && !text.empty() && IsWhiteSpace(text.back().code)) text.pop_back();
+    if (options.left) {
+      text.erase(text.begin(), std::ranges::find_if_not(text, IsWhiteSpace, &Char::code));
+    }
+    return text;
+  };
+}
+
+Normalizer PrependNormalizer(std::string_view prefix) {
+  return [chars = DecodeUtf8(prefix)](Chars text) {
+    if (text.empty()) return text;
+    const Char first = text.front();
+    text.insert(text.begin(), chars.size(), first);
+    for (std::size_t i = 0; i < chars.size(); ++i) text[i].code = chars[i].code;
+    return text;
+  };
+}
+
+Chars StripMarks(Chars text) {
+  std::erase_if(text, [](const Char& c) { return IsMark(c.code); });
+  return text;
+}
+
+Chars CleanAsNmt(Chars text) {
+  constexpr std::u32string_view kSpaces = U"\t\n\f\r\u1680\u2028\u2029\u2581\uFEFF\uFFFD";
+  for (Char& c : text) {
+    const bool zero_width = c.code >= 0x200B && c.code <= 0x200F;
+    if (zero_width || kSpaces.find(c.code) != std::u32string_view::npos) c.code = ' ';
+  }
+  std::erase_if(text, [](const Char& c) {
+    return (c.code > 0 && c.code < ' ') || c.code == 0x7F || c.code == 0x8F || c.code == 0x9F;
+  });
+  return text;
 }
 
 }  // namespace pith::text

@@ -2,13 +2,26 @@
 
 #include <functional>
 #include <optional>
+#include <string_view>
+#include <vector>
 
+#include "core/text/normal_forms.h"
 #include "core/text/unicode.h"
 
 namespace pith::text {
 
 // Rewrites text before it is split. Each character keeps its source, and sources stay in order.
 using Normalizer = std::function<Chars(Chars)>;
+
+// A step, and the most characters that it makes of one.
+template <typename Step>
+struct Bounded {
+  Step step;
+  std::size_t growth = 1;
+};
+
+// Applies `steps` in order.
+Normalizer NormalizerSequence(std::vector<Normalizer> steps);
 
 struct BertNormalizerOptions {
   // Delete control characters, and turn all white space into spaces.
@@ -21,5 +34,22 @@ struct BertNormalizerOptions {
 };
 
 Normalizer BertNormalizer(const BertNormalizerOptions& options);
+
+struct StripOptions {
+  bool left = true;
+  bool right = true;
+};
+
+// Deletes the white space at the ends of a text.
+Normalizer StripNormalizer(const StripOptions& options);
+
+// Puts `prefix` before a text that is not empty, with the source of its first character.
+Normalizer PrependNormalizer(std::string_view prefix);
+
+// Deletes all combining marks.
+Chars StripMarks(Chars text);
+
+// Deletes control characters, and turns separators and invisible characters into spaces.
+Chars CleanAsNmt(Chars text);
 
 }  // namespace pith::text

@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "core/base/error.h"
+#include "core/text/spellings.h"
 
 namespace pith::text {
 namespace {
@@ -38,10 +39,54 @@ std::vector<std::int32_t> IdsAddedBy(const PostProcessor& processor) {
   return ids;
 }
 
+Spellings SpellingsOf(const PipelineSpec& spec) {
+  std::vector<std::pair<std::int32_t, std::string_view>> entries;
+  entries.reserve(spec.vocabulary.size() + spec.repeated_pieces.size() + spec.added_tokens.size());
+  for (const auto& [piece, id] : spec.vocabulary) entries.emplace_back(id, piece);
+  for (const auto& [id, piece] : spec.repeated_pieces) entries.emplace_back(id, piece);
+  // Two pieces may share an id. The choice must not depend on the hash table's order.
+  std::ranges::sort(entries);
+  for (const AddedToken& token : spec.added_tokens) entries.emplace_back(token.id, token.content);
+  return Spellings(std::move(entries));
+}
+
+// The added tokens that are looked for before normalisation, and after it.
+struct Finders {
+  AddedTokenFinder verbatim;
+  AddedTokenFinder normalized;
+};
+
+absl::StatusOr<Finders> MakeFinders(const PipelineSpec& spec) {
+  // A search tries a token at every place, and a normaliser may make it many times as long.
+  constexpr std::size_t kMaxLength = 4096;
+  constexpr std::size_t kMaxTotalLength = 1 << 24;
+  const absl::flat_hash_set<std::int32_t> reserved(spec.reserved_ids.begin(),
+                                                   spec.reserved_ids.end());
+  Finders finders;
+  std::size_t total_length = 0;
+  for (const AddedToken& token : spec.added_tokens) {
+    if (token.special || reserved.contains(token.id)) continue;
+    Chars pattern = DecodeUtf8(token.content);
+    if (token.normalized && pattern.size() <= kMaxLength) {
+      pattern = spec.normalizer(std::move(pattern));
+    }
+    total_length += pattern.size();
+    if (pattern.size() > kMaxLength || total_length > kMaxTotalLength) {
+      return absl::DataLossError(Cat("the added token ", Quote(token.content),
+                                     " passes the limit of ", kMaxLength, " characters, or of ",
+                                     kMaxTotalLength, " for all."));
+    }
+    (token.normalized ? finders.normalized : finders.verbatim).Add(pattern, token);
+  }
+  return finders;
+}
+
 class Pipeline final : public Tokenizer {
  public:
-  Pipeline(PipelineSpec spec, std::unique_ptr<const SubwordModel> model, Spellings spellings)
-      : normalizer_(std::move(spec.normalizer)),
+  Pipeline(PipelineSpec spec, Finders finders, std::unique_ptr<const SubwordModel> model,
+           Spellings spellings)
+      : finders_(std::move(finders)),
+        normalizer_(std::move(spec.normalizer)),
         pre_tokenizer_(std::move(spec.pre_tokenizer)),
         model_(std::move(model)),
         post_processor_(std::move(spec.post_processor)),
@@ -51,12 +96,6 @@ class Pipeline final : public Tokenizer {
     if (spec.unknown_id) special_ids_.push_back(*spec.unknown_id);
     for (const AddedToken& token : spec.added_tokens) {
       if (token.special) special_ids_.push_back(token.id);
-      if (token.special || std::ranges::count(spec.reserved_ids, token.id) > 0) continue;
-      if (token.normalized) {
-        normalized_tokens_.Add(normalizer_(DecodeUtf8(token.content)), token);
-      } else {
-        verbatim_tokens_.Add(DecodeUtf8(token.content), token);
-      }
     }
   }
 
@@ -72,8 +111,7 @@ class Pipeline final : public Tokenizer {
   }
 
   std::string_view Piece(std::int32_t id) const override {
-    const auto entry = spellings_.find(id);
-    return entry == spellings_.end() ? std::string_view() : entry->second;
+    return spellings_.Find(id).value_or("");
   }
 
   std::optional<std::int32_t> mask_id() const override { return mask_id_; }
@@ -81,10 +119,9 @@ class Pipeline final : public Tokenizer {
   std::vector<std::int32_t> OrdinaryIds() const override {
     const absl::flat_hash_set<std::int32_t> special(special_ids_.begin(), special_ids_.end());
     std::vector<std::int32_t> ids;
-    for (const auto& [id, piece] : spellings_) {
-      if (!piece.empty() && !special.contains(id)) ids.push_back(id);
+    for (const std::int32_t id : spellings_.ids()) {
+      if (!Piece(id).empty() && !special.contains(id)) ids.push_back(id);
     }
-    std::ranges::sort(ids);
     return ids;
   }
 
@@ -107,16 +144,16 @@ class Pipeline final : public Tokenizer {
       append_word(subwords);
     };
 
-    verbatim_tokens_.Split(DecodeUtf8(text), on_added_token, [&](CharSpan verbatim) {
-      normalized_tokens_.Split(normalizer_(Chars(verbatim.begin(), verbatim.end())), on_added_token,
-                               [&](CharSpan normalized) { pre_tokenizer_(normalized, on_word); });
+    finders_.verbatim.Split(DecodeUtf8(text), on_added_token, [&](CharSpan verbatim) {
+      finders_.normalized.Split(normalizer_(Chars(verbatim.begin(), verbatim.end())),
+                                on_added_token,
+                                [&](CharSpan normalized) { pre_tokenizer_(normalized, on_word); });
     });
     return {text, std::move(tokens)};
   }
 
-  AddedTokenFinder verbatim_tokens_;
+  Finders finders_;
   Normalizer normalizer_;
-  AddedTokenFinder normalized_tokens_;
   PreTokenizer pre_tokenizer_;
   std::unique_ptr<const SubwordModel> model_;
   PostProcessor post_processor_;
@@ -128,16 +165,9 @@ class Pipeline final : public Tokenizer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<const Tokenizer>> MakePipeline(PipelineSpec spec) {
-  Spellings spellings;
-  for (const auto& [piece, id] : spec.vocabulary) {
-    // Two pieces may share an id. The choice must not depend on the hash table's order.
-    std::string& spelling = spellings[id];
-    spelling = std::max(spelling, piece);
-  }
-  for (const AddedToken& token : spec.added_tokens) spellings[token.id] = token.content;
-
+  Spellings spellings = SpellingsOf(spec);
   for (const std::int32_t id : IdsAddedBy(spec.post_processor)) {
-    if (!spellings.contains(id)) {
+    if (!spellings.Find(id)) {
       return absl::DataLossError(Cat("the post-processor adds id ", id, ", which no token has."));
     }
     spec.reserved_ids.push_back(id);
@@ -147,7 +177,9 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> MakePipeline(PipelineSpec spec)
     return MakeSubwordModel(options, spec.vocabulary, spec.reserved_ids);
   };
   PITH_ASSIGN_OR_RETURN(auto model, std::visit(make_model, spec.model));
-  return std::make_unique<Pipeline>(std::move(spec), std::move(model), std::move(spellings));
+  PITH_ASSIGN_OR_RETURN(Finders finders, MakeFinders(spec));
+  return std::make_unique<Pipeline>(std::move(spec), std::move(finders), std::move(model),
+                                    std::move(spellings));
 }
 
 }  // namespace pith::text

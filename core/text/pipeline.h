@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -15,6 +17,7 @@
 #include "core/text/post_processor.h"
 #include "core/text/pre_tokenizer.h"
 #include "core/text/tokenizer.h"
+#include "core/text/unigram.h"
 #include "core/text/vocabulary.h"
 #include "core/text/wordpiece.h"
 
@@ -23,15 +26,19 @@ namespace pith::text {
 // What a folder's files say about its tokenizer.
 struct PipelineSpec {
   Vocabulary vocabulary;
+  // The earlier ids of pieces that a Unigram vocabulary lists again.
+  std::vector<std::pair<std::int32_t, std::string>> repeated_pieces;
   std::vector<AddedToken> added_tokens;
   // Ids that no text may yield, besides those that the post-processor adds.
   std::vector<std::int32_t> reserved_ids;
   std::optional<std::int32_t> mask_id;
   std::optional<std::int32_t> unknown_id;
 
-  Normalizer normalizer = [](Chars text) { return text; };
-  PreTokenizer pre_tokenizer = [](CharSpan text, const WordSink& sink) { sink(text); };
-  std::variant<WordPieceOptions, BpeOptions> model;
+  Normalizer normalizer = NormalizerSequence({});
+  // The first of its steps that is a character map. Empty if none is.
+  Normalizer character_map;
+  PreTokenizer pre_tokenizer = PreTokenizerSequence({});
+  std::variant<WordPieceOptions, BpeOptions, UnigramOptions> model;
   PostProcessor post_processor;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace pith::text {
 namespace {
@@ -58,21 +59,63 @@ void SpellBytes(CharSpan word, Chars& spelled) {
   }
 }
 
-}  // namespace
-
-PreTokenizer BertPreTokenizer() {
-  return [](CharSpan text, const WordSink& sink) {
+// Splits at the characters that are `dropped`, and makes each `isolated` one a word.
+template <typename Dropped, typename Isolated>
+PreTokenizer SplitAtCharacters(Dropped dropped, Isolated isolated) {
+  return [=](CharSpan text, const WordSink& sink) {
     std::size_t begin = 0;
     for (std::size_t i = 0; i < text.size(); ++i) {
-      const bool punctuation = IsBertPunctuation(text[i].code);
-      if (!punctuation && !IsWhiteSpace(text[i].code)) continue;
+      const bool is_word = isolated(text[i].code);
+      if (!is_word && !dropped(text[i].code)) continue;
       if (i > begin) sink(text.subspan(begin, i - begin));
-      if (punctuation) sink(text.subspan(i, 1));
+      if (is_word) sink(text.subspan(i, 1));
       begin = i + 1;
     }
     if (begin < text.size()) sink(text.subspan(begin));
   };
 }
+
+// Splits between neighbours where `parts(left, right)`.
+template <typename Parts>
+void SplitBetween(CharSpan text, const WordSink& sink, Parts parts) {
+  std::size_t begin = 0;
+  for (std::size_t i = 1; i <= text.size(); ++i) {
+    if (i < text.size() && !parts(text[i - 1].code, text[i].code)) continue;
+    sink(text.subspan(begin, i - begin));
+    begin = i;
+  }
+}
+
+bool NoCharacter(char32_t /*code*/) { return false; }
+
+}  // namespace
+
+PreTokenizer PreTokenizerSequence(std::vector<PreTokenizer> steps) {
+  if (steps.empty()) return [](CharSpan text, const WordSink& sink) { sink(text); };
+  PreTokenizer sequence = std::move(steps.back());
+  for (auto step = steps.rbegin() + 1; step != steps.rend(); ++step) {
+    sequence = [first = std::move(*step), rest = std::move(sequence)](CharSpan text,
+                                                                      const WordSink& sink) {
+      first(text, [&](CharSpan word) { rest(word, sink); });
+    };
+  }
+  return sequence;
+}
+
+PreTokenizer WhiteSpacePreTokenizer() { return SplitAtCharacters(IsWhiteSpace, NoCharacter); }
+
+PreTokenizer PunctuationPreTokenizer() { return SplitAtCharacters(NoCharacter, IsBertPunctuation); }
+
+PreTokenizer WordCharacterPreTokenizer() {
+  const auto split_runs = [](CharSpan text, const WordSink& sink) {
+    SplitBetween(text, sink, [](char32_t left, char32_t right) {
+      return IsWordCharacter(left) != IsWordCharacter(right);
+    });
+  };
+  return PreTokenizerSequence({WhiteSpacePreTokenizer(), split_runs});
+}
+
+PreTokenizer BertPreTokenizer() { return SplitAtCharacters(IsWhiteSpace, IsBertPunctuation); }
 
 PreTokenizer ByteLevelPreTokenizer(const ByteLevelOptions& options) {
   return [options](CharSpan text, const WordSink& sink) {
@@ -89,6 +132,26 @@ PreTokenizer ByteLevelPreTokenizer(const ByteLevelOptions& options) {
       sink(spelled);
       text = text.subspan(length);
     }
+  };
+}
+
+PreTokenizer MetaspacePreTokenizer(const MetaspaceOptions& options) {
+  return [options](CharSpan text, const WordSink& sink) {
+    using enum MetaspaceOptions::Prepend;
+    const Char& first = text.front();
+    const bool wanted =
+        options.prepend == kAlways || (options.prepend == kFirst && first.begin == 0);
+    Chars spelled;
+    spelled.reserve(text.size() + 1);
+    if (wanted && first.code != ' ' && first.code != options.marker) {
+      spelled.push_back({options.marker, first.begin, first.end});
+    }
+    for (const Char& c : text) {
+      spelled.push_back({c.code == ' ' ? options.marker : c.code, c.begin, c.end});
+    }
+    SplitBetween(spelled, sink, [&](char32_t /*left*/, char32_t right) {
+      return options.split && right == options.marker;
+    });
   };
 }
 

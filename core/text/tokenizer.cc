@@ -2,7 +2,6 @@
 #include "core/text/tokenizer.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <new>
 #include <string>
@@ -11,56 +10,32 @@
 #include "core/base/files.h"
 #include "core/text/json_fields.h"
 #include "core/text/pipeline.h"
+#include "core/text/tokenizer_classes.h"
 #include "core/text/tokenizer_files.h"
 
 namespace pith::text {
 namespace {
 
 using Path = std::filesystem::path;
-using Roles = std::map<std::string, std::string>;
-
-// The family whose standard steps a transformers class builds. Other classes have none, and are
-// known only through their tokenizer.json.
-std::optional<Family> FamilyOfClass(std::string_view name, Family fallback) {
-  constexpr std::array<std::string_view, 3> kWordPiece = {"BertTokenizer", "DistilBertTokenizer",
-                                                          "ElectraTokenizer"};
-  if (name.empty()) return fallback;
-  if (std::ranges::count(kWordPiece, name) > 0) return Family::kWordPiece;
-  if (name == "RobertaTokenizer") return Family::kByteLevelBpe;
-  return std::nullopt;
-}
-
-Family FamilyOf(const PipelineSpec& spec) {
-  return std::holds_alternative<BpeOptions>(spec.model) ? Family::kByteLevelBpe
-                                                        : Family::kWordPiece;
-}
-
-Roles DefaultRoles(Family family) {
-  if (family == Family::kWordPiece) {
-    return {{"cls_token", "[CLS]"},
-            {"mask_token", "[MASK]"},
-            {"pad_token", "[PAD]"},
-            {"sep_token", "[SEP]"},
-            {"unk_token", "[UNK]"}};
-  }
-  return {{"cls_token", "<s>"},
-          {"mask_token", "<mask>"},
-          {"pad_token", "<pad>"},
-          {"sep_token", "</s>"},
-          {"unk_token", "<unk>"}};
-}
 
 Path VocabularyFile(const Path& folder, Family family) {
   return folder / (family == Family::kWordPiece ? "vocab.txt" : "vocab.json");
 }
 
+// The error for a folder with no tokenizer.json and nothing that Pith reads in its place.
+absl::Status NoTokenizer(const Path& folder, std::string_view lacks) {
+  for (const char* name : {"spm.model", "sentencepiece.bpe.model", "spiece.model"}) {
+    if (IsFile(folder / name)) return OnlySentencePiece(folder.string(), name);
+  }
+  return Error(absl::StatusCode::kNotFound, "TOKENIZER_NOT_FOUND",
+               Cat(Quote(folder.string()), " has ", lacks,
+                   ". Save the tokenizer beside the model with tokenizer.save_pretrained()."));
+}
+
 absl::StatusOr<PipelineSpec> ReadVocabularyFiles(const Path& folder, Family family) {
   const Path path = VocabularyFile(folder, family);
   if (!IsFile(path)) {
-    return Error(
-        absl::StatusCode::kNotFound, "TOKENIZER_NOT_FOUND",
-        Cat(Quote(folder.string()), " has neither tokenizer.json nor ", path.filename().string(),
-            ". Save the tokenizer beside the model with tokenizer.save_pretrained()."));
+    return NoTokenizer(folder, Cat("neither tokenizer.json nor ", path.filename().string()));
   }
   PipelineSpec spec;
   if (family == Family::kWordPiece) {
@@ -85,7 +60,7 @@ absl::StatusOr<Vocabulary> MergeAddedTokens(const TokenizerConfig& config, Pipel
 
   spec.added_tokens.clear();
   Vocabulary ids;
-  auto next_id = static_cast<std::int32_t>(spec.vocabulary.size());
+  auto next_id = static_cast<std::int32_t>(spec.vocabulary.size() + spec.repeated_pieces.size());
   for (auto& [stated_id, token] : by_id) {
     if (token.content.empty() || ids.contains(token.content)) continue;
     const auto has_role = [&content = token.content](const auto& role) {
@@ -106,66 +81,76 @@ absl::StatusOr<Vocabulary> MergeAddedTokens(const TokenizerConfig& config, Pipel
   return ids;
 }
 
-// The BERT and RoBERTa classes keep only the vocabulary and the merges of tokenizer.json. They
-// build the steps from tokenizer_config.json, and from their defaults where that is silent.
-void UseStandardSteps(const TokenizerConfig& config, std::int32_t cls, std::int32_t sep,
-                      PipelineSpec& spec) {
-  if (auto* bpe = std::get_if<BpeOptions>(&spec.model)) {
-    bpe->unknown_token.reset();
-    spec.normalizer = PipelineSpec().normalizer;
-    spec.pre_tokenizer = ByteLevelPreTokenizer({.add_prefix_space = config.add_prefix_space});
-    spec.post_processor = RobertaPostProcessor(cls, sep, config.trim_offsets);
-  } else {
-    spec.model = WordPieceOptions{.unknown_token = config.roles.at("unk_token")};
-    spec.normalizer = BertNormalizer(config.normalizer);
-    spec.pre_tokenizer = BertPreTokenizer();
-    spec.post_processor = BertPostProcessor(cls, sep);
+// A Unigram vocabulary offers its special tokens to any text as the likeliest pieces of all.
+void ReserveAllSpecialTokens(const TokenizerConfig& config, PipelineSpec& spec) {
+  for (const AddedToken& token : spec.added_tokens) {
+    if (token.special) spec.reserved_ids.push_back(token.id);
   }
+  for (const std::string& token : config.extra_special_tokens) {
+    if (const auto id = FindId(spec.vocabulary, token)) spec.reserved_ids.push_back(*id);
+  }
+  if (spec.unknown_id) spec.reserved_ids.push_back(*spec.unknown_id);
 }
 
-// An error's message is a cause for MalformedFile().
+// Follows `spec` as it was written if `kind` is unset. An error's message is a cause for
+// MalformedFile().
 absl::StatusOr<std::unique_ptr<const Tokenizer>> Assemble(PipelineSpec spec, TokenizerConfig config,
-                                                          bool standard_steps) {
-  config.roles.merge(DefaultRoles(FamilyOf(spec)));
+                                                          std::optional<TokenizerClass> kind) {
+  AddDefaultTokens(kind, FamilyOf(spec), config);
   PITH_ASSIGN_OR_RETURN(const Vocabulary added, MergeAddedTokens(config, spec));
-  const auto id_of = [&](const std::string& token) {
-    return RequireId(added.contains(token) ? added : spec.vocabulary, token);
-  };
+  Vocabulary ids_by_role;
   for (const auto& [role, token] : config.roles) {
-    const absl::StatusOr<std::int32_t> id = id_of(token);
-    if (id.ok() && role != "unk_token") spec.reserved_ids.push_back(*id);
-    if (id.ok() && role == "unk_token") spec.unknown_id = *id;
-    if (id.ok() && role == "mask_token") spec.mask_id = *id;
+    const auto id = FindId(added.contains(token) ? added : spec.vocabulary, token);
+    if (!id) continue;
+    ids_by_role[role] = *id;
+    if (role != "unk_token") spec.reserved_ids.push_back(*id);
   }
-  if (standard_steps) {
-    PITH_ASSIGN_OR_RETURN(const std::int32_t cls, id_of(config.roles.at("cls_token")));
-    PITH_ASSIGN_OR_RETURN(const std::int32_t sep, id_of(config.roles.at("sep_token")));
-    UseStandardSteps(config, cls, sep, spec);
+  spec.unknown_id = FindId(ids_by_role, "unk_token");
+  spec.mask_id = FindId(ids_by_role, "mask_token");
+
+  if (kind) PITH_RETURN_IF_ERROR(UseStepsOf(*kind, config, ids_by_role, spec));
+  if (auto* unigram = std::get_if<UnigramOptions>(&spec.model)) {
+    ReserveAllSpecialTokens(config, spec);
+    if (unigram->unknown_id) spec.reserved_ids.push_back(*unigram->unknown_id);
+    // A class reads the vocabulary in Python, which rounds correctly.
+    if (!kind) std::ranges::transform(unigram->scores, unigram->scores.begin(), AsTokenizersParses);
   }
   return MakePipeline(std::move(spec));
 }
 
 }  // namespace
 
+absl::Status OnlySentencePiece(std::string_view model, std::string_view file) {
+  return Error(absl::StatusCode::kUnimplemented, "TOKENIZER_UNSUPPORTED",
+               Cat(Quote(model), " has no tokenizer.json, only the SentencePiece model ", file,
+                   ". With the model in FOLDER, and transformers, sentencepiece and protobuf "
+                   "installed, run: "
+                   "python -c \"from transformers import AutoTokenizer as T; "
+                   "T.from_pretrained('FOLDER').save_pretrained('FOLDER')\""),
+               {{"file", file}});
+}
+
 absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(const Path& folder,
                                                                  Family fallback) try {
   PITH_ASSIGN_OR_RETURN(TokenizerConfig config, ReadTokenizerConfig(folder));
-  const std::optional<Family> family = FamilyOfClass(config.class_name, fallback);
+  std::optional<TokenizerClass> kind = FindClass(config, fallback);
 
   Path source = folder / "tokenizer.json";
   PipelineSpec spec;
   if (IsFile(source)) {
     PITH_ASSIGN_OR_RETURN(spec, ReadTokenizerJson(source));
-  } else if (family) {
-    source = VocabularyFile(folder, *family);
-    PITH_ASSIGN_OR_RETURN(spec, ReadVocabularyFiles(folder, *family));
+  } else if (kind && FamilyOf(*kind) != Family::kUnigram) {
+    source = VocabularyFile(folder, FamilyOf(*kind));
+    PITH_ASSIGN_OR_RETURN(spec, ReadVocabularyFiles(folder, FamilyOf(*kind)));
+  } else if (kind || config.class_name.empty() || fallback == Family::kUnigram) {
+    return NoTokenizer(folder, "no tokenizer.json");
   } else {
     return Unsupported(
         folder, Cat("the tokenizer class ", Quote(config.class_name), " without a tokenizer.json"));
   }
 
-  const bool standard_steps = family == FamilyOf(spec);
-  auto tokenizer = Assemble(std::move(spec), std::move(config), standard_steps);
+  if (kind && FamilyOf(*kind) != FamilyOf(spec)) kind.reset();
+  auto tokenizer = Assemble(std::move(spec), std::move(config), kind);
   if (!tokenizer.ok()) return MalformedFile(source, Cat(tokenizer.status().message()));
   return tokenizer;
 } catch (const std::bad_alloc&) {

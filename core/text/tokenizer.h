@@ -44,7 +44,8 @@ enum class Family { kWordPiece, kByteLevelBpe, kUnigram };
 // that special tokens typed in the text are plain text. Immutable, so thread-safe.
 class Tokenizer {
  public:
-  // Reads tokenizer.json from `folder`, or else the older vocabulary files of `fallback`.
+  // Reads tokenizer.json from `folder`, or else the older vocabulary files of `fallback`. Unigram
+  // has none.
   static absl::StatusOr<std::unique_ptr<const Tokenizer>> Load(const std::filesystem::path& folder,
                                                                Family fallback);
 
@@ -64,5 +65,8 @@ class Tokenizer {
   // The ids of all pieces but the special tokens, in rising order.
   virtual std::vector<std::int32_t> OrdinaryIds() const = 0;
 };
+
+// The error for a `model` whose only tokenizer is the SentencePiece `file`, with the conversion.
+absl::Status OnlySentencePiece(std::string_view model, std::string_view file);
 
 }  // namespace pith::text

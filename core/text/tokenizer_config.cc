@@ -38,11 +38,12 @@ void ReadOptions(const Json& root, TokenizerConfig& config) {
   const auto read = [&](const char* key, bool& option) {
     option = OptionalField<bool>(root, key).value_or(option);
   };
-  read("do_lower_case", config.normalizer.lower_case);
-  read("tokenize_chinese_chars", config.normalizer.split_ideographs);
-  read("add_prefix_space", config.add_prefix_space);
+  read("tokenize_chinese_chars", config.split_ideographs);
+  read("split_by_punct", config.split_by_punctuation);
   read("trim_offsets", config.trim_offsets);
-  config.normalizer.strip_accents = OptionalField<bool>(root, "strip_accents");
+  config.lower_case = OptionalField<bool>(root, "do_lower_case");
+  config.strip_accents = OptionalField<bool>(root, "strip_accents");
+  config.add_prefix_space = OptionalField<bool>(root, "add_prefix_space");
 }
 
 // `interpret` takes the file's path and its object.
@@ -62,6 +63,9 @@ absl::StatusOr<TokenizerConfig> ReadTokenizerConfig(const std::filesystem::path&
     ReadClassName(root, config);
     ReadOptions(root, config);
     ReadSpecialTokens(root, config);
+    if (const Json& id = Field(root, "unk_id"); id.is_number_unsigned()) {
+      PITH_ASSIGN_OR_RETURN(config.unknown_id, ParseIndex(path, id, "unk_id"));
+    }
     const Json& added = Field(root, "added_tokens_decoder");
     config.has_token_list = !added.is_null();
     for (const auto& [key, token] : added.items()) {
@@ -71,7 +75,8 @@ absl::StatusOr<TokenizerConfig> ReadTokenizerConfig(const std::filesystem::path&
     return absl::OkStatus();
   };
   const auto read_model_config = [&](const Path& /*path*/, const Json& root) {
-    ReadClassName(root, config);
+    if (config.class_name.empty()) ReadClassName(root, config);
+    config.model_type = OptionalField<std::string>(root, "model_type").value_or("");
     return absl::OkStatus();
   };
   const auto read_special_tokens = [&](const Path& /*path*/, const Json& root) {
@@ -87,9 +92,7 @@ absl::StatusOr<TokenizerConfig> ReadTokenizerConfig(const std::filesystem::path&
   };
 
   PITH_RETURN_IF_ERROR(InterpretIfPresent(folder / "tokenizer_config.json", read_config));
-  if (config.class_name.empty()) {
-    PITH_RETURN_IF_ERROR(InterpretIfPresent(folder / "config.json", read_model_config));
-  }
+  PITH_RETURN_IF_ERROR(InterpretIfPresent(folder / "config.json", read_model_config));
   // transformers ignores these two older files once there is a list.
   if (!config.has_token_list) {
     PITH_RETURN_IF_ERROR(

@@ -3,11 +3,13 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
+#include <nlohmann/json_fwd.hpp>
 
 #include "core/text/pipeline.h"
 
@@ -15,6 +17,9 @@ namespace pith::text {
 
 // Refuses, by name, any step or option that Pith does not implement.
 absl::StatusOr<PipelineSpec> ReadTokenizerJson(const std::filesystem::path& path);
+// The part of it that reads the normaliser and the pre-tokeniser, within InterpretJsonFile().
+absl::Status ReadTextSteps(const std::filesystem::path& path, const nlohmann::json& root,
+                           PipelineSpec& spec);
 
 // vocab.txt: one piece a line, numbered from 0.
 absl::StatusOr<Vocabulary> ReadVocabTxt(const std::filesystem::path& path);
@@ -28,9 +33,17 @@ absl::StatusOr<std::vector<Merge>> ReadMergesTxt(const std::filesystem::path& pa
 struct TokenizerConfig {
   // Such as "BertTokenizer", without "Fast". Empty if no file names one.
   std::string class_name;
-  BertNormalizerOptions normalizer;
-  bool add_prefix_space = false;
+  // That of config.json, or empty.
+  std::string model_type;
+  // Each class has its own defaults for these.
+  std::optional<bool> lower_case;
+  std::optional<bool> strip_accents;
+  std::optional<bool> add_prefix_space;
+  bool split_ideographs = true;
+  bool split_by_punctuation = false;
   bool trim_offsets = true;
+  // DeBERTa's, if its vocabulary lacks the unknown token.
+  std::int32_t unknown_id = 1;
   // Tokens by role, such as "cls_token", where a file names them.
   std::map<std::string, std::string> roles;
   // Special tokens that have no role.
@@ -40,7 +53,7 @@ struct TokenizerConfig {
   bool has_token_list = false;
 };
 
-// Reads tokenizer_config.json, special_tokens_map.json, added_tokens.json and the class named in
+// Reads tokenizer_config.json, special_tokens_map.json, added_tokens.json and the class and type in
 // config.json. Any of them may be absent.
 absl::StatusOr<TokenizerConfig> ReadTokenizerConfig(const std::filesystem::path& folder);
 

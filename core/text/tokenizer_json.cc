@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <initializer_list>
 #include <set>
 #include <string>
 #include <utility>
@@ -11,8 +10,6 @@ namespace pith::text {
 namespace {
 
 constexpr std::size_t kMaxTemplateSlots = 64;
-
-std::string TypeOf(const Json& step) { return step.at("type").get<std::string>(); }
 
 // Early releases of tokenizers wrote no type, and tell the models apart by their fields.
 std::string ModelTypeOf(const Json& model) {
@@ -29,33 +26,20 @@ class Reader {
   absl::StatusOr<PipelineSpec> Read(const Json& root) && {
     // Truncation and padding are the caller's to choose, and Pith never decodes.
     PITH_RETURN_IF_ERROR(
-        CheckOptions(root, "the tokenizer",
+        CheckOptions(path_, root, "the tokenizer",
                      {"version", "truncation", "padding", "decoder", "model", "added_tokens",
                       "normalizer", "pre_tokenizer", "post_processor"}));
     PITH_RETURN_IF_ERROR(ReadModel(root.at("model")));
     PITH_RETURN_IF_ERROR(ReadAddedTokens(Field(root, "added_tokens")));
-    PITH_RETURN_IF_ERROR(ReadNormalizer(Field(root, "normalizer")));
-    PITH_RETURN_IF_ERROR(ReadPreTokenizer(Field(root, "pre_tokenizer")));
+    PITH_RETURN_IF_ERROR(ReadTextSteps(path_, root, spec_));
     PITH_RETURN_IF_ERROR(ReadPostProcessor(Field(root, "post_processor")));
     return std::move(spec_);
   }
 
  private:
-  absl::Status UnsupportedOption(std::string_view option, std::string_view owner) const {
-    return Unsupported(path_, Cat("the option ", Quote(option), " of ", owner));
-  }
-
-  absl::Status CheckOptions(const Json& step, std::string_view owner,
-                            std::initializer_list<std::string_view> known) const {
-    for (const auto& [key, value] : step.get_ref<const Json::object_t&>()) {
-      if (key != "type" && std::ranges::count(known, key) == 0)
-        return UnsupportedOption(key, owner);
-    }
-    return absl::OkStatus();
-  }
-
   absl::Status ReadModel(const Json& model) {
     const std::string type = ModelTypeOf(model);
+    if (type == "Unigram") return ReadUnigram(model);
     if (type != "WordPiece" && type != "BPE") {
       return Unsupported(path_, Cat("the model ", Quote(type)));
     }
@@ -65,7 +49,7 @@ class Reader {
 
   absl::Status ReadWordPiece(const Json& model) {
     PITH_RETURN_IF_ERROR(CheckOptions(
-        model, "WordPiece",
+        path_, model, "WordPiece",
         {"vocab", "unk_token", "continuing_subword_prefix", "max_input_chars_per_word"}));
     auto& options = spec_.model.emplace<WordPieceOptions>();
     model.at("unk_token").get_to(options.unknown_token);
@@ -78,7 +62,7 @@ class Reader {
 
   absl::Status ReadBpe(const Json& model) {
     PITH_RETURN_IF_ERROR(CheckOptions(
-        model, "BPE",
+        path_, model, "BPE",
         {"vocab", "merges", "unk_token", "fuse_unk", "dropout", "continuing_subword_prefix",
          "end_of_word_suffix", "byte_fallback", "ignore_merges"}));
     // Files spell these out even when they are off.
@@ -86,7 +70,7 @@ class Reader {
                                "byte_fallback", "ignore_merges"}) {
       const Json& value = Field(model, option);
       if (std::ranges::count(Json::array({nullptr, false, 0, ""}), value) == 0) {
-        return UnsupportedOption(option, "BPE");
+        return UnsupportedOption(path_, option, "BPE");
       }
     }
     auto& options = spec_.model.emplace<BpeOptions>();
@@ -107,47 +91,43 @@ class Reader {
     return absl::OkStatus();
   }
 
+  absl::Status ReadUnigram(const Json& model) {
+    PITH_RETURN_IF_ERROR(
+        CheckOptions(path_, model, "Unigram", {"vocab", "unk_id", "byte_fallback"}));
+    auto& options = spec_.model.emplace<UnigramOptions>();
+    options.byte_fallback = OptionalField<bool>(model, "byte_fallback").value_or(false);
+    if (const Json& id = Field(model, "unk_id"); !id.is_null()) {
+      PITH_ASSIGN_OR_RETURN(options.unknown_id, ParseIndex(path_, id, "unk_id"));
+    }
+    const Json& entries = model.at("vocab");
+    if (!entries.is_array() || entries.size() > kMaxTokenId) {
+      return MalformedFile(path_,
+                           Cat("the vocabulary should list at most ", kMaxTokenId, " pieces."));
+    }
+    for (const Json& entry : entries) {
+      const auto id = static_cast<std::int32_t>(options.scores.size());
+      if (!entry.is_array() || entry.size() != 2 || !entry[0].is_string() ||
+          !entry[1].is_number()) {
+        return MalformedFile(path_, Cat("piece ", id, " should be a text and a score."));
+      }
+      const auto [known, is_new] =
+          spec_.vocabulary.try_emplace(entry[0].get_ref<const std::string&>(), id);
+      if (!is_new)
+        spec_.repeated_pieces.emplace_back(std::exchange(known->second, id), known->first);
+      options.scores.push_back(entry[1].get<double>());
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status ReadAddedTokens(const Json& tokens) {
     for (const Json& token : tokens) {
       PITH_RETURN_IF_ERROR(CheckOptions(
-          token, "an added token",
+          path_, token, "an added token",
           {"id", "content", "special", "normalized", "single_word", "lstrip", "rstrip"}));
       PITH_ASSIGN_OR_RETURN(spec_.added_tokens.emplace_back(),
                             ParseAddedToken(path_, token, token.at("id")));
     }
     return absl::OkStatus();
-  }
-
-  absl::Status ReadNormalizer(const Json& step) {
-    if (step.is_null()) return absl::OkStatus();
-    const std::string type = TypeOf(step);
-    if (type == "BertNormalizer") {
-      spec_.normalizer =
-          BertNormalizer({.clean_text = step.at("clean_text").get<bool>(),
-                          .split_ideographs = step.at("handle_chinese_chars").get<bool>(),
-                          .strip_accents = OptionalField<bool>(step, "strip_accents"),
-                          .lower_case = step.at("lowercase").get<bool>()});
-      return CheckOptions(step, type,
-                          {"clean_text", "handle_chinese_chars", "strip_accents", "lowercase"});
-    }
-    return UnsupportedStep("normalizer", step);
-  }
-
-  absl::Status ReadPreTokenizer(const Json& step) {
-    if (step.is_null()) return absl::OkStatus();
-    const std::string type = TypeOf(step);
-    if (type == "BertPreTokenizer") {
-      spec_.pre_tokenizer = BertPreTokenizer();
-      return CheckOptions(step, type, {});
-    }
-    if (type == "ByteLevel") {
-      spec_.pre_tokenizer = ByteLevelPreTokenizer(
-          {.add_prefix_space = step.at("add_prefix_space").get<bool>(),
-           .use_regex = OptionalField<bool>(step, "use_regex").value_or(true)});
-      // Only a post-processor acts on trim_offsets.
-      return CheckOptions(step, type, {"add_prefix_space", "use_regex", "trim_offsets"});
-    }
-    return UnsupportedStep("pre_tokenizer", step);
   }
 
   absl::Status ReadPostProcessor(const Json& step) {
@@ -158,7 +138,7 @@ class Reader {
     if (type == "TemplateProcessing") {
       PITH_ASSIGN_OR_RETURN(processor.single, ReadTemplate(step, "single", {"A"}));
       PITH_ASSIGN_OR_RETURN(processor.pair, ReadTemplate(step, "pair", {"A", "B"}));
-      return CheckOptions(step, type, {"single", "pair", "special_tokens"});
+      return CheckOptions(path_, step, type, {"single", "pair", "special_tokens"});
     }
     if (type == "BertProcessing" || type == "RobertaProcessing") {
       PITH_ASSIGN_OR_RETURN(const auto cls,
@@ -167,16 +147,16 @@ class Reader {
                             ParseIndex(path_, step.at("sep").at(1), "the id of sep"));
       if (type == "BertProcessing") {
         processor = BertPostProcessor(cls, sep);
-        return CheckOptions(step, type, {"cls", "sep"});
+        return CheckOptions(path_, step, type, {"cls", "sep"});
       }
       processor = RobertaPostProcessor(cls, sep, trim_offsets);
-      return CheckOptions(step, type, {"cls", "sep", "trim_offsets", "add_prefix_space"});
+      return CheckOptions(path_, step, type, {"cls", "sep", "trim_offsets", "add_prefix_space"});
     }
     if (type == "ByteLevel") {
       processor.trim_offsets = trim_offsets;
-      return CheckOptions(step, type, {"add_prefix_space", "use_regex", "trim_offsets"});
+      return CheckOptions(path_, step, type, {"add_prefix_space", "use_regex", "trim_offsets"});
     }
-    return UnsupportedStep("post_processor", step);
+    return UnsupportedProcessor(step);
   }
 
   absl::StatusOr<std::vector<Slot>> ReadTemplate(const Json& step, const char* name,
@@ -210,14 +190,13 @@ class Reader {
   }
 
   // Names the members of a Sequence too, since they are what a reader must recognise.
-  absl::Status UnsupportedStep(std::string_view role, const Json& step) const {
+  absl::Status UnsupportedProcessor(const Json& step) const {
     std::string members;
-    for (const char* key : {"normalizers", "pretokenizers", "processors"}) {
-      for (const Json& member : Field(step, key)) {
-        members += Cat(members.empty() ? " of " : ", ", TypeOf(member));
-      }
+    for (const Json& member : Field(step, "processors")) {
+      members += Cat(members.empty() ? " of " : ", ", TypeOf(member));
     }
-    return Unsupported(path_, Cat("the ", role, " ", Quote(TypeOf(step)), Printable(members, 200)));
+    return Unsupported(path_,
+                       Cat("the post_processor ", Quote(TypeOf(step)), Printable(members, 200)));
   }
 
   std::filesystem::path path_;

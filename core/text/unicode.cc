@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
-#include <utility>
 
 #include <utf8proc.h>
 
@@ -43,30 +42,17 @@ char32_t Lower(char32_t code) {
   return in_run ? code + run->shift : code;
 }
 
-// One code point of a character's canonical decomposition.
-struct Part {
-  char32_t code = 0;
-  int combining_class = 0;
-  std::size_t position = 0;  // In the decomposed text, before marks are sorted.
-  bool is_first = true;
-};
-
-// Unicode never changes a decomposition or a combining class, so for the characters that
-// tokenizers knows, any later utf8proc gives the same ones.
-void AppendDecomposed(char32_t code, std::vector<Part>& parts) {
-  if (!Contains<tables::kDecomposedOrReordered>(code)) {
-    parts.push_back({.code = code, .position = parts.size()});
-    return;
-  }
-  std::array<utf8proc_int32_t, 4> codes{};  // The longest canonical decomposition.
-  const utf8proc_ssize_t count = utf8proc_decompose_char(
-      static_cast<utf8proc_int32_t>(code), codes.data(), codes.size(), UTF8PROC_DECOMPOSE, nullptr);
-  for (int i = 0; i < count; ++i) {
-    parts.push_back({.code = static_cast<char32_t>(codes[i]),
-                     .combining_class = utf8proc_get_property(codes[i])->combining_class,
-                     .position = parts.size(),
-                     .is_first = i == 0});
-  }
+// A code point that utf8proc joins to its neighbours as tokenizers joins `code`.
+utf8proc_int32_t ClusterStandIn(char32_t code) {
+  constexpr utf8proc_int32_t kGraveAccent = 0x300;
+  constexpr utf8proc_int32_t kArabicNumberSign = 0x600;
+  if (Contains<tables::kClusterPrefixes>(code)) return kArabicNumberSign;
+  const auto itself = static_cast<utf8proc_int32_t>(code);
+  const auto kind = utf8proc_get_property(itself)->boundclass;
+  const bool extends = kind == UTF8PROC_BOUNDCLASS_EXTEND || kind == UTF8PROC_BOUNDCLASS_ZWJ ||
+                       kind == UTF8PROC_BOUNDCLASS_SPACINGMARK;
+  if (Contains<tables::kClusterExtenders>(code)) return extends ? itself : kGraveAccent;
+  return extends || kind == UTF8PROC_BOUNDCLASS_PREPEND ? 'a' : itself;
 }
 
 }  // namespace
@@ -98,9 +84,16 @@ void AppendUtf8(char32_t code, std::string& text) {
   text.append(reinterpret_cast<const char*>(bytes.data()), size);
 }
 
+std::string EncodeUtf8(CharSpan text) {
+  std::string bytes;
+  for (const Char& c : text) AppendUtf8(c.code, bytes);
+  return bytes;
+}
+
 bool IsWhiteSpace(char32_t code) { return Contains<tables::kWhiteSpace>(code); }
 bool IsLetter(char32_t code) { return Contains<tables::kLetters>(code); }
 bool IsNumber(char32_t code) { return Contains<tables::kNumbers>(code); }
+bool IsMark(char32_t code) { return Contains<tables::kMarks>(code); }
 bool IsWordCharacter(char32_t code) {
   return IsLetter(code) || Contains<tables::kOtherWordCharacters>(code);
 }
@@ -109,6 +102,23 @@ bool IsBertControl(char32_t code) { return Contains<tables::kControls>(code); }
 bool IsBertIdeograph(char32_t code) { return Contains<tables::kIdeographs>(code); }
 bool IsBertPunctuation(char32_t code) { return Contains<tables::kPunctuation>(code); }
 bool IsBertAccent(char32_t code) { return Contains<tables::kNonspacingMarks>(code); }
+
+bool MattersToNfd(char32_t code) { return Contains<tables::kDecomposedOrReordered>(code); }
+bool HasCompatibilityForm(char32_t code) {
+  return Contains<tables::kCompatibilityDecomposed>(code);
+}
+
+std::size_t FirstClusterLength(CharSpan text) {
+  utf8proc_int32_t state = 0;
+  utf8proc_int32_t before = ClusterStandIn(text[0].code);
+  std::size_t length = 1;
+  for (; length < text.size(); ++length) {
+    const utf8proc_int32_t next = ClusterStandIn(text[length].code);
+    if (utf8proc_grapheme_break_stateful(before, next, &state)) break;
+    before = next;
+  }
+  return length;
+}
 
 Chars ToLowerCase(CharSpan text) {
   // The one letter whose lower case is two characters.
@@ -121,31 +131,6 @@ Chars ToLowerCase(CharSpan text) {
     if (c.code == kCapitalIWithDot) lower.push_back({kCombiningDot, c.begin, c.end});
   }
   return lower;
-}
-
-Chars ToNfd(CharSpan text) {
-  std::vector<Part> parts;
-  parts.reserve(text.size());
-  for (const Char& c : text) AppendDecomposed(c.code, parts);
-
-  const auto is_mark = [](const Part& part) { return part.combining_class != 0; };
-  for (auto end = parts.begin(); end != parts.end();) {
-    const auto begin = std::find_if(end, parts.end(), is_mark);
-    end = std::find_if_not(begin, parts.end(), is_mark);
-    std::ranges::sort(begin, end, {}, [](const Part& part) {
-      return std::pair(part.combining_class, part.position);
-    });
-  }
-
-  // Sorting never moves a part ahead of its character's first part.
-  Chars result;
-  result.reserve(parts.size());
-  std::size_t sources = 0;
-  for (const Part& part : parts) {
-    if (part.is_first) ++sources;
-    result.push_back({part.code, text[sources - 1].begin, text[sources - 1].end});
-  }
-  return result;
 }
 
 }  // namespace pith::text

@@ -25,12 +25,14 @@ std::size_t ValidUtf8Prefix(std::string_view text);
 // A byte that is not valid UTF-8 reads as U+FFFD.
 Chars DecodeUtf8(std::string_view text);
 void AppendUtf8(char32_t code, std::string& text);
+std::string EncodeUtf8(CharSpan text);
 
 bool IsWhiteSpace(char32_t code);
 
-// \p{L}, \p{N} and \w in a pattern.
+// \p{L}, \p{N}, \p{M} and \w in a pattern.
 bool IsLetter(char32_t code);
 bool IsNumber(char32_t code);
+bool IsMark(char32_t code);
 bool IsWordCharacter(char32_t code);
 
 // What BERT deletes, sets apart as Chinese, splits words at, and strips as an accent.
@@ -39,9 +41,14 @@ bool IsBertIdeograph(char32_t code);
 bool IsBertPunctuation(char32_t code);
 bool IsBertAccent(char32_t code);
 
+// Whether NFD decomposes or may move a character, and whether NFKD decomposes it further.
+bool MattersToNfd(char32_t code);
+bool HasCompatibilityForm(char32_t code);
+
+// The length of the grapheme cluster that starts `text`, which is not empty.
+std::size_t FirstClusterLength(CharSpan text);
+
 // Without regard to context or language.
 Chars ToLowerCase(CharSpan text);
-// Normalization Form D. Reordered marks trade their sources, so that sources stay in order.
-Chars ToNfd(CharSpan text);
 
 }  // namespace pith::text

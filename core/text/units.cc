@@ -88,7 +88,7 @@ std::vector<Group> GroupTokens(std::span<const Token> tokens, int segment, Glyph
 }
 
 // A pre-tokeniser's words are too fine in places ("don", "'t") and too coarse in others (a whole
-// Chinese clause), so the text has a say as well.
+// Chinese clause, or a word with its comma), so the text has a say as well.
 std::vector<Group> JoinWords(const std::vector<Group>& groups, GlyphSpan glyphs) {
   return Join(groups, [&](const Group& a, const Group& b) {
     // The normaliser may have deleted glyphs between the two.
@@ -96,8 +96,8 @@ std::vector<Group> JoinWords(const std::vector<Group>& groups, GlyphSpan glyphs)
       if (!Touches(glyphs, i)) return false;
     }
     if (a.end_glyph == b.first_glyph && ContinuesWord(glyphs, b.first_glyph)) return true;
-    return a.last_word == b.first_word && !IsUnspaced(glyphs[a.end_glyph - 1].code) &&
-           !IsUnspaced(glyphs[b.first_glyph].code);
+    return a.last_word == b.first_word &&
+           MayShareWord(glyphs[a.end_glyph - 1].code, glyphs[b.first_glyph].code);
   });
 }
 

@@ -15,9 +15,6 @@ namespace pith::text {
 // Far above any real vocabulary, and low enough that sums of ids cannot overflow.
 inline constexpr std::int32_t kMaxTokenId = (1 << 24) - 1;
 
-// Pieces by id. Ids may have gaps.
-using Spellings = absl::flat_hash_map<std::int32_t, std::string>;
-
 // Ids by piece. Pieces are valid UTF-8 and ids are in [0, kMaxTokenId].
 using Vocabulary = absl::flat_hash_map<std::string, std::int32_t>;
 
@@ -26,11 +23,15 @@ inline std::optional<std::int32_t> FindId(const Vocabulary& vocabulary, std::str
   return entry == vocabulary.end() ? std::nullopt : std::optional(entry->second);
 }
 
-// The error's message is a cause for MalformedFile().
+// The error's message is a cause for MalformedFile(), here and below.
+inline absl::Status MissingToken(std::string_view piece) {
+  return absl::DataLossError(Cat("the vocabulary lacks the token ", Quote(piece), "."));
+}
+
 inline absl::StatusOr<std::int32_t> RequireId(const Vocabulary& vocabulary,
                                               std::string_view piece) {
   if (const std::optional<std::int32_t> id = FindId(vocabulary, piece)) return *id;
-  return absl::DataLossError(Cat("the vocabulary lacks the token ", Quote(piece), "."));
+  return MissingToken(piece);
 }
 
 }  // namespace pith::text

@@ -49,6 +49,12 @@ bool IsUnspaced(char32_t code) {
   });
 }
 
+bool MayShareWord(char32_t left, char32_t right) {
+  return !IsUnspaced(left) && !IsUnspaced(right) &&
+         !(IsWordPart(left) && IsBertPunctuation(right)) &&
+         !(IsBertPunctuation(left) && IsWordPart(right));
+}
+
 bool ContinuesWord(GlyphSpan glyphs, std::size_t index) {
   if (!Touches(glyphs, index)) return false;
   const char32_t before = glyphs[index - 1].code;

@@ -1,10 +1,13 @@
-// Small tokenizers of both families.
+// Small tokenizers of every family.
 #pragma once
 
 #include <limits>
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
+
+#include <absl/strings/str_join.h>
 
 #include "core/base/strings.h"
 #include "core/text/tokenizer.h"
@@ -54,10 +57,43 @@ inline Files BpeFiles() {
   return {{"vocab.json", vocabulary + "}"}, {"merges.txt", merges}};
 }
 
+// Printable ASCII, some other characters and a few longer pieces, laid out as XLM-RoBERTa's are.
+inline Files UnigramFiles() {
+  std::string pieces = R"(["<s>", 0], ["<pad>", 0], ["</s>", 0], ["<unk>", 0], ["<mask>", 0])";
+  Chars alphabet = DecodeUtf8("▁éžá’“”。「」很好吃すしとはไก่า");
+  for (char32_t code = '!'; code <= '~'; ++code) alphabet.push_back({code});
+  for (const Char& c : alphabet) {
+    pieces +=
+        Cat(", [\"", c.code == '"' || c.code == '\\' ? "\\" : "", EncodeUtf8({&c, 1}), "\", -5]");
+  }
+  return {
+      {"tokenizer.json",
+       Cat(R"({
+    "normalizer": {"type": "NFKC"},
+    "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"},
+      {"type": "Metaspace", "replacement": "▁", "str_rep": "▁", "add_prefix_space": true}]},
+    "post_processor": {"type": "RobertaProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2]},
+    "model": {"type": "Unigram", "unk_id": 3, "vocab": [)",
+           pieces,
+           R"(, ["▁x", -6], ["▁un", -6], ["▁unp", -7], ["put", -6], ["down", -6], ["aa", -6]]}})")}};
+}
+
 inline const Tokenizer& SmallTokenizer(Family family) {
   static const auto kWordPiece = LoadFiles(WordPieceFiles(), Family::kWordPiece).value();
   static const auto kBpe = LoadFiles(BpeFiles(), Family::kByteLevelBpe).value();
+  static const auto kUnigram = LoadFiles(UnigramFiles(), Family::kUnigram).value();
+  if (family == Family::kUnigram) return *kUnigram;
   return family == Family::kWordPiece ? *kWordPiece : *kBpe;
+}
+
+// The input's pieces with spaces between them.
+inline std::string Pieces(const Tokenizer& tokenizer, std::string_view text,
+                          std::string_view pair = "", int max_tokens = kNoLimit) {
+  const Encoding encoding = tokenizer.Encode(text, pair, max_tokens).value();
+  std::vector<std::string> pieces;
+  pieces.reserve(encoding.tokens.size());
+  for (const Token& token : encoding.tokens) pieces.emplace_back(tokenizer.Piece(token.id));
+  return absl::StrJoin(pieces, " ");
 }
 
 }  // namespace pith::text

@@ -1,132 +1,37 @@
 """Pith's tokenizers give the ids, types, words and offsets that Hugging Face's give."""
 
 import json
-import random
-import shutil
-import subprocess
-import sys
-from itertools import chain
-from pathlib import Path
 
 import pytest
-from huggingface_hub import snapshot_download
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import AutoTokenizer
 
-from tests.support.paths import BUILD, read_examples
+from tests.core.text.reference import (
+    FRAGMENTS,
+    assert_same,
+    data_set_inputs,
+    download,
+    generate,
+    in_batches,
+    most_characters,
+    only_older_files,
+    reference_for,
+    run_pith,
+    saved_again,
+    update_json,
+    use_as_written,
+)
 
 UNCASED = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CASED = "google-bert/bert-base-cased"
 ROBERTA = "FacebookAI/roberta-base"
+MODERNBERT = "answerdotai/ModernBERT-base"
 MODELS = [UNCASED, CASED, ROBERTA]
-OLDER_FILES = ["vocab.txt", "vocab.json", "merges.txt"]
-
-FRAGMENTS = [
-    *["the", " The", "unputdownable", "Café", "Cafe\u0301", "İΣΑΣ", "ǅ", "ß", "한국어", "हिन्दी"],
-    *[
-        "很好吃",
-        "すしガ",
-        "ไก่",
-        "مَرْحَبًا",
-        "👍🏽",
-        "👩\u200d👧",
-        "❤\ufe0f",
-        "12",
-        "3.5",
-        "½",
-        "a" * 60,
-    ],
-    *[" ", " ", "  ", "\n", "\r\n", "\t", "\u00a0", "\u3000", "\u200b", "\x00", "\x85", "\ufffd"],
-    *["'s", "'ll", "'S", "'", "...", "-", "##", "\u0316\u0301", "\U0001d16d\U0001d165"],
-    *["[SEP]", "[MASK]", "[UNK]", "</s>", "<pad>", " <mask>"],
-]
 
 
-def generate(count, fragments=FRAGMENTS):
-    """Seeded inputs, a third of them pairs, that mix awkward fragments with any code point."""
-    rng = random.Random(0)
-
-    def fragment():
-        if rng.random() < 0.8:
-            return rng.choice(fragments)
-        code = rng.randrange(rng.choice([0x250, 0x3400, 0x20000, sys.maxunicode + 1]))
-        return "?" if 0xD800 <= code <= 0xDFFF else chr(code)
-
-    def text(shortest):
-        return "".join(fragment() for _ in range(rng.randint(shortest, 12)))
-
-    return [(text(0), text(1)) if i % 3 == 0 else (text(0),) for i in range(count)]
-
-
-def download(model, folder):
-    patterns = ["config.json", "tokenizer*.json", *OLDER_FILES]
-    snapshot = Path(snapshot_download(model, allow_patterns=patterns))
-    folder.mkdir(exist_ok=True)
-    for path in chain.from_iterable(map(snapshot.glob, patterns)):
-        shutil.copyfile(path, folder / path.name)
-    return folder
-
-
-def only_older_files(model, folder):
-    (download(model, folder) / "tokenizer.json").unlink(missing_ok=True)
-    return folder
-
-
-def saved_again(tokenizer, model, folder):
-    tokenizer.save_pretrained(folder)
-    shutil.copyfile(download(model, folder / "original") / "config.json", folder / "config.json")
-    return folder
-
-
-def update_json(path, **fields):
-    before = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
-    path.write_text(json.dumps(before | fields), encoding="utf-8")
-
-
-def reference_for(folder):
-    tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
-    tokenizer.encode_special_tokens = True  # Read typed special tokens as plain text.
-    return tokenizer
-
-
-def run_pith(folder, inputs):
-    family = "roberta" if "roberta" in (folder / "config.json").read_text() else "bert"
-    lines = [json.dumps(dict(zip(["text", "text_pair"], i, strict=False))) for i in inputs]
-    result = subprocess.run(
-        [BUILD / "tests/bin/tokenize_lines", folder, family],
-        input="\n".join(lines),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout.splitlines()
-
-
-def assert_same(reference, folder, inputs, offsets=True):
-    for texts, line in zip(inputs, run_pith(folder, inputs), strict=True):
-        expected, actual = reference.encode(*texts), json.loads(line)
-        assert actual["ids"] == expected.ids, ascii(texts)
-        assert actual["type_ids"] == expected.type_ids, ascii(texts)
-        assert actual["words"] == expected.word_ids, ascii(texts)
-        if offsets:
-            assert actual["offsets"] == list(chain.from_iterable(expected.offsets)), ascii(texts)
-
-
-def use_as_written(tokenizer, folder):
-    tokenizer.save(str(folder / "tokenizer.json"))
-    update_json(folder / "config.json", tokenizer_class="PreTrainedTokenizerFast")
-
-
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [*MODELS, MODERNBERT])
 def test_every_text_of_the_data_sets(model, tmp_path):
-    # Documents recur, so each example is reduced to those of its texts that are new.
-    seen, inputs = set(), []
-    for example in read_examples("*/*.jsonl"):
-        texts = [example[key] for key in ["text", "text_pair"] if key in example]
-        if new := tuple(text for text in texts if text not in seen):
-            inputs.append(new)
-            seen.update(new)
+    inputs = data_set_inputs()
     folder = download(model, tmp_path)
     assert_same(reference_for(folder), folder, inputs)
 
@@ -146,10 +51,7 @@ def test_generated_unicode_from_every_form_of_the_files(model, tmp_path):
 
 @pytest.mark.parametrize("family", ["wordpiece", "bpe"])
 def test_each_code_point_is_classified_and_normalised_alike(family, tmp_path):
-    # All the planes with more than ideographs or private use, and a sample of the others.
-    codes = chain(range(0xD800), range(0xE000, 0x20000), range(0x2F800, 0x2FA20))
-    codes = chain(codes, range(0xE0000, 0xE0200), range(0x20000, sys.maxunicode, 251))
-    characters = list(map(chr, codes))
+    characters = most_characters()
     if family == "wordpiece":
         # A real vocabulary would hide most differences behind [UNK].
         pieces = dict.fromkeys(["[UNK]", *characters, *map(chr, range(0x20000, 0x2A700))])
@@ -164,8 +66,7 @@ def test_each_code_point_is_classified_and_normalised_alike(family, tmp_path):
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
         probes = [f"a{c}1{c}!" for c in characters]
     use_as_written(tokenizer, tmp_path)
-    inputs = [("".join(probes[i : i + 32]),) for i in range(0, len(probes), 32)]
-    assert_same(tokenizer, tmp_path, inputs)
+    assert_same(tokenizer, tmp_path, in_batches(probes))
 
 
 @pytest.mark.parametrize(
@@ -236,3 +137,22 @@ def test_tokenizer_json_is_followed_when_the_class_has_no_steps_of_its_own(model
     use_as_written(tokenizer, tmp_path)
     tokenizer.encode_special_tokens = True
     assert_same(tokenizer, tmp_path, generate(500))
+
+
+@pytest.mark.parametrize("named", [None, "PreTrainedTokenizerFast", "RobertaTokenizerFast"])
+def test_modernbert_follows_tokenizer_json_whatever_class_is_named(named, tmp_path):
+    folder = download(MODERNBERT, tmp_path / "published")
+    update_json(folder / "tokenizer_config.json", tokenizer_class=named)
+    typed = [" " * 3, " " * 24, " " * 29, "|||IP_ADDRESS|||", "[unused7]", "<|endoftext|>", "[CLS]"]
+    inputs = generate(1500, FRAGMENTS + typed)
+    assert_same(reference_for(folder), folder, inputs)
+    saved = saved_again(AutoTokenizer.from_pretrained(folder), MODERNBERT, tmp_path / "saved")
+    assert run_pith(saved, inputs) == run_pith(folder, inputs)
+
+
+@pytest.mark.parametrize("named", [None, "ElectraTokenizerFast"])
+def test_electra_has_the_steps_of_bert(named, tmp_path):
+    folder = only_older_files(UNCASED, tmp_path)
+    (folder / "config.json").write_text(json.dumps({"model_type": "electra"}))
+    update_json(folder / "tokenizer_config.json", tokenizer_class=named)
+    assert_same(reference_for(folder), folder, generate(300))

@@ -1,10 +1,12 @@
 // Encodes JSON Lines of {"text", "text_pair"} for the tests that compare Pith with Hugging Face.
-// Each output line has the tokens' ids, type_ids, words, and offsets in code points.
+// Each output line has the tokens' ids, type_ids, words, and offsets in code points. With
+// "units" in the input, it has the texts of the token, word and sentence units instead.
 
 #include <array>
 #include <exception>
 #include <iostream>
 #include <limits>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -14,6 +16,7 @@
 #include "core/base/error.h"
 #include "core/text/offsets.h"
 #include "core/text/tokenizer.h"
+#include "core/text/units.h"
 
 namespace pith::text {
 namespace {
@@ -40,6 +43,18 @@ std::string ToJson(std::string_view text, std::string_view pair, const Encoding&
              R"(],"offsets":[)", offsets, "]}");
 }
 
+std::string UnitsToJson(std::string_view text, const Encoding& encoding) {
+  using enum Granularity;
+  nlohmann::json lists;
+  for (const Granularity granularity : {kToken, kWord, kSentence}) {
+    nlohmann::json& list = lists.emplace_back(nlohmann::json::array());
+    for (const Unit& unit : SplitIntoUnits(text, "", encoding, granularity, {})) {
+      list.push_back(text.substr(unit.range.begin, unit.range.end - unit.range.begin));
+    }
+  }
+  return lists.dump();
+}
+
 absl::Status Run(const char* folder, Family family) {
   PITH_ASSIGN_OR_RETURN(const auto tokenizer, Tokenizer::Load(folder, family));
   for (std::string line; std::getline(std::cin, line);) {
@@ -48,7 +63,9 @@ absl::Status Run(const char* folder, Family family) {
     const std::string pair = input.value("text_pair", "");
     PITH_ASSIGN_OR_RETURN(const Encoding encoding,
                           tokenizer->Encode(text, pair, std::numeric_limits<int>::max()));
-    std::cout << ToJson(text, pair, encoding) << '\n';
+    std::cout << (input.contains("units") ? UnitsToJson(text, encoding)
+                                          : ToJson(text, pair, encoding))
+              << '\n';
   }
   return absl::OkStatus();
 }
@@ -59,13 +76,14 @@ absl::Status Run(const char* folder, Family family) {
 int main(int argc, char** argv) try {
   using pith::text::Family;
   if (argc != 3) {
-    std::cerr << "usage: tokenize_lines FOLDER bert|roberta < inputs.jsonl\n";
+    std::cerr << "usage: tokenize_lines FOLDER wordpiece|bpe|unigram < inputs.jsonl\n";
     return 2;
   }
   std::ios::sync_with_stdio(false);
-  const bool bert = std::string_view(argv[2]) == "bert";
-  const absl::Status status =
-      pith::text::Run(argv[1], bert ? Family::kWordPiece : Family::kByteLevelBpe);
+  const std::map<std::string_view, Family> families = {{"wordpiece", Family::kWordPiece},
+                                                       {"bpe", Family::kByteLevelBpe},
+                                                       {"unigram", Family::kUnigram}};
+  const absl::Status status = pith::text::Run(argv[1], families.at(argv[2]));
   if (!status.ok()) std::cerr << status.message() << '\n';
   return status.ok() ? 0 : 1;
 } catch (const std::exception& exception) {

@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -24,16 +23,6 @@ using testing::FailsWith;
 
 constexpr Family kBert = Family::kWordPiece;
 constexpr Family kRoberta = Family::kByteLevelBpe;
-
-// The input's pieces with spaces between them.
-std::string Pieces(const Tokenizer& tokenizer, std::string_view text, std::string_view pair = "",
-                   int max_tokens = kNoLimit) {
-  const Encoding encoding = tokenizer.Encode(text, pair, max_tokens).value();
-  std::vector<std::string> pieces;
-  pieces.reserve(encoding.tokens.size());
-  for (const Token& token : encoding.tokens) pieces.emplace_back(tokenizer.Piece(token.id));
-  return absl::StrJoin(pieces, " ");
-}
 
 Files With(Files files, const std::string& name, std::string contents) {
   files[name] = std::move(contents);
@@ -149,13 +138,14 @@ TEST(TokenizerFilesTest, AddedTokensCountTowardsTheVocabulary) {
 
 TEST(TokenizerFilesTest, UnknownStepsAndOptionsAreRefusedByName) {
   const std::pair<Files, std::string> cases[] = {
-      {JsonFiles({{R"("normalizer": null)", R"("normalizer": {"type": "NFKC"})"}}), "NFKC"},
-      {JsonFiles({{R"("normalizer": null)",
-                   R"("normalizer": {"type": "Sequence", "normalizers": [{"type": "Nmt"}]})"}}),
-       "Nmt"},
-      {JsonFiles({{"ByteLevel", "Metaspace"}}), "Metaspace"},
+      {JsonFiles({{R"("normalizer": null)", R"("normalizer": {"type": "NFX"})"}}), "NFX"},
+      {JsonFiles(
+           {{R"("normalizer": null)",
+             R"("normalizer": {"type": "Sequence", "normalizers": [{"type": "NFC"}, {"type": "Rot13"}]})"}}),
+       "Rot13"},
+      {JsonFiles({{"ByteLevel", "Digits"}}), "Digits"},
       {JsonFiles({{"TemplateProcessing", "NewProcessing"}}), "NewProcessing"},
-      {JsonFiles({{"BPE", "Unigram"}}), "Unigram"},
+      {JsonFiles({{"BPE", "WordLevel"}}), "WordLevel"},
       {JsonFiles({{R"("dropout": null)", R"("dropout": 0.1)"}}), "dropout"},
       {JsonFiles({{R"("dropout": null)", R"("byte_fallback": true)"}}), "byte_fallback"},
       {JsonFiles({{"use_regex", "use_magic"}}), "use_magic"},

@@ -50,6 +50,21 @@ TEST(TokenUnitsTest, ABlankTokenJoinsTheNextUnitOrTheLastOne) {
   EXPECT_EQ(units[1].end_token, 5);
 }
 
+TEST(TokenUnitsTest, ABareSpaceMarkerJoinsThePieceAfterIt) {
+  const std::string text = "x  é 很";
+  const Tokenizer& tokenizer = SmallTokenizer(Family::kUnigram);
+  ASSERT_EQ(Pieces(tokenizer, text), "<s> ▁x ▁ é ▁ 很 </s>");
+  const Encoding encoding = tokenizer.Encode(text, "", kNoLimit).value();
+  for (const Granularity granularity : {kToken, kWord}) {
+    const std::vector<Unit> units = SplitIntoUnits(text, "", encoding, granularity, {});
+    ASSERT_EQ(units.size(), 3U);
+    EXPECT_EQ(units[1].range, (Range{0, 3, 5}));
+    EXPECT_EQ(units[1].first_token, 2);
+    EXPECT_EQ(units[2].range, (Range{0, 6, 9}));
+    EXPECT_EQ(units[2].first_token, 4);
+  }
+}
+
 class UnitsTest : public ::testing::TestWithParam<Family> {
  protected:
   // `parts` is a text with "|" between its units, which may have spaces before them.
@@ -59,9 +74,11 @@ class UnitsTest : public ::testing::TestWithParam<Family> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(BothFamilies, UnitsTest,
-                         ::testing::Values(Family::kWordPiece, Family::kByteLevelBpe),
+INSTANTIATE_TEST_SUITE_P(EveryFamily, UnitsTest,
+                         ::testing::Values(Family::kWordPiece, Family::kByteLevelBpe,
+                                           Family::kUnigram),
                          [](const auto& test) {
+                           if (test.param == Family::kUnigram) return "Unigram";
                            return test.param == Family::kWordPiece ? "WordPiece" : "Bpe";
                          });
 
