@@ -24,3 +24,12 @@ if(PITH_BUILD_SERVER)
   add_subdirectory(core/cuda)
   add_subdirectory(core/train)
 endif()
+
+# scripts/fuzz builds these elsewhere. This target is never built: it gives their flags to the linter.
+if(PITH_BUILD_SERVER)
+  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cc)
+  add_library(fuzzer_sources OBJECT EXCLUDE_FROM_ALL ${fuzzers})
+  target_link_libraries(fuzzer_sources PRIVATE pith_base)
+  pith_configure_target(fuzzer_sources)
+  set_target_properties(fuzzer_sources PROPERTIES UNITY_BUILD OFF)
+endif()

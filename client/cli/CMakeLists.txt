@@ -2,8 +2,8 @@ pith_library(pith_cli
   SOURCES calls.cc candidates.cc console.cc decoder.cc examples.cc failures.cc fields.cc
           highlight.cc input_file.cc inputs.cc interrupt.cc json_lines.cc json_output.cc layout.cc
           line_reader.cc manage.cc output_file.cc phrases.cc pipeline.cc printable.cc progress.cc
-          render.cc render_models.cc render_training.cc session.cc table.cc table_header.cc
-          table_rows.cc train.cc values.cc watch.cc
+          records.cc render.cc render_models.cc render_training.cc session.cc table.cc
+          table_header.cc table_rows.cc train.cc values.cc watch.cc
   PUBLIC pith_client
   PRIVATE absl::str_format absl::strings nlohmann_json::nlohmann_json Threads::Threads)
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -68,5 +69,9 @@ class RecordReader {
   // input only until `stop` fires.
   virtual absl::StatusOr<std::optional<Record>> Next(std::stop_token stop) = 0;
 };
+
+// The records of a file in any format, or of standard input for "-". Waits for its first lines.
+absl::StatusOr<std::unique_ptr<RecordReader>> OpenRecords(const std::string& path,
+                                                          const ReadOptions& options);
 
 }  // namespace pith::cli

@@ -1,0 +1,37 @@
+# A project of its own, which scripts/fuzz builds with clang. It compiles the parsers alone, without
+# LibTorch or gRPC, under libFuzzer, ASan and UBSan.
+cmake_minimum_required(VERSION 3.25)
+project(PithFuzz LANGUAGES CXX)
+
+set(CMAKE_BUILD_TYPE Fuzz)  # No NDEBUG, so the libraries' assertions hold.
+cmake_path(SET PROJECT_SOURCE_DIR NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
+set(PITH_UNITY ON)
+include(${PROJECT_SOURCE_DIR}/cmake/Options.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
+                    -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/core/base base)
+
+# pith_fuzzer(NAME [SOURCES files from the repository's root...] [PRIVATE libraries...])
+# builds NAME_fuzzer.cc. NAME_seeds.py FOLDER writes its seeds, and NAME.dict may list its keywords.
+function(pith_fuzzer name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PRIVATE" ${ARGN})
+  list(TRANSFORM ARG_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
+  pith_executable(${name}_fuzzer SOURCES ${name}_fuzzer.cc ${ARG_SOURCES}
+                  PRIVATE pith_base ${ARG_PRIVATE})
+  set_source_files_properties(${name}_fuzzer.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+pith_fuzzer(records
+  SOURCES client/cli/decoder.cc client/cli/fields.cc client/cli/input_file.cc
+          client/cli/json_lines.cc client/cli/line_reader.cc client/cli/printable.cc
+          client/cli/records.cc client/cli/table.cc client/cli/table_header.cc
+          client/cli/table_rows.cc client/utf8.cc)
