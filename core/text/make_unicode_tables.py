@@ -56,6 +56,7 @@ def character_sets() -> dict[str, set[str]]:
         return set(filter(test, CHARACTERS))
 
     clusters = cluster_marker()
+    extenders = where(lambda c: clusters("a" + c) == "x")
     letters = where(lambda c: len(BYTE_LEVEL_SPLIT("a" + c)) == 1)
     return {
         "kWhiteSpace": where(lambda c: not BERT_SPLIT(c)),
@@ -66,8 +67,18 @@ def character_sets() -> dict[str, set[str]]:
         "kDecomposedOrReordered": where(matters_to_nfd),
         "kCompatibilityDecomposed": where(lambda c: NFKD(c) != NFD(c)),
         "kMarks": where(lambda c: not STRIP_MARKS(c)),
-        "kClusterExtenders": where(lambda c: clusters("a" + c) == "x"),
+        "kClusterExtenders": extenders,
         "kClusterPrefixes": where(lambda c: clusters(c + "a") == "x"),
+        # A cluster too long to be one "x" has one for each character.
+        "kConjunctConsonants": {
+            c
+            for c in letters - extenders
+            if ord(c) <= 0xFFFF and clusters(f"\u0915\u094d{c}\u0301") == "xxxx"
+        },
+        "kConjunctLinkers": {c for c in extenders if clusters(f"\u0915{c}\u0915\u0301") == "xxxx"},
+        "kConjunctBreakers": {
+            c for c in extenders if clusters(f"\u0915\u094d{c}\u0915\u0301") != "xxxxx"
+        },
         "kLetters": letters,
         "kNumbers": where(lambda c: len(BYTE_LEVEL_SPLIT("1" + c)) == 1),
         "kOtherWordCharacters": word_characters() - letters,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <utility>
 
 #include <utf8proc.h>
 
@@ -54,6 +55,24 @@ utf8proc_int32_t ClusterStandIn(char32_t code) {
   if (Contains<tables::kClusterExtenders>(code)) return extends ? itself : kGraveAccent;
   return extends || kind == UTF8PROC_BOUNDCLASS_PREPEND ? 'a' : itself;
 }
+
+// Follows consonants that a virama joins, as in "क्ष". Older releases of utf8proc part them.
+class Conjunct {
+ public:
+  // Whether `code`, the next character, joins the ones before it.
+  bool TakesIn(char32_t code) {
+    if (Contains<tables::kClusterExtenders>(code) && !Contains<tables::kConjunctBreakers>(code)) {
+      is_linked_ = is_linked_ || (has_consonant_ && Contains<tables::kConjunctLinkers>(code));
+      return false;
+    }
+    has_consonant_ = Contains<tables::kConjunctConsonants>(code);
+    return std::exchange(is_linked_, false) && has_consonant_;
+  }
+
+ private:
+  bool has_consonant_ = false;
+  bool is_linked_ = false;
+};
 
 }  // namespace
 
@@ -111,10 +130,13 @@ bool HasCompatibilityForm(char32_t code) {
 std::size_t FirstClusterLength(CharSpan text) {
   utf8proc_int32_t state = 0;
   utf8proc_int32_t before = ClusterStandIn(text[0].code);
+  Conjunct conjunct;
+  conjunct.TakesIn(text[0].code);
   std::size_t length = 1;
   for (; length < text.size(); ++length) {
     const utf8proc_int32_t next = ClusterStandIn(text[length].code);
-    if (utf8proc_grapheme_break_stateful(before, next, &state)) break;
+    const bool parts = utf8proc_grapheme_break_stateful(before, next, &state);
+    if (!conjunct.TakesIn(text[length].code) && parts) break;
     before = next;
   }
   return length;

@@ -1,12 +1,14 @@
 // Small tokenizers of every family.
 #pragma once
 
+#include <cstdint>
 #include <limits>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
 
 #include "core/base/strings.h"
@@ -76,6 +78,25 @@ inline Files UnigramFiles() {
     "model": {"type": "Unigram", "unk_id": 3, "vocab": [)",
            pieces,
            R"(, ["▁x", -6], ["▁un", -6], ["▁unp", -7], ["put", -6], ["down", -6], ["aa", -6]]}})")}};
+}
+
+// A character map whose trie has the one key "b", which leads to the replacement at `value`.
+inline std::string MapBytes(std::uint32_t value, std::string_view replacements,
+                            std::uint32_t leaf = 1) {
+  std::vector<std::uint32_t> words(1 + 128);
+  words[0] = 4 * 128;
+  words[1 + 1] = 1U << 31 | value;
+  words[1 + 'b'] = 'b' | 1U << 8 | ('b' ^ leaf) << 10;
+  std::string bytes;
+  for (const std::uint32_t word : words) {
+    for (const int shift : {0, 8, 16, 24}) bytes += static_cast<char>(word >> shift);
+  }
+  return Cat(bytes, replacements);
+}
+
+inline std::string MapStep(const std::string& bytes) {
+  return Cat(R"({"type": "Precompiled", "precompiled_charsmap": ")", absl::Base64Escape(bytes),
+             "\"}");
 }
 
 inline const Tokenizer& SmallTokenizer(Family family) {

@@ -3,7 +3,6 @@
 #include <utility>
 #include <vector>
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -40,24 +39,6 @@ std::string ReplaceStep(std::string_view kind, std::string_view pattern, std::st
 std::string RepeatedStep(const std::string& step, std::size_t times) {
   return Cat(R"({"type": "Sequence", "normalizers": [)",
              absl::StrJoin(std::vector(times, step), ","), "]}");
-}
-
-// A character map whose trie has the one key "b", which leads to the replacement at `value`.
-std::string MapBytes(std::uint32_t value, std::string_view replacements, std::uint32_t leaf = 1) {
-  std::vector<std::uint32_t> words(1 + 128);
-  words[0] = 4 * 128;
-  words[1 + 1] = 1U << 31 | value;
-  words[1 + 'b'] = 'b' | 1U << 8 | ('b' ^ leaf) << 10;
-  std::string bytes;
-  for (const std::uint32_t word : words) {
-    for (const int shift : {0, 8, 16, 24}) bytes += static_cast<char>(word >> shift);
-  }
-  return Cat(bytes, replacements);
-}
-
-std::string MapStep(const std::string& bytes) {
-  return Cat(R"({"type": "Precompiled", "precompiled_charsmap": ")", absl::Base64Escape(bytes),
-             "\"}");
 }
 
 TEST(UnigramTest, TakesTheLikeliestPiecesRatherThanTheLongest) {

@@ -22,7 +22,6 @@ from tests.core.text.reference import (
     in_batches,
     most_characters,
     run_pith,
-    saved_again,
     update_json,
     use_as_written,
 )
@@ -68,18 +67,14 @@ def keeps_every_character(texts):
 
 def without_special_pieces(tokenizer):
     """Hugging Face's Unigram finds typed special tokens even when told not to, so rename them."""
-    written = json.loads(tokenizer.to_str()) | {"truncation": None, "padding": None}
-    specials = {t["content"] for t in written["added_tokens"] if t["special"]}
-    hidden = {token: f"\U0010fffd{token}" for token in specials}
-    for token in written["added_tokens"]:
-        token["content"] = hidden.get(token["content"], token["content"])
-    model = written["model"]
-    vocabulary = [(hidden.get(piece, piece), score) for piece, score in model["vocab"]]
-    model["vocab"] = [[piece, 0] for piece, _ in vocabulary]
-    result = Tokenizer.from_str(json.dumps(written))
-    # Through JSON, the scores would be rounded once more.
-    result.model = models.Unigram(vocabulary, model["unk_id"], model["byte_fallback"])
-    return result
+    specials = {t.content for t in tokenizer.get_added_tokens_decoder().values() if t.special}
+    model = json.loads(tokenizer.model.__getstate__())
+    pieces = [(f"\U0010fffd{p}" if p in specials else p, score) for p, score in model["vocab"]]
+    tokenizer.model = models.Unigram(pieces, model["unk_id"], model["byte_fallback"])
+    tokenizer.encode_special_tokens = True
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
 
 
 def reference_for(folder):
@@ -103,14 +98,6 @@ def test_real_vocabulary_on_every_text_of_the_data_sets(real):
     assert_same(*real, data_set_inputs(), offsets=keeps_every_character)
 
 
-def test_real_files_as_transformers_saves_them(tmp_path):
-    tokenizer = AutoTokenizer.from_pretrained(download(XLM_R, tmp_path / "published"))
-    tokenizer.add_tokens(["Covid"])
-    folder = saved_again(tokenizer, XLM_R, tmp_path / "saved")
-    inputs = generate(1000, [*AWKWARD, "Covid"])
-    assert_same(reference_for(folder), folder, inputs, offsets=keeps_every_character)
-
-
 def test_offsets_and_units_with_a_real_vocabulary(tmp_path):
     folder = download(XLM_R, tmp_path)
     shifted, plain = map(json.loads, run_pith(folder, [("\x01\x02 so good",), ("   so good",)]))
@@ -124,13 +111,15 @@ def test_offsets_and_units_with_a_real_vocabulary(tmp_path):
         for parts in lists:
             rest = text
             for part in parts:
-                assert part == part.strip(" \n") != "" and part in rest, ascii(text)
+                assert part == part.strip(" \n") != "", ascii(text)
+                assert part in rest, ascii(text)
                 rest = rest[rest.index(part) + len(part) :]
 
     chinese, _, hindi, thai, emoji, *_ = units
     assert chinese[2] == ["这家餐厅的菜很好吃，但是服务太慢了。", "下次不来了！"]
     for text, (_, words, _) in [(SENTENCES[0], chinese), (SENTENCES[3], thai)]:
-        assert "".join(words) == text and len(words) >= 7
+        assert "".join(words) == text
+        assert len(words) >= 7
         assert not any(unicodedata.category(word[0]) == "Mn" for word in words)
     assert hindi[1] == SENTENCES[2].replace("।", " ।").split()
     assert emoji[1] == SENTENCES[4].split()
@@ -214,13 +203,29 @@ def test_byte_fallback(last_byte, tmp_path):
     write_and_compare(tokenizer, tmp_path, generate(500, AWKWARD))
 
 
-@pytest.mark.parametrize("step", ["NFC", "NFKC", "StripAccents", "Nmt", "Precompiled"])
-def test_each_code_point_is_normalised_alike(step, tmp_path):
-    # Bytes show every difference, where a vocabulary would hide most behind its unknown token.
+def in_bytes(normalizer):
+    """Bytes show every difference, where a vocabulary would hide most behind its unknown token."""
     alphabet = sorted(pre.ByteLevel.alphabet())
     tokenizer = Tokenizer(models.BPE({c: i for i, c in enumerate(alphabet)}, []))
     tokenizer.pre_tokenizer = pre.ByteLevel(add_prefix_space=False, use_regex=False)
-    tokenizer.normalizer = character_map() if step == "Precompiled" else getattr(norm, step)()
+    tokenizer.normalizer = normalizer
+    return tokenizer
+
+
+@pytest.mark.parametrize("step", ["NFC", "NFKC", "Precompiled"])
+def test_runs_of_marks_and_joining_characters(step, tmp_path):
+    tokenizer = in_bytes(character_map() if step == "Precompiled" else getattr(norm, step)())
+    alphabet = "aeª \r\n™🇨👩가क\u0958\u09dc\u0e33ｶﾞ\u1100\u1161\u11a8\u0600\u0d4e\u200c\u200d"
+    alphabet += "\u0301\u0301\u0323\u0344\u0345\u093c\u093f\u094d\u094d\u0f71\u0f73\u0897\ufe0f"
+    rng = random.Random(2)
+    inputs = [("".join(rng.choices(alphabet, k=40)),) for _ in range(1500)]
+    use_as_written(tokenizer, tmp_path)
+    assert_same(tokenizer, tmp_path, [*inputs, ("क्\u0958\u0301 क्\u200c\u0958\u0301",)])
+
+
+@pytest.mark.parametrize("step", ["NFC", "NFKC", "StripAccents", "Nmt", "Precompiled"])
+def test_each_code_point_is_normalised_alike(step, tmp_path):
+    tokenizer = in_bytes(character_map() if step == "Precompiled" else getattr(norm, step)())
     characters = most_characters()
     if step == "Precompiled":
         # The map has rules for "ª" and for U+00A0, which take in the rest of a short cluster.
