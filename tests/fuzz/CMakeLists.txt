@@ -35,3 +35,7 @@ pith_fuzzer(records
           client/cli/json_lines.cc client/cli/line_reader.cc client/cli/printable.cc
           client/cli/records.cc client/cli/table.cc client/cli/table_header.cc
           client/cli/table_rows.cc client/utf8.cc)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/core/text text)
+pith_fuzzer(tokenizer_files PRIVATE pith_text)
+pith_fuzzer(tokenizer_text PRIVATE pith_text)

@@ -146,7 +146,7 @@ TEST(UnigramFilesTest, DamageIsReportedWithItsFileAndCause) {
   expect_damage(LoadEdited("down", std::string(513, 'a')), "more than 512");
   expect_damage(LoadEdited(R"("replacement": "▁")", R"("replacement": "")"), "one character");
   expect_damage(LoadEdited("true", R"(false, "prepend_scheme": "always")"), "disagree");
-  expect_damage(LoadEdited(R"("normalizer")", Cat(R"("added_tokens": [{"id": 123, "content": ")",
+  expect_damage(LoadEdited(R"("normalizer")", Cat(R"("added_tokens": [{"id": 126, "content": ")",
                                                   std::string(5000, 'a'), R"("}], "normalizer")")),
                 "4096 characters");
   expect_damage(LoadWithNormalizer(R"({"type": "Precompiled", "precompiled_charsmap": "*"})"),
