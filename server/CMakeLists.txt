@@ -14,7 +14,7 @@ pith_library(pith_server
           absl::cleanup)
 
 pith_executable(pith-server
-  SOURCES flags.cc main.cc
-  PRIVATE pith_server pith_standard_protos CLI11::CLI11)
+  SOURCES check.cc flags.cc main.cc
+  PRIVATE pith_server pith_checkpoint pith_standard_protos CLI11::CLI11)
 target_compile_definitions(pith-server PRIVATE PITH_VERSION="${PROJECT_VERSION}")
-target_compile_options(pith-server PRIVATE -O0)  # It only parses flags.
+target_compile_options(pith-server PRIVATE -O0)  # It only parses flags and prints.

@@ -137,13 +137,20 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
                  "Passes of a language model that the calls in progress may need between them")
       ->check(CLI::Range(1, 2'000'000'000));
 
+  app.add_option(
+         "--check", options.check,
+         "Load one model, run it once, print what it is or why it cannot be served, and exit")
+      ->type_name("SOURCE")
+      ->excludes("--model", "--head", "--language_model");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageExitCode;
   }
   absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models, heads);
-  if (models.empty() && options.state_dir.empty() && options.model_roots.empty()) {
+  if (!options.check && models.empty() && options.state_dir.empty() &&
+      options.model_roots.empty()) {
     specs = absl::InvalidArgumentError(
         "There is nothing to serve. Give --model NAME=SOURCE, or --state_dir DIR to train one.");
   }

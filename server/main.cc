@@ -3,9 +3,11 @@
 #include <csignal>
 #include <cstdio>
 #include <exception>
+#include <string>
 
 #include "core/base/log.h"
 #include "core/base/strings.h"
+#include "server/check.h"
 #include "server/flags.h"
 #include "server/server.h"
 
@@ -23,6 +25,15 @@ void StopOnSignals() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
+int RunCheck(const std::string& source, const pith::server::ServerOptions& options) {
+  const absl::StatusOr<std::string> report = pith::server::CheckModel(source, options);
+  if (!report.ok()) {
+    pith::Log(pith::Severity::kError, pith::Cat(report.status().message()));
+    return 1;
+  }
+  return std::fputs(report->c_str(), stdout) >= 0 && std::fflush(stdout) == 0 ? 0 : 1;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -37,6 +48,8 @@ int main(int argc, char** argv) try {
   // As errors from write(), these fail one call or one job instead of the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+
+  if (options->check) return RunCheck(*options->check, *options);
 
   const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(*options);
   if (!server.ok()) {

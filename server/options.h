@@ -16,6 +16,7 @@ struct ModelSpec {
 
 // flags.cc describes each. A count of 0 means that the device decides.
 struct ServerOptions {
+  std::optional<std::string> check;
   std::vector<ModelSpec> models;
   std::vector<std::string> language_models;
   std::string listen = "127.0.0.1:50051";

@@ -17,7 +17,6 @@
 
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/model/threads.h"
 #include "server/call_metrics.h"
 #include "server/explain/explain_service.h"
 #include "server/limits.h"
@@ -35,34 +34,21 @@ std::string WithPort(const std::string& address, int port) {
   return Cat(address.substr(0, address.rfind(':')), ":", port);
 }
 
-// A batch should fill the device, and no more: every call waits for the one that is running.
-int DefaultBatchTokens(const model::Device& device, int threads) {
-  return device.gpu ? 16384 : std::clamp(128 * threads, 512, 4096);
-}
-
 class RunningServer final : public Server {
  public:
-  RunningServer(const ServerOptions& options, const model::Device& device, int batch_tokens,
+  RunningServer(const ServerOptions& options, const model::BackendOptions& backend,
                 std::unique_ptr<StateDir> state)
-      : device_(device),
+      : device_(backend.device),
         state_(std::move(state)),
         admission_(options.max_calls),
         language_model_passes_(options.max_language_model_passes,
                                "language-model passes for the calls in progress", "max_passes"),
-        scheduler_({.lanes = device.gpu ? options.streams : 1,
-                    .max_batch_tokens = batch_tokens,
+        scheduler_({.lanes = device_.gpu ? options.streams : 1,
+                    .max_batch_tokens = backend.max_batch_tokens,
                     .on_batch = [this](const auto& batch) { metrics_.RecordBatch(batch); }}),
         // Enough to keep a GPU fed; tokenizing is small beside the model's work.
         preparation_(static_cast<int>(std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U))),
-        loader_({.device = device,
-                 .float16 = options.precision != "float32",
-                 .flash_attention = options.flash_attention,
-                 .fused_kernels = options.fused_kernels,
-                 .cuda_graphs = options.cuda_graphs,
-                 .streams = options.streams,
-                 .max_batch_tokens = batch_tokens,
-                 .cpu_kernels = options.cpu_kernels},
-                {options.model_roots.begin(), options.model_roots.end()}),
+        loader_(backend, {options.model_roots.begin(), options.model_roots.end()}),
         models_(registry_, loader_, state_ ? &state_->models : nullptr) {
     if (state_) {
       jobs_ = std::make_unique<JobQueue>(
@@ -72,7 +58,7 @@ class RunningServer final : public Server {
                              .metrics = metrics_,
                              .checkpoint_interval =
                                  std::chrono::duration<double>(options.checkpoint_seconds),
-                             .mixed_precision = device.gpu && options.precision != "float32"});
+                             .mixed_precision = device_.gpu && options.precision != "float32"});
     }
     services_.push_back(MakeExplainService(
         {registry_, language_models_, language_model_passes_, scheduler_, metrics_}, admission_,
@@ -178,14 +164,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   if (!options.state_dir.empty()) {
     PITH_ASSIGN_OR_RETURN(state, StateDir::Open(options.state_dir));
   }
-  PITH_ASSIGN_OR_RETURN(const model::Device device, model::OpenDevice(options.device));
-  const int threads = model::SetCpuThreads(options.threads);
-  const int batch_tokens =
-      options.max_batch_tokens > 0 ? options.max_batch_tokens : DefaultBatchTokens(device, threads);
-  Log(Severity::kInfo, Cat("Running on ", device.name(), " with ",
-                           device.gpu ? Cat(options.streams, " streams") : Cat(threads, " threads"),
-                           " and batches of up to ", batch_tokens, " tokens."));
-  auto server = std::make_unique<RunningServer>(options, device, batch_tokens, std::move(state));
+  PITH_ASSIGN_OR_RETURN(const model::BackendOptions backend, PrepareBackend(options));
+  auto server = std::make_unique<RunningServer>(options, backend, std::move(state));
   PITH_RETURN_IF_ERROR(server->Start(options));
   return server;
 }

@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "core/base/error.h"
+#include "core/base/log.h"
 
 namespace pith {
 
@@ -102,15 +103,27 @@ void Discard(const fs::path& path) {
   fs::remove_all(path, ignored);
 }
 
-std::vector<std::string> ListFolder(const fs::path& folder) {
+absl::StatusOr<std::vector<std::string>> ReadFolder(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != end(entry);
        entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
+  if (error) return Unreadable(folder, error);
   std::ranges::sort(names);
   return names;
+}
+
+std::vector<std::string> ListFolder(const fs::path& folder) {
+  absl::StatusOr<std::vector<std::string>> names = ReadFolder(folder);
+  if (names.ok()) return *std::move(names);
+  std::error_code ignored;
+  if (const fs::file_status status = fs::status(folder, ignored);
+      fs::is_directory(status) || !fs::status_known(status)) {
+    Log(Severity::kWarning, Cat(names.status().message()));
+  }
+  return {};
 }
 
 absl::StatusOr<WritableFile> WritableFile::OpenWith(const fs::path& path, int flags) {

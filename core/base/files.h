@@ -41,7 +41,10 @@ absl::Status CopyFile(const std::filesystem::path& from, const std::filesystem::
 // Removes a file or a whole folder if it can. For what is no longer needed.
 void Discard(const std::filesystem::path& path);
 
-// The names in a folder, sorted; none if it cannot be read.
+// The names in a folder, sorted.
+absl::StatusOr<std::vector<std::string>> ReadFolder(const std::filesystem::path& folder);
+// The same for a caller that can go on without them. There are none if there is no such folder, or,
+// with a warning in the log, if it cannot be read.
 std::vector<std::string> ListFolder(const std::filesystem::path& folder);
 
 // A file that is open for writing until this object ends.

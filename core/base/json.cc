@@ -7,7 +7,6 @@
 namespace pith {
 namespace {
 
-constexpr std::size_t kMaxJsonBytes = 100'000'000;
 constexpr int kMaxDepth = 64;
 
 // Done on the raw text because nlohmann's parser callback takes quadratic time on long arrays.
@@ -38,8 +37,9 @@ absl::Status MalformedFile(const std::filesystem::path& path, std::string_view c
       Cat(Quote(path.string()), " is malformed: ", cause, " Download or export the model again."));
 }
 
-absl::StatusOr<nlohmann::json> ReadJsonObject(const std::filesystem::path& path) {
-  PITH_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxJsonBytes));
+absl::StatusOr<nlohmann::json> ReadJsonObject(const std::filesystem::path& path,
+                                              std::size_t max_bytes) {
+  PITH_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, max_bytes));
   if (NestsTooDeeply(text)) {
     return MalformedFile(path, Cat("it nests more than ", kMaxDepth, " levels deep."));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <string_view>
 
@@ -12,7 +13,8 @@ namespace pith {
 
 // Reads a file that holds one JSON object, with or without a byte-order mark. Nesting is limited,
 // so the result is safe to copy and print. Errors name the file and the place.
-absl::StatusOr<nlohmann::json> ReadJsonObject(const std::filesystem::path& path);
+absl::StatusOr<nlohmann::json> ReadJsonObject(const std::filesystem::path& path,
+                                              std::size_t max_bytes = 100'000'000);
 
 // The error for a file that is JSON but not what it should be. `cause` is a sentence.
 absl::Status MalformedFile(const std::filesystem::path& path, std::string_view cause);

@@ -1,5 +1,6 @@
 #include "core/checkpoint/hub.h"
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -23,7 +24,8 @@ std::optional<Snapshot> FindInCache(const HubId& id, const HubCache& cache) {
   const std::optional<std::string> commit = cache.CommitOf(id.revision);
   if (!commit) return std::nullopt;
   const auto has = [&](std::string_view file) { return cache.Has(*commit, file); };
-  if (!SelectModelFiles(id.ToString(), has).ok()) return std::nullopt;
+  const auto locate = [&](std::string_view file) { return cache.SnapshotFolder(*commit) / file; };
+  if (!SelectModelFiles(id.ToString(), has, locate).ok()) return std::nullopt;
   return Snapshot{.folder = cache.SnapshotFolder(*commit), .version = *commit};
 }
 
@@ -46,18 +48,14 @@ class Update {
 
   absl::StatusOr<Snapshot> Run() {
     PITH_RETURN_IF_ERROR(Resolve());
-    PITH_ASSIGN_OR_RETURN(
-        const std::vector<std::string_view> files,
-        SelectModelFiles(id_.ToString(), [&](std::string_view file) { return Exists(file); }));
+    const auto has = [&](std::string_view file) { return Exists(file); };
+    const auto locate = [&](std::string_view file) { return Obtain(file); };
+    PITH_ASSIGN_OR_RETURN(const ModelFiles files, SelectModelFiles(id_.ToString(), has, locate));
     // The weights come last, so an interrupted run never leaves a snapshot that looks complete.
-    for (const std::string_view file : files) {
-      if (const auto remote = remote_.find(file); remote != remote_.end()) {
-        PITH_RETURN_IF_ERROR(Store(remote->second));
-      }
-    }
+    for (const std::string& file : files.All()) PITH_RETURN_IF_ERROR(Obtain(file).status());
     // The revision moves only now, so that its last snapshot stays the fallback until this one is
     // whole. Neither record is needed to serve, and the cache may be read-only.
-    for (const std::string_view file : absent_) cache_.MarkAbsent(commit_, file).IgnoreError();
+    for (const std::string& file : absent_) cache_.MarkAbsent(commit_, file).IgnoreError();
     if (const absl::Status status = cache_.SetCommit(id_.revision, commit_); !status.ok()) {
       Log(Severity::kWarning, Cat("Without the Hub, the cache will not find this version of ",
                                   Quote(id_.ToString()), ". ", status.message()));
@@ -84,9 +82,17 @@ class Update {
     if (remote) {
       remote_.emplace(file, *remote);
     } else {
-      absent_.push_back(file);
+      absent_.emplace_back(file);
     }
     return remote.has_value();
+  }
+
+  // For a file that Exists().
+  absl::StatusOr<std::filesystem::path> Obtain(std::string_view file) {
+    if (const auto remote = remote_.find(file); remote != remote_.end()) {
+      PITH_RETURN_IF_ERROR(Store(remote->second));
+    }
+    return cache_.SnapshotFolder(commit_) / file;
   }
 
   absl::Status Store(const RemoteFile& file) {
@@ -132,8 +138,8 @@ class Update {
   HubClient& client_;
   const ProgressCallback& progress_;
   std::string commit_;
-  std::map<std::string_view, RemoteFile> remote_;  // On the Hub, and not in the snapshot.
-  std::vector<std::string_view> absent_;           // Not on the Hub, and not yet marked so.
+  std::map<std::string, RemoteFile, std::less<>> remote_;  // On the Hub, and not in the snapshot.
+  std::vector<std::string> absent_;                        // Not on the Hub, and not yet marked so.
 };
 
 }  // namespace

@@ -1,16 +1,11 @@
 #include "core/checkpoint/model_files.h"
 
-#include <string>
-#include <utility>
-
 #include "core/base/error.h"
+#include "core/checkpoint/weights_form.h"
 
 namespace pith::checkpoint {
 namespace {
 
-using FileTest = absl::FunctionRef<absl::StatusOr<bool>(std::string_view)>;
-
-constexpr std::string_view kWeightsFile = "model.safetensors";
 constexpr std::string_view kOptionalFiles[] = {"tokenizer_config.json", "special_tokens_map.json",
                                                "added_tokens.json", "pith_training.json"};
 
@@ -19,27 +14,35 @@ absl::Status Missing(std::string_view model, std::string_view file, std::string_
                Cat(Quote(model), " has no ", file, rest), {{"file", file}});
 }
 
-absl::Status MissingWeights(std::string_view model, FileTest has) {
-  constexpr std::pair<std::string_view, std::string_view> kOtherForms[] = {
-      {"model.safetensors.index.json", "weights in shards"},
-      {"pytorch_model.bin", "the pickle pytorch_model.bin"},
-      {"pytorch_model.bin.index.json", "pickled weights in shards"}};
-  for (const auto& [file, form] : kOtherForms) {
-    PITH_ASSIGN_OR_RETURN(const bool found, has(file));
-    if (!found) continue;
-    return Error(
-        absl::StatusCode::kFailedPrecondition, "WEIGHTS_FORMAT_UNSUPPORTED",
-        Cat(Quote(model), " has no model.safetensors, only ", form,
-            ". Load it in Python with transformers' AutoModelForSequenceClassification and "
-            "AutoTokenizer, call save_pretrained(FOLDER, max_shard_size=\"100GB\") on both, and "
-            "give Pith that folder."));
+absl::StatusOr<WeightsForm> SelectForm(std::string_view model, FileTest has) {
+  for (const WeightsForm& form : kWeightsForms) {
+    PITH_ASSIGN_OR_RETURN(const bool found, has(form.file));
+    if (found) return form;
   }
-  return Missing(model, kWeightsFile, ". Name a model that has its weights in that file.");
+  return Missing(model, kSafetensorsFile,
+                 ", nor pytorch_model.bin, nor an index of shards. Name a model that has its "
+                 "weights in one of those forms.");
 }
 
-absl::StatusOr<std::vector<std::string_view>> SelectVocabulary(std::string_view model,
-                                                               FileTest has) {
-  std::vector<std::string_view> files;
+absl::Status MissingVocabulary(std::string_view model, FileTest has) {
+  for (const std::string_view file : {"spm.model", "sentencepiece.bpe.model", "spiece.model"}) {
+    PITH_ASSIGN_OR_RETURN(const bool found, has(file));
+    if (!found) continue;
+    return Missing(
+        model, "tokenizer.json",
+        Cat(", only the SentencePiece file ", file,
+            ". Give Pith a folder (for a Hub model: hf download ID --local-dir FOLDER) in which, "
+            "with the sentencepiece and protobuf packages installed, you have run: python -c "
+            "\"from transformers import AutoTokenizer; AutoTokenizer.from_pretrained('.', "
+            "trust_remote_code=False).save_pretrained('.')\""));
+  }
+  return Missing(model, "tokenizer.json",
+                 ", nor vocab.txt, nor vocab.json with merges.txt. Save the model's tokenizer "
+                 "beside it with save_pretrained().");
+}
+
+absl::StatusOr<std::vector<std::string>> SelectVocabulary(std::string_view model, FileTest has) {
+  std::vector<std::string> files;
   PITH_ASSIGN_OR_RETURN(const bool has_tokenizer, has("tokenizer.json"));
   if (has_tokenizer) {
     files.emplace_back("tokenizer.json");
@@ -52,29 +55,44 @@ absl::StatusOr<std::vector<std::string_view>> SelectVocabulary(std::string_view 
     PITH_ASSIGN_OR_RETURN(const bool has_merges, has("merges.txt"));
     if (has_merges) files.insert(files.end(), {"vocab.json", "merges.txt"});
   }
-  if (files.empty()) {
-    return Missing(model, "tokenizer.json",
-                   ", nor vocab.txt, nor vocab.json with merges.txt. Save the model's tokenizer "
-                   "beside it with save_pretrained().");
-  }
+  if (files.empty()) return MissingVocabulary(model, has);
   return files;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string_view>> SelectModelFiles(std::string_view model,
-                                                               FileTest has) {
+std::vector<std::string> ModelFiles::All() const {
+  std::vector<std::string> all = settings;
+  all.insert(all.end(), weights.begin(), weights.end());
+  return all;
+}
+
+absl::StatusOr<ModelFiles> SelectModelFiles(std::string_view model, FileTest has,
+                                            FileLocator locate) {
   PITH_ASSIGN_OR_RETURN(const bool has_config, has(kConfigFile));
   if (!has_config) return MissingConfig(model);
-  PITH_ASSIGN_OR_RETURN(const bool has_weights, has(kWeightsFile));
-  if (!has_weights) return MissingWeights(model, has);
+  PITH_ASSIGN_OR_RETURN(const WeightsForm form, SelectForm(model, has));
 
-  PITH_ASSIGN_OR_RETURN(std::vector<std::string_view> files, SelectVocabulary(model, has));
+  ModelFiles files;
+  PITH_ASSIGN_OR_RETURN(files.settings, SelectVocabulary(model, has));
   for (const std::string_view file : kOptionalFiles) {
     PITH_ASSIGN_OR_RETURN(const bool found, has(file));
-    if (found) files.push_back(file);
+    if (found) files.settings.emplace_back(file);
   }
-  files.insert(files.end(), {kConfigFile, kWeightsFile});
+  files.settings.emplace_back(kConfigFile);
+  files.weights.emplace_back(form.file);
+  if (!form.sharded) return files;
+
+  PITH_ASSIGN_OR_RETURN(const std::filesystem::path path, locate(form.file));
+  PITH_ASSIGN_OR_RETURN(const ShardIndex index, ReadShardIndex(path, form));
+  for (const std::string& shard : index.shards) {
+    PITH_ASSIGN_OR_RETURN(const bool found, has(shard));
+    if (!found) {
+      return Missing(model, shard,
+                     Cat(", which ", form.file, " names. Download or save the model again."));
+    }
+    files.weights.push_back(shard);
+  }
   return files;
 }
 

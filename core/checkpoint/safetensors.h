@@ -1,48 +1,34 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <filesystem>
-#include <functional>
-#include <map>
 #include <memory>
-#include <span>
-#include <string>
-#include <vector>
+#include <utility>
 
 #include <absl/status/statusor.h>
 
+#include "core/checkpoint/raw_file.h"
+#include "core/checkpoint/weights_file.h"
+
 namespace pith::checkpoint {
 
-struct TensorInfo {
-  std::string dtype;  // As the format spells it: "F32", "F16", "BF16", "I64" and so on.
-  std::vector<std::int64_t> shape;
-  std::uint64_t offset = 0;  // From the start of the file.
-  std::uint64_t bytes = 0;
-};
-
-// An open safetensors file whose header agrees with its size. Thread-safe.
-class SafetensorsFile {
+class SafetensorsFile final : public WeightsFile {
  public:
   // DATA_LOSS, naming the file and the cause, if the file is cut short or inconsistent.
   static absl::StatusOr<std::unique_ptr<SafetensorsFile>> Open(const std::filesystem::path& path);
 
-  SafetensorsFile(const SafetensorsFile&) = delete;
-  SafetensorsFile& operator=(const SafetensorsFile&) = delete;
-  ~SafetensorsFile();
-
-  const std::filesystem::path& path() const { return path_; }
-  const std::map<std::string, TensorInfo, std::less<>>& tensors() const { return tensors_; }
-
-  // Copies a tensor's row-major, little-endian data into `out`, which has `tensor.bytes` bytes.
-  absl::Status Read(const TensorInfo& tensor, std::span<std::byte> out) const;
+  const std::filesystem::path& path() const override { return file_.path(); }
+  const TensorMap& tensors() const override { return tensors_; }
 
  private:
-  SafetensorsFile() = default;
+  SafetensorsFile(RawFile file, TensorMap tensors)
+      : file_(std::move(file)), tensors_(std::move(tensors)) {}
 
-  std::filesystem::path path_;
-  int descriptor_ = -1;
-  std::map<std::string, TensorInfo, std::less<>> tensors_;
+  absl::Status Fill(const TensorInfo& tensor, std::span<std::byte> out) const override {
+    return file_.ReadAt(tensor.offset, out);
+  }
+
+  RawFile file_;
+  TensorMap tensors_;
 };
 
 }  // namespace pith::checkpoint

@@ -13,6 +13,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
+#include "core/checkpoint/raw_file.h"
 
 namespace pith::checkpoint {
 namespace {
@@ -20,11 +21,6 @@ namespace {
 // Far above any real checkpoint. An entry takes many times more memory parsed than written.
 constexpr std::size_t kMaxKeys = 100'000;
 constexpr std::size_t kMaxRank = 64;
-
-template <typename... Pieces>
-absl::Status Fault(const Pieces&... pieces) {
-  return absl::DataLossError(Cat(pieces...));
-}
 
 // Reads JSON whose structure the caller knows. Unlike a general parser it stops at the first byte
 // that does not fit, so the input decides neither how deep it nests nor what it allocates.

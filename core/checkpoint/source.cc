@@ -29,18 +29,30 @@ absl::StatusOr<bool> HasFile(const fs::path& path) {
   return Unreadable(path, error);
 }
 
+absl::StatusOr<ModelFiles> SelectInFolder(const std::string& model, const fs::path& folder) {
+  return SelectModelFiles(
+      model, [&](std::string_view file) { return HasFile(folder / file); },
+      [&](std::string_view file) { return folder / file; });
+}
+
+absl::Status CopyFiles(const std::vector<std::string>& files, const fs::path& from,
+                       const fs::path& to) {
+  for (const std::string& file : files) PITH_RETURN_IF_ERROR(CopyFile(from / file, to / file));
+  return SyncFolder(to);
+}
+
 absl::StatusOr<Snapshot> OpenFolder(const fs::path& path) {
   // Links are resolved once, so that every file comes from the same folder if one is repointed.
   std::error_code error;
   const fs::path folder = fs::canonical(path, error);
   if (error) return Unreadable(path, error);
-  const auto has = [&](std::string_view file) { return HasFile(folder / file); };
-  PITH_ASSIGN_OR_RETURN(std::vector<std::string_view> files, SelectModelFiles(path.string(), has));
+  PITH_ASSIGN_OR_RETURN(const ModelFiles selected, SelectInFolder(path, folder));
 
   // The version starts the SHA-256 of what sha256sum prints for the files, sorted by name.
+  std::vector<std::string> files = selected.All();
   std::ranges::sort(files);
   std::string listing;
-  for (const std::string_view file : files) {
+  for (const std::string& file : files) {
     PITH_ASSIGN_OR_RETURN(const std::string digest, FileSha256(folder / file));
     listing += Cat(digest, "  ", file, "\n");
   }
@@ -101,10 +113,13 @@ absl::StatusOr<Snapshot> FetchHubModel(std::string_view id, const ProgressCallba
 }
 
 absl::Status CopyModel(const fs::path& from, const fs::path& to) {
-  const auto has = [&](std::string_view file) { return HasFile(from / file); };
-  PITH_ASSIGN_OR_RETURN(const auto files, SelectModelFiles(from.string(), has));
-  for (const std::string_view file : files) PITH_RETURN_IF_ERROR(CopyFile(from / file, to / file));
-  return SyncFolder(to);
+  PITH_ASSIGN_OR_RETURN(const ModelFiles files, SelectInFolder(from, from));
+  return CopyFiles(files.All(), from, to);
+}
+
+absl::Status CopyModelWithoutWeights(const fs::path& from, const fs::path& to) {
+  PITH_ASSIGN_OR_RETURN(const ModelFiles files, SelectInFolder(from, from));
+  return CopyFiles(files.settings, from, to);
 }
 
 }  // namespace pith::checkpoint

@@ -37,5 +37,7 @@ absl::StatusOr<Snapshot> FetchHubModel(std::string_view id, const ProgressCallba
 
 // Copies the files that Pith reads from one model folder into a new one, and syncs them.
 absl::Status CopyModel(const std::filesystem::path& from, const std::filesystem::path& to);
+absl::Status CopyModelWithoutWeights(const std::filesystem::path& from,
+                                     const std::filesystem::path& to);
 
 }  // namespace pith::checkpoint

@@ -1,20 +1,52 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
-#include "core/checkpoint/safetensors.h"
+#include "core/checkpoint/weights_file.h"
+#include "core/checkpoint/weights_form.h"
 
 namespace pith::checkpoint {
 
-// The tensors of a model's folder.
-using StoredWeights = SafetensorsFile;
+// The tensors of a model's folder, in whichever form it holds them. Thread-safe.
+class StoredWeights {
+ public:
+  const WeightsForm& form() const { return form_; }
+  // The one file, or the index of the shards.
+  const std::filesystem::path& path() const { return path_; }
+  // The file that holds one of tensors().
+  const std::filesystem::path& PathOf(const TensorInfo& tensor) const {
+    return shards_.at(tensor.shard)->path();
+  }
+  std::size_t shard_count() const { return shards_.size(); }
+  const TensorMap& tensors() const { return tensors_; }
 
-inline absl::StatusOr<std::unique_ptr<StoredWeights>> OpenWeights(
-    const std::filesystem::path& folder) {
-  return SafetensorsFile::Open(folder / "model.safetensors");
-}
+  // Copies a tensor's row-major, little-endian data into `out`, which has `tensor.bytes` bytes.
+  absl::Status Read(const TensorInfo& tensor, std::span<std::byte> out) const {
+    return shards_.at(tensor.shard)->Read(tensor, out);
+  }
+
+ private:
+  friend absl::StatusOr<std::unique_ptr<StoredWeights>> OpenWeights(
+      const std::filesystem::path& folder);
+
+  StoredWeights() = default;
+
+  absl::Status AddShard(const std::filesystem::path& path);
+  absl::Status AddIndexedShards();
+
+  WeightsForm form_;
+  std::filesystem::path path_;
+  std::vector<std::unique_ptr<WeightsFile>> shards_;
+  TensorMap tensors_;
+};
+
+// Errors name the file at fault and the cause.
+absl::StatusOr<std::unique_ptr<StoredWeights>> OpenWeights(const std::filesystem::path& folder);
 
 }  // namespace pith::checkpoint

@@ -2,6 +2,8 @@
 
 #include "core/base/files.h"
 #include "core/base/json.h"
+#include "core/checkpoint/source.h"
+#include "core/checkpoint/weights_form.h"
 #include "core/model/config.h"
 
 namespace pith::train {
@@ -11,9 +13,9 @@ absl::StatusOr<std::string> ClassifierConfig(const Task& task,
                                              std::span<const std::string> labels) {
   PITH_ASSIGN_OR_RETURN(const model::Config config, model::ReadConfig(task.base));
   PITH_ASSIGN_OR_RETURN(nlohmann::json json, ReadJsonObject(task.base / "config.json"));
-  // These describe the base's head, precision or code, and would contradict the new ones.
+  // These describe the base's head, weights or code, and would contradict the new ones.
   for (const char* key : {"_name_or_path", "_num_labels", "auto_map", "finetuning_task", "id2label",
-                          "label2id", "num_labels", "torch_dtype"}) {
+                          "label2id", "num_labels", "torch_dtype", "transformers_weights"}) {
     json.erase(key);
   }
   json["architectures"] = nlohmann::json::array({config.family->architecture});
@@ -32,11 +34,8 @@ absl::StatusOr<std::string> ClassifierConfig(const Task& task,
 absl::Status ExportModel(const Task& task, const Result& result,
                          std::span<const std::string> labels, const std::filesystem::path& folder) {
   Discard(folder);
-  for (const std::string& name : ListFolder(task.base)) {
-    const std::filesystem::path source =
-        name == "model.safetensors" ? result.weights : task.base / name;
-    PITH_RETURN_IF_ERROR(CopyFile(source, folder / name));
-  }
+  PITH_RETURN_IF_ERROR(checkpoint::CopyModelWithoutWeights(task.base, folder));
+  PITH_RETURN_IF_ERROR(CopyFile(result.weights, folder / checkpoint::kSafetensorsFile));
   PITH_ASSIGN_OR_RETURN(const std::string config, ClassifierConfig(task, labels));
   return WriteFile(folder / "config.json", config);
 }

@@ -13,6 +13,7 @@
 #include <c10/core/GradMode.h>
 
 #include "core/base/random.h"
+#include "core/checkpoint/safetensors.h"
 #include "core/cuda/runtime.h"
 #include "core/model/device_batch.h"
 #include "core/model/torch_support.h"

@@ -1,10 +1,12 @@
 #include "server/models/model_loader.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/model/threads.h"
 #include "server/models/record.h"
 
 namespace pith::server {
@@ -44,7 +46,37 @@ bool IsWithin(const fs::path& path, const fs::path& root) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
+// A batch should fill the device, and no more: every call waits for the one that is running.
+int DefaultBatchTokens(const model::Device& device, int threads) {
+  return device.gpu ? 16384 : std::clamp(128 * threads, 512, 4096);
+}
+
 }  // namespace
+
+absl::StatusOr<model::BackendOptions> PrepareBackend(const ServerOptions& options) {
+  PITH_ASSIGN_OR_RETURN(const model::Device device, model::OpenDevice(options.device));
+  const int threads = model::SetCpuThreads(options.threads);
+  const int batch_tokens =
+      options.max_batch_tokens > 0 ? options.max_batch_tokens : DefaultBatchTokens(device, threads);
+  Log(Severity::kInfo, Cat("Running on ", device.name(), " with ",
+                           device.gpu ? Cat(options.streams, " streams") : Cat(threads, " threads"),
+                           " and batches of up to ", batch_tokens, " tokens."));
+  return model::BackendOptions{.device = device,
+                               .float16 = options.precision != "float32",
+                               .flash_attention = options.flash_attention,
+                               .fused_kernels = options.fused_kernels,
+                               .cuda_graphs = options.cuda_graphs,
+                               .streams = options.streams,
+                               .max_batch_tokens = batch_tokens,
+                               .cpu_kernels = options.cpu_kernels};
+}
+
+std::string DescribeBackend(const model::LoadedBackend& packed) {
+  return Cat(packed.precision, packed.flash_attention ? ", flash attention" : "",
+             packed.fused_kernels ? ", fused kernels" : "",
+             packed.cuda_graphs ? ", CUDA graphs" : "",
+             packed.cpu_kernels.empty() ? "" : Cat(", ", packed.cpu_kernels, " kernels"));
+}
 
 ModelLoader::ModelLoader(model::BackendOptions backend, std::vector<fs::path> roots)
     : backend_(backend), roots_(std::move(roots)) {}

@@ -10,8 +10,15 @@
 #include "core/checkpoint/source.h"
 #include "core/model/language_model.h"
 #include "server/models/registry.h"
+#include "server/options.h"
 
 namespace pith::server {
+
+// Opens the device and sets the CPU's threads, once for the process, and logs the outcome.
+absl::StatusOr<model::BackendOptions> PrepareBackend(const ServerOptions& options);
+
+// Its precision and the fast paths in use, such as "float16, flash attention".
+std::string DescribeBackend(const model::LoadedBackend& packed);
 
 // Brings models from their source onto the server's device. Its methods block, and log the progress
 // of any download. Thread-safe.

@@ -158,14 +158,10 @@ ModelHandle ModelManager::Serve(const std::string& name, ServedModel model) {
   ModelHandle handle = std::make_shared<const ServedModel>(std::move(model));
   registry_.Put(handle);
   const model::Classifier& classifier = handle->classifier;
-  const model::LoadedBackend& packed = classifier.packed;
   Log(Severity::kInfo,
       Cat("Loaded ", Quote(name), ", version ", handle->version, ": ",
-          classifier.config.family->model_type, ", ", packed.precision,
-          packed.flash_attention ? ", flash attention" : "",
-          packed.fused_kernels ? ", fused kernels" : "", packed.cuda_graphs ? ", CUDA graphs" : "",
-          packed.cpu_kernels.empty() ? "" : Cat(", ", packed.cpu_kernels, " kernels"), ", labels ",
-          QuoteList(classifier.labels), "."));
+          classifier.config.family->model_type, ", ", DescribeBackend(classifier.packed),
+          ", labels ", QuoteList(classifier.labels), "."));
   return handle;
 }
 

@@ -29,7 +29,8 @@ absl::Status SendFolder(const ModelManager::Stored& stored, DownloadWriter& writ
   std::vector<File> files;
   v1::DownloadModelResponse piece;
   piece.set_version(stored.version);
-  for (const std::string& name : ListFolder(stored.folder)) {
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> names, ReadFolder(stored.folder));
+  for (const std::string& name : names) {
     std::ifstream stream(stored.folder / name, std::ios::binary | std::ios::ate);
     if (!stream) return Unreadable(stored.folder / name, LastError());
     const std::int64_t bytes = stream.tellg();

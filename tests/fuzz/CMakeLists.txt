@@ -12,6 +12,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
@@ -30,6 +31,13 @@ function(pith_fuzzer name)
   set_source_files_properties(${name}_fuzzer.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
+set(readers pickle.cc raw_file.cc safetensors.cc safetensors_header.cc state_dict.cc
+            stored_weights.cc torch_file.cc weights_form.cc zip_archive.cc)
+list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/core/checkpoint/)
+pith_library(weight_readers SOURCES ${readers} PUBLIC pith_base PRIVATE PkgConfig::libzip)
+
+pith_fuzzer(pickle PRIVATE weight_readers)
+pith_fuzzer(safetensors PRIVATE weight_readers)
 pith_fuzzer(records
   SOURCES client/cli/decoder.cc client/cli/fields.cc client/cli/input_file.cc
           client/cli/json_lines.cc client/cli/line_reader.cc client/cli/printable.cc

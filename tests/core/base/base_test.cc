@@ -44,6 +44,19 @@ TEST(FilesTest, ErrorsNameTheFile) {
               FailsWith(StatusCode::kInvalidArgument, "big"));
 }
 
+TEST(FilesTest, AFolderThatCannotBeReadIsNotTakenSilentlyForAnEmptyOne) {
+  const TempDir dir;
+  std::filesystem::create_symlink("loop", dir.path() / "loop");  // Stops even the superuser.
+  EXPECT_EQ(ReasonOf(ReadFolder(dir.path() / "loop").status()), "FILE_UNREADABLE");
+  const auto log_of_listing = [&](const char* name) {
+    ::testing::internal::CaptureStderr();
+    EXPECT_THAT(ListFolder(dir.path() / name), ::testing::IsEmpty());
+    return ::testing::internal::GetCapturedStderr();
+  };
+  EXPECT_THAT(log_of_listing("loop"), ::testing::HasSubstr("WARNING Cannot read"));
+  EXPECT_EQ(log_of_listing("absent"), "");
+}
+
 TEST(JsonTest, AcceptsAByteOrderMarkAndBracketsInStrings) {
   const TempDir dir;
   const std::string text = "\xef\xbb\xbf{\"a\": \"\\\"" + std::string(100, '[') + "\"}";

@@ -1,7 +1,7 @@
 // Lets the Python tests call core/checkpoint. Prints one record a line, its fields split by tabs.
 //
 //   checkpoint_tool fetch SOURCE    progress FILE DONE TOTAL ..., then snapshot FOLDER VERSION
-//   checkpoint_tool tensors FILE    tensor NAME DTYPE SHAPE HEX ...
+//   checkpoint_tool tensors FOLDER  tensor NAME DTYPE SHAPE HEX ...
 //
 // A failure prints error CODE REASON MESSAGE and exits with 1.
 
@@ -14,8 +14,8 @@
 #include <absl/strings/str_join.h>
 
 #include "core/base/error.h"
-#include "core/checkpoint/safetensors.h"
 #include "core/checkpoint/source.h"
+#include "core/checkpoint/stored_weights.h"
 
 namespace pith::checkpoint {
 namespace {
@@ -34,8 +34,8 @@ absl::Status PrintSnapshot(std::string_view source) {
   return absl::OkStatus();
 }
 
-absl::Status PrintTensors(std::string_view path) {
-  PITH_ASSIGN_OR_RETURN(const auto file, SafetensorsFile::Open(path));
+absl::Status PrintTensors(std::string_view folder) {
+  PITH_ASSIGN_OR_RETURN(const auto file, OpenWeights(folder));
   for (const auto& [name, tensor] : file->tensors()) {
     std::string data(tensor.bytes, '\0');
     PITH_RETURN_IF_ERROR(file->Read(tensor, std::as_writable_bytes(std::span(data))));

@@ -40,8 +40,12 @@ class Fault:
     where: dict
 
 
+def is_weights(name):
+    return name.endswith((".safetensors", ".bin"))
+
+
 def etag_of(name, contents):
-    if name == WEIGHTS:
+    if is_weights(name):
         return hashlib.sha256(contents).hexdigest()
     return hashlib.sha1(b"blob %d\0" % len(contents) + contents).hexdigest()
 
@@ -151,7 +155,7 @@ class FakeHub:
             return self._contents(request, commit, name)
         location = f"/contents/{commit}/{name}"
         headers = {"X-Repo-Commit": commit, "X-Linked-Etag": f'"{etag_of(name, contents)}"'}
-        if name != WEIGHTS:
+        if not is_weights(name):
             return Reply(307, headers | {"Location": location}, b"Redirecting")
         headers |= {"Location": self.storage_url + location, "X-Linked-Size": len(contents)}
         return Reply(302, headers, b"Redirecting")

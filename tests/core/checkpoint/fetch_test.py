@@ -317,14 +317,8 @@ class TestRefusals:
         assert TOKEN not in outcome.message + outcome.log
         assert len(hub.requests) == 1
 
-    def test_says_how_to_convert_a_pickle_without_downloading(self, fetch, hub):
-        hub.publish({"config.json": b"{}"} | UNREAD)
-        outcome = fetch()
-        assert outcome.error == ("FAILED_PRECONDITION", "WEIGHTS_FORMAT_UNSUPPORTED")
-        assert "save_pretrained" in outcome.message
-        assert not hub.seen(method="GET")
-
     def test_does_not_remember_that_weights_were_missing(self, fetch, hub):
+        hub.publish(MODEL)
         hub.inject(answer(404), times=1, file=WEIGHTS)
         assert WEIGHTS in fetch().message
         assert fetch().files == MODEL

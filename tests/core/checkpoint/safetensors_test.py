@@ -33,7 +33,7 @@ def test_reads_what_the_reference_writer_wrote(tmp_path):
     path = tmp_path / "model.safetensors"
     save_file({name: array for name, (_, array) in tensors.items()}, path, {"note": "a\n\\ 🦊"})
 
-    assert sorted(run_tool("tensors", path).all("tensor")) == sorted(
+    assert sorted(run_tool("tensors", tmp_path).all("tensor")) == sorted(
         [name, dtype, ",".join(map(str, array.shape)), array.tobytes().hex()]
         for name, (dtype, array) in tensors.items()
     )

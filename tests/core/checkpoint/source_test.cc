@@ -94,12 +94,22 @@ TEST_F(FolderTest, AcceptsTheOlderVocabularyFiles) {
   EXPECT_THAT(Open(), IsOk());
 }
 
-TEST_F(FolderTest, SaysHowToConvertOtherFormsOfWeights) {
-  Remove("model.safetensors");
-  dir_.Write("pytorch_model.bin", "");
-  EXPECT_THAT(Open(), FailsWith(StatusCode::kFailedPrecondition, "pytorch_model.bin. Load it"));
-  dir_.Write("model.safetensors.index.json", "");
-  EXPECT_THAT(Open(), FailsWith(StatusCode::kFailedPrecondition, "shards. Load it"));
+TEST_F(FolderTest, OtherFormsOfWeightsBesideOneSafetensorsFileDoNotChangeTheVersion) {
+  const std::string alone = Version();
+  for (const char* file :
+       {"model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"}) {
+    dir_.Write(file, "unread");
+  }
+  EXPECT_EQ(Version(), alone);
+}
+
+TEST_F(FolderTest, SaysHowToConvertASentencePieceFile) {
+  Remove("tokenizer.json");
+  for (const char* file : {"sentencepiece.bpe.model", "spm.model"}) {
+    dir_.Write(file, "");
+    EXPECT_THAT(Open(), FailsWith(StatusCode::kNotFound, file));
+    EXPECT_THAT(Open(), FailsWith(StatusCode::kNotFound, "AutoTokenizer.from_pretrained"));
+  }
 }
 
 TEST_F(FolderTest, ABrokenLinkIsNotTakenForAnAbsentOptionalFile) {

@@ -1,0 +1,67 @@
+#include "core/checkpoint/stored_weights.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/checkpoint/safetensors.h"
+#include "core/checkpoint/torch_file.h"
+
+namespace pith::checkpoint {
+namespace {
+
+absl::Status ShardsDisagree(const std::filesystem::path& shard, std::string_view cause) {
+  return Error(absl::StatusCode::kDataLoss, "CHECKPOINT_INCONSISTENT",
+               Cat(Quote(shard.string()), " ", cause,
+                   ". The files may be from different saves: download or save the model again."));
+}
+
+}  // namespace
+
+absl::Status StoredWeights::AddShard(const std::filesystem::path& path) {
+  std::unique_ptr<WeightsFile> file;
+  if (form_.pickled) {
+    PITH_ASSIGN_OR_RETURN(file, OpenTorchFile(path));
+  } else {
+    PITH_ASSIGN_OR_RETURN(file, SafetensorsFile::Open(path));
+  }
+  for (const auto& [name, tensor] : file->tensors()) {
+    const auto [entry, is_new] = tensors_.emplace(name, tensor);
+    if (!is_new) {
+      return ShardsDisagree(path, Cat("holds ", Quote(name), ", and so does ",
+                                      Quote(PathOf(entry->second).filename().string())));
+    }
+    entry->second.shard = shards_.size();
+  }
+  shards_.push_back(std::move(file));
+  return absl::OkStatus();
+}
+
+absl::Status StoredWeights::AddIndexedShards() {
+  PITH_ASSIGN_OR_RETURN(const ShardIndex index, ReadShardIndex(path_, form_));
+  const std::filesystem::path folder = path_.parent_path();
+  for (const std::string& shard : index.shards) PITH_RETURN_IF_ERROR(AddShard(folder / shard));
+  for (const auto& [name, shard] : index.shard_of_tensor) {
+    const auto found = tensors_.find(name);
+    if (found == tensors_.end() || PathOf(found->second).filename() != shard) {
+      return ShardsDisagree(folder / shard,
+                            Cat("lacks ", Quote(name), ", which ", form_.file, " places there"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<StoredWeights>> OpenWeights(const std::filesystem::path& folder) {
+  const auto* form = std::ranges::find_if(
+      kWeightsForms, [&](const WeightsForm& candidate) { return IsFile(folder / candidate.file); });
+  std::unique_ptr<StoredWeights> weights(new StoredWeights);
+  weights->form_ = form != kWeightsForms.end() ? *form : kWeightsForms.front();
+  weights->path_ = folder / weights->form_.file;
+  PITH_RETURN_IF_ERROR(weights->form_.sharded ? weights->AddIndexedShards()
+                                              : weights->AddShard(weights->path_));
+  return weights;
+}
+
+}  // namespace pith::checkpoint
