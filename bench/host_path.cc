@@ -18,6 +18,7 @@
 #include <absl/flags/parse.h>
 #include <absl/strings/str_format.h>
 
+#include "core/explain/guided/guided_search.h"
 #include "core/explain/parallel_local_search.h"
 #include "core/explain/search.h"
 #include "core/schedule/scheduler.h"
@@ -25,6 +26,7 @@
 ABSL_FLAG(double, seconds, 1, "For each line, no search starts after this long");
 ABSL_FLAG(int, requests, 64, "Searches in progress at once");
 ABSL_FLAG(int, budget, 1000, "Evaluations for each search");
+ABSL_FLAG(bool, guided, false, "Guided Search instead of Parallel Local Search");
 ABSL_FLAG(int, max_batch_tokens, 16384, "Tokens in one batch");
 
 namespace pith::bench {
@@ -98,7 +100,8 @@ class Searches {
   void Start() {
     explain::Problem problem = problem_;
     problem.seed = next_seed_++;
-    auto method = explain::MakeParallelLocalSearch(problem);
+    auto method = absl::GetFlag(FLAGS_guided) ? explain::MakeGuidedSearch(problem)
+                                              : explain::MakeParallelLocalSearch(problem);
     if (!method.ok()) return Stop(method.status());
     explain::RunSearch(
         *std::move(method), scheduler_.Open({.backend = backend_, .sequence = sequence_}),

@@ -72,8 +72,7 @@ def main() -> None:
 
     runs: list[dict[str, Json]] = [{} for _ in GUIDED]
     for subject in (SUBJECTS[name] for name in options.sets):
-        models = options.output / "models"
-        source = obtain_model(subject, options.data, models, options.binaries, options.device)
+        source = obtain_model(subject, options)
         flags = ["--threads", options.threads, "--model", f"{subject.name}={source}"]
         with serve(options.binaries, options.device, flags) as pith:
             for run, result in zip(runs, compare(pith, subject, source, options), strict=True):

@@ -17,7 +17,7 @@ Array = Any
 
 
 class Partition:
-    """shap's Partition explainer. It runs its masks through Score, so it hides units as Pith does."""
+    """shap's Partition explainer. Its masks run through Score, so it hides units as Pith does."""
 
     def __init__(self, score_command: list[str], budget: int) -> None:
         self._command = [*score_command, "--metrics", "sufficiency", "--input", "-"]

@@ -1,5 +1,6 @@
 """The models and inputs that the methods are compared on."""
 
+import argparse
 import itertools
 import json
 from dataclasses import dataclass
@@ -41,18 +42,19 @@ SUBJECTS = {
 }
 
 
-def obtain_model(subject: Subject, data: Path, models: Path, binaries: Path, device: str) -> str:
-    """Returns its source. Trains it unless an earlier run has left it in `models`."""
+def obtain_model(subject: Subject, options: argparse.Namespace) -> str:
+    """Returns its source. Trains it unless an earlier run has left it in the output folder."""
     if not subject.training:
         return subject.base
-    folder = models / subject.name
+    folder = options.output / "models" / subject.name
     if not folder.exists():
         base = subject.base
         if base in SUBJECTS:
-            base = obtain_model(SUBJECTS[base], data, models, binaries, device)
-        state = models / f"{subject.name}-state"
-        with serve(binaries, device, ["--model", f"base={base}"], state) as pith:
-            arguments = ["--base", "base", "--data", str(data / subject.name / "train.jsonl")]
+            base = obtain_model(SUBJECTS[base], options)
+        state = folder.with_name(f"{subject.name}-state")
+        flags = ["--threads", options.threads, "--model", f"base={base}"]
+        with serve(options.binaries, options.device, flags, state) as pith:
+            arguments = ["--base", "base", "--data", options.data / subject.name / "train.jsonl"]
             arguments += ["--output", subject.name, "--request_id", subject.name, "--unit", "token"]
             pith.run("train", *arguments, *subject.training, *subject.reading)
             pith.run("models", "download", subject.name, "--output", folder)

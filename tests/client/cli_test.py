@@ -92,6 +92,9 @@ def test_every_explain_flag_reaches_the_request(pith, server):
     [
         ("explain --trace --steps 5", {"trace": True, "integratedGradients": {"steps": 5}}),
         ("explain --min_precision 0.8", {"anchors": {"minPrecision": 0.8}}),
+        ("explain --smallest --tolerance 0", {"goal": "GOAL_SMALLEST", "tolerance": 0}),
+        ("explain --early_stopping", {"earlyStopping": {}}),
+        ("explain --patience 9 --min_gain 0", {"earlyStopping": {"patience": 9, "minGain": 0}}),
         ("explain --completions 3", {"marginalize": {"completions": 3}}),
         (
             "score --spans 0:1 --seed 7 --completion_weights uniform",

@@ -264,3 +264,24 @@ def test_errors_name_their_cause(experiment, flags, code, message):
 
 def test_evaluate_needs_an_experiment(pith):
     assert "methods or robustness" in pith("evaluate", code=USAGE).stderr
+
+
+def test_one_method_is_compared_with_itself_at_two_budgets(server, experiment):
+    experiment.run(
+        "methods", "--methods", "guided_search@250,guided_search,lime@7", "--budget", "9"
+    )
+    assert {(method_of(c), c.budget_per_metric) for c in server.calls("Explain")} == {
+        ("guided_search", 250),
+        ("guided_search", 9),
+        ("lime", 7),
+    }
+    assert experiment.results()["settings"]["budgets"] == {
+        "guided_search@250": 250,
+        "guided_search": 9,
+        "lime@7": 7,
+    }
+
+
+@pytest.mark.parametrize("methods", ["lime@0", "lime@", "lime@many", "lime@5,lime@5"])
+def test_a_bad_budget_of_a_method_is_wrong_usage(experiment, methods):
+    assert "--methods" in experiment.run("methods", "--methods", methods, code=USAGE).stderr

@@ -1,103 +1,30 @@
-"""Fetch() against a fake Hub, and beside the huggingface_hub package on one cache."""
+"""Fetch() against a fake Hub."""
 
-import fcntl
 import hashlib
 import os
-import random
 import shutil
-import socket
-import ssl
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
-from tests.core.checkpoint.fake_hub import REPO, WEIGHTS, FakeHub, Reply, etag_of
-from tests.core.checkpoint.tool import run_tool
+from tests.core.checkpoint.fake_hub import REPO, WEIGHTS, Reply, etag_of
+from tests.core.checkpoint.fetching import (
+    MODEL,
+    TOKEN,
+    UNREAD,
+    WEIGHTS_ETAG,
+    answer,
+    cut_after,
+    ranges,
+    url_of,
+    with_headers,
+    write_files,
+)
 
-MODEL = {
-    "config.json": b'{"model_type": "bert"}',
-    WEIGHTS: random.Random(0).randbytes(300_000),
-    "tokenizer.json": b'{"model": {}}',
-    "tokenizer_config.json": b'{"do_lower_case": false}',
-    "added_tokens.json": b"",
-}
-UNREAD = {"README.md": b"# Name", "pytorch_model.bin": b"pickle", "vocab.txt": b"[PAD]\n"}
-WEIGHTS_ETAG = etag_of(WEIGHTS, MODEL[WEIGHTS])
-TOKEN = "hf_notARealToken"
-
-
-@pytest.fixture
-def hub():
-    with FakeHub() as hub:
-        yield hub
-
-
-@pytest.fixture(autouse=True)
-def commit(hub):
-    return hub.publish(MODEL | UNREAD)
-
-
-@pytest.fixture
-def cache(tmp_path):
-    return tmp_path / ".cache" / "huggingface" / "hub"
-
-
-@pytest.fixture
-def blobs(cache):
-    return cache / "models--org--name" / "blobs"
-
-
-@pytest.fixture
-def environment(hub, tmp_path):
-    """Inherits nothing, so no test can see the user's cache, token or proxy."""
-    return {"HOME": str(tmp_path), "HF_ENDPOINT": hub.url, "PATH": os.defpath}
-
-
-@pytest.fixture
-def fetch(environment, tmp_path):
-    def run(source=REPO, wrapper=(), **variables):
-        env = environment | {name: str(value) for name, value in variables.items()}
-        return run_tool("fetch", source, wrapper=wrapper, env=env, cwd=tmp_path)
-
-    return run
-
-
-@pytest.fixture
-def idle_socket():
-    """Refuses connections, or after listen() accepts them and never answers."""
-    with socket.socket() as idle:
-        idle.bind(("127.0.0.1", 0))
-        yield idle
-
-
-def url_of(bound):
-    return f"http://127.0.0.1:{bound.getsockname()[1]}"
-
-
-def answer(status, headers=None):
-    return lambda _: Reply(status, headers or {})
-
-
-def with_headers(headers):
-    return lambda reply: replace(reply, headers=reply.headers | headers)
-
-
-def cut_after(size, hold=None):
-    return lambda reply: replace(reply, cut_after=size, hold=hold)
-
-
-def ranges(hub):
-    return [request.headers["Range"] for request in hub.seen(host="storage")]
-
-
-def write_files(folder, files):
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, contents in files.items():
-        (folder / name).write_bytes(contents)
+pytestmark = pytest.mark.usefixtures("commit")
 
 
 class TestSources:
@@ -388,123 +315,25 @@ class TestWithoutTheHub:
         assert fetch(HF_HUB_OFFLINE=1).error == ("FAILED_PRECONDITION", "HUB_OFFLINE")
 
 
-class TestSettings:
-    @pytest.mark.parametrize(
-        ("variables", "root"),
-        [
-            ({"HF_HOME": ""}, ".cache/huggingface/hub"),
-            ({"XDG_CACHE_HOME": "xdg"}, "xdg/huggingface/hub"),
-            ({"XDG_CACHE_HOME": "xdg", "HF_HOME": "~/home"}, "home/hub"),
-            ({"HF_HOME": "home", "HF_HUB_CACHE": "direct"}, "direct"),
-        ],
-    )
-    def test_finds_the_cache(self, fetch, tmp_path, commit, variables, root):
-        expected = tmp_path / root / "models--org--name" / "snapshots" / commit
-        assert fetch(**variables).folder == expected
+class TestOtherFormsOfWeights:
+    SETTINGS = {name: contents for name, contents in MODEL.items() if name != WEIGHTS}
+    SHARDS = {
+        f"{WEIGHTS}.index.json": b'{"weight_map": {"a": "a.safetensors", "b": "b.safetensors"}}',
+        "a.safetensors": b"first",
+        "b.safetensors": b"second",
+    }
 
-    def test_the_token_goes_to_the_hub_alone(self, fetch, hub, cache):
-        write_files(cache.parent, {"token": b"hf_fromTheFile"})
-        fetch(HF_TOKEN=TOKEN)
-        sent = {(request.host, request.headers["Authorization"]) for request in hub.requests}
-        assert sent == {("hub", f"Bearer {TOKEN}"), ("storage", None)}
+    def test_takes_the_pickle_only_where_there_is_nothing_else(self, fetch, hub):
+        hub.publish(self.SETTINGS | UNREAD)
+        assert fetch().files == self.SETTINGS | {"pytorch_model.bin": b"pickle"}
 
-    @pytest.mark.parametrize(
-        ("contents", "header"),
-        [
-            (f"{TOKEN}\n", f"Bearer {TOKEN}"),
-            (f"\ufeff {TOKEN}\r\n", f"Bearer {TOKEN}"),
-            (f"{TOKEN}\r\nX-Smuggled: 1", None),
-        ],
-    )
-    def test_reads_the_token_file(self, fetch, hub, cache, contents, header):
-        write_files(cache.parent, {"token": contents.encode()})
-        outcome = fetch()
-        assert hub.requests[0].headers["Authorization"] == header
-        assert ("without a token" in outcome.log) == (header is None)
-        assert TOKEN not in outcome.log
+    def test_takes_the_shards_that_the_index_names(self, fetch, hub):
+        hub.publish(self.SETTINGS | UNREAD | self.SHARDS | {"c.safetensors": b"unnamed"})
+        assert fetch().files == self.SETTINGS | self.SHARDS
+        assert fetch(HF_HUB_OFFLINE=1).files == self.SETTINGS | self.SHARDS
 
-    @pytest.mark.parametrize("seconds", ["1500000000", "1e30", "inf"])
-    def test_huge_timeouts_do_not_overflow(self, fetch, seconds):
-        outcome = fetch(HF_HUB_ETAG_TIMEOUT=seconds, HF_HUB_DOWNLOAD_TIMEOUT=seconds)
-        assert (outcome.files, outcome.log) == (MODEL, "")
-
-    @pytest.mark.parametrize(
-        ("name", "value"),
-        [("HF_ENDPOINT", "file:///"), ("HF_HUB_ETAG_TIMEOUT", "soon"), ("HF_HUB_ETAG_TIMEOUT", 0)],
-    )
-    def test_names_a_bad_setting(self, fetch, name, value):
-        outcome = fetch(**{name: value})
-        assert outcome.error == ("INVALID_ARGUMENT", "HUB_SETTING_INVALID")
-        assert name in outcome.message
-
-    def test_goes_through_a_proxy(self, fetch, hub, idle_socket):
-        hub.plain = True
-        assert fetch(HF_ENDPOINT=url_of(idle_socket) + "/", http_proxy=hub.url).files == MODEL
-
-    def test_https_needs_a_trusted_certificate_and_is_never_left(self, fetch, hub, tmp_path):
-        key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-        command = (
-            "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 "
-            "-subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
-        )
-        subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(certificate, key)
-        with FakeHub(tls) as secure:
-            secure.publish(MODEL)
-            outcome = fetch(HF_ENDPOINT=secure.url)
-            assert outcome.error == ("UNAVAILABLE", "HUB_CERTIFICATE_UNTRUSTED")
-            for name in ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"]:
-                outcome = fetch(HF_ENDPOINT=secure.url, HF_HOME=name, **{name: certificate})
-                assert outcome.files == MODEL
-            secure.inject(answer(302, {"Location": hub.url}))
-            assert "not safe" in fetch(HF_ENDPOINT=secure.url, SSL_CERT_FILE=certificate).message
-            assert not hub.requests
-
-
-class TestBesideHuggingfaceHub:
-    @pytest.fixture
-    def python(self, environment):
-        """Runs code in a new process, since the package reads the environment on import."""
-
-        def run(code):
-            env = environment | {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_XET": "1"}
-            command = [sys.executable, "-c", f"import huggingface_hub as hf\n{code}"]
-            done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
-            assert done.returncode == 0, done.stderr
-            return done.stdout.split()
-
-        return run
-
-    def test_it_uses_what_pith_downloaded(self, fetch, python, hub):
-        folder = fetch().folder
-        hub.requests.clear()
-        printed = python(
-            f"print(hf.hf_hub_download({REPO!r}, {WEIGHTS!r}))\n"
-            f"print(hf.hf_hub_download({REPO!r}, 'config.json', local_files_only=True))\n"
-            f"absent = hf.try_to_load_from_cache({REPO!r}, 'special_tokens_map.json')\n"
-            "scan = hf.scan_cache_dir()\n"
-            "print(absent is hf._CACHED_NO_EXIST, len(scan.warnings), scan.size_on_disk)"
-        )
-        size = sum(map(len, MODEL.values()))
-        assert printed == [f"{folder}/{WEIGHTS}", f"{folder}/config.json", "True", "0", str(size)]
-        assert not hub.seen(method="GET")
-
-    def test_pith_uses_what_it_downloaded(self, fetch, python, hub):
-        python(f"for name in {list(MODEL)}: hf.hf_hub_download({REPO!r}, name)")
-        hub.requests.clear()
-        assert fetch(HF_HUB_OFFLINE=1).files == MODEL
-        assert fetch().files == MODEL
-        assert not hub.seen(method="GET")
-
-    def test_pith_waits_for_its_lock(self, fetch, hub, cache, blobs):
-        locks = cache / ".locks" / "models--org--name"
-        locks.mkdir(parents=True)
-        with ThreadPoolExecutor() as pool, (locks / f"{WEIGHTS_ETAG}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            fetching = pool.submit(fetch)
-            with pytest.raises(TimeoutError):
-                fetching.result(timeout=1)
-            write_files(blobs, {WEIGHTS_ETAG: MODEL[WEIGHTS]})
-        assert fetching.result().files == MODEL
-        assert not hub.seen(host="storage")
+    def test_a_cached_copy_that_lacks_a_shard_is_not_taken_for_whole(self, fetch, hub):
+        hub.publish(self.SETTINGS | self.SHARDS)
+        (fetch().folder / "b.safetensors").unlink()
+        assert fetch(HF_HUB_OFFLINE=1).error[1] == "HUB_OFFLINE"
+        assert fetch().files == self.SETTINGS | self.SHARDS
