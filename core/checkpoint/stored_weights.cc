@@ -53,15 +53,20 @@ absl::Status StoredWeights::AddIndexedShards() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<StoredWeights>> OpenWeights(const std::filesystem::path& folder) {
-  const auto* form = std::ranges::find_if(
-      kWeightsForms, [&](const WeightsForm& candidate) { return IsFile(folder / candidate.file); });
+absl::StatusOr<std::unique_ptr<StoredWeights>> StoredWeights::Open(
+    const std::filesystem::path& path, const WeightsForm& form) {
   std::unique_ptr<StoredWeights> weights(new StoredWeights);
-  weights->form_ = form != kWeightsForms.end() ? *form : kWeightsForms.front();
-  weights->path_ = folder / weights->form_.file;
-  PITH_RETURN_IF_ERROR(weights->form_.sharded ? weights->AddIndexedShards()
-                                              : weights->AddShard(weights->path_));
+  weights->form_ = form;
+  weights->path_ = path;
+  PITH_RETURN_IF_ERROR(form.sharded ? weights->AddIndexedShards() : weights->AddShard(path));
   return weights;
+}
+
+absl::StatusOr<std::unique_ptr<StoredWeights>> OpenWeights(const std::filesystem::path& folder) {
+  const auto* found = std::ranges::find_if(
+      kWeightsForms, [&](const WeightsForm& form) { return IsFile(folder / form.file); });
+  const WeightsForm& form = found != kWeightsForms.end() ? *found : kOneSafetensorsFile;
+  return StoredWeights::Open(folder / form.file, form);
 }
 
 }  // namespace pith::checkpoint

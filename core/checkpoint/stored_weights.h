@@ -16,6 +16,10 @@ namespace pith::checkpoint {
 // The tensors of a model's folder, in whichever form it holds them. Thread-safe.
 class StoredWeights {
  public:
+  // `path` is a file of that form, under any name.
+  static absl::StatusOr<std::unique_ptr<StoredWeights>> Open(const std::filesystem::path& path,
+                                                             const WeightsForm& form);
+
   const WeightsForm& form() const { return form_; }
   // The one file, or the index of the shards.
   const std::filesystem::path& path() const { return path_; }
@@ -32,9 +36,6 @@ class StoredWeights {
   }
 
  private:
-  friend absl::StatusOr<std::unique_ptr<StoredWeights>> OpenWeights(
-      const std::filesystem::path& folder);
-
   StoredWeights() = default;
 
   absl::Status AddShard(const std::filesystem::path& path);

@@ -20,9 +20,11 @@ struct WeightsForm {
   bool sharded = false;
 };
 
+inline constexpr WeightsForm kOneSafetensorsFile = {.file = kSafetensorsFile};
+
 // The first that a folder has is used, as in transformers.
 inline constexpr std::array<WeightsForm, 4> kWeightsForms = {{
-    {.file = kSafetensorsFile},
+    kOneSafetensorsFile,
     {.file = "model.safetensors.index.json", .sharded = true},
     {.file = "pytorch_model.bin", .pickled = true},
     {.file = "pytorch_model.bin.index.json", .pickled = true, .sharded = true},

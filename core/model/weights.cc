@@ -35,10 +35,10 @@ const TensorInfo* Find(const Config& config, const StoredWeights& file, const st
   return nullptr;
 }
 
-absl::Status Mismatch(const StoredWeights& file, std::string_view cause) {
+absl::Status Mismatch(const std::filesystem::path& file, std::string_view cause) {
   return Error(
       absl::StatusCode::kDataLoss, "CHECKPOINT_INCONSISTENT",
-      Cat(Quote(file.path().string()), " ", cause, ". Save the model again with save_pretrained."));
+      Cat(Quote(file.string()), " ", cause, ". Save the model again with save_pretrained."));
 }
 
 std::optional<c10::ScalarType> TypeOf(const TensorInfo& tensor) {
@@ -73,12 +73,13 @@ absl::StatusOr<int> CountLabels(const Config& config, const StoredWeights& file)
             "fine-tuned classifier."));
   }
   if (head->shape.size() != 2 || head->shape[0] < 1 || head->shape[1] != config.hidden) {
-    return Mismatch(file,
+    return Mismatch(file.PathOf(*head),
                     Cat("holds ", name, " with a shape other than [labels, ", config.hidden, "]"));
   }
   if (!config.labels.empty() && std::ssize(config.labels) != head->shape[0]) {
-    return Mismatch(file, Cat("has a head with ", head->shape[0],
-                              " outputs but id2label in config.json names ", config.labels.size()));
+    return Mismatch(file.PathOf(*head),
+                    Cat("has a head with ", head->shape[0],
+                        " outputs but id2label in config.json names ", config.labels.size()));
   }
   return static_cast<int>(head->shape[0]);
 }
@@ -92,15 +93,15 @@ absl::Status CheckStored(const Config& config, const StoredWeights& file,
   for (const std::string& name : parameter.names) {
     const TensorInfo* info = Find(config, file, name);
     if (info == nullptr)
-      return Mismatch(file, Cat("lacks ", name, ", which config.json calls for"));
+      return Mismatch(file.path(), Cat("lacks ", name, ", which config.json calls for"));
     if (info->shape != parameter.shape) {
       return Mismatch(
-          file,
+          file.PathOf(*info),
           Cat("holds ", name, " with shape [", Printable(absl::StrJoin(info->shape, ", "), 100),
               "] but config.json calls for [", absl::StrJoin(parameter.shape, ", "), "]"));
     }
     if (!TypeOf(*info)) {
-      return Mismatch(file,
+      return Mismatch(file.PathOf(*info),
                       Cat("holds ", name, " as ", info->dtype, " instead of F32, F16 or BF16"));
     }
   }
@@ -117,7 +118,7 @@ absl::StatusOr<at::Tensor> ReadParameter(const Config& config, const StoredWeigh
     PITH_RETURN_IF_ERROR(file.Read(info, BytesOf(part)));
     // The sum is finite only if every value is, and needs no tensor of flags.
     if (!part.sum(at::kFloat).isfinite().item<bool>()) {
-      return Mismatch(file, Cat("holds NaN or infinite values in ", name));
+      return Mismatch(file.PathOf(info), Cat("holds NaN or infinite values in ", name));
     }
     parts.push_back(part.to(dtype));
   }

@@ -13,7 +13,6 @@
 #include <c10/core/GradMode.h>
 
 #include "core/base/random.h"
-#include "core/checkpoint/safetensors.h"
 #include "core/cuda/runtime.h"
 #include "core/model/device_batch.h"
 #include "core/model/torch_support.h"
@@ -24,7 +23,6 @@ namespace pith::train {
 namespace {
 
 namespace fs = std::filesystem;
-using checkpoint::SafetensorsFile;
 using model::Parameter;
 
 absl::Status Diverged() {
@@ -124,7 +122,8 @@ class TorchLearner final : public Learner {
   }
 
   absl::Status RestoreModel(const fs::path& path) override {
-    PITH_ASSIGN_OR_RETURN(const auto file, SafetensorsFile::Open(path));
+    PITH_ASSIGN_OR_RETURN(const auto file,
+                          checkpoint::StoredWeights::Open(path, checkpoint::kOneSafetensorsFile));
     return OnDevice([&]() -> absl::Status {
       for (const Parameter& parameter : parameters_) {
         PITH_ASSIGN_OR_RETURN(const at::Tensor value,
