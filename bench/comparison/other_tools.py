@@ -55,8 +55,9 @@ def _tree(units: list[Json]) -> Array:
         text += unit["text"]
 
     def tokenize(given: str, return_offsets_mapping: bool = True) -> Json:
-        spans = offsets if given == text else []
-        return {"input_ids": [text[start:end] for start, end in spans], "offset_mapping": spans}
+        # shap also asks about the empty text, and about its mask token.
+        spans = offsets if given == text else [(0, len(given))] * bool(given)
+        return {"input_ids": [given[start:end] for start, end in spans], "offset_mapping": spans}
 
     return shap.maskers.Text(tokenize, mask_token="...").clustering(text)
 

@@ -46,15 +46,16 @@ def obtain_model(subject: Subject, options: argparse.Namespace) -> str:
     """Returns its source. Trains it unless an earlier run has left it in the output folder."""
     if not subject.training:
         return subject.base
-    folder = options.output / "models" / subject.name
+    folder = options.output.resolve() / "models" / subject.name
     if not folder.exists():
         base = subject.base
         if base in SUBJECTS:
             base = obtain_model(SUBJECTS[base], options)
+        folder.parent.mkdir(parents=True, exist_ok=True)
         state = folder.with_name(f"{subject.name}-state")
-        flags = ["--threads", options.threads, "--model", f"base={base}"]
+        flags = ["--threads", options.threads, "--model_root", str(folder.parent)]
         with serve(options.binaries, options.device, flags, state) as pith:
-            arguments = ["--base", "base", "--data", options.data / subject.name / "train.jsonl"]
+            arguments = ["--base", base, "--data", options.data / subject.name / "train.jsonl"]
             arguments += ["--output", subject.name, "--request_id", subject.name, "--unit", "token"]
             pith.run("train", *arguments, *subject.training, *subject.reading)
             pith.run("models", "download", subject.name, "--output", folder)

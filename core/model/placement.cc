@@ -143,7 +143,7 @@ at::Tensor Placement::ScoreBias(int layer, const DistanceVectors& distances,
   at::Tensor bias = query.vectors.new_zeros({});
   if (config_.scores_distances()) {
     const at::Tensor buckets =
-        buckets_.take(apart.add(farthest_)).expand({-1, config_.heads, -1, -1});
+        buckets_.take(apart.add(farthest_).to(at::kLong)).expand({-1, config_.heads, -1, -1});
     // Scaled before the products, which could otherwise leave float16's range.
     const double scale = 1 / std::sqrt(config_.head_width() * config_.score_terms);
     if (distances.keys.defined()) {

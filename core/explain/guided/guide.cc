@@ -116,10 +116,11 @@ void Guide::Record(const Mask& set, double merit) {
 }
 
 void Guide::Learn() {
-  surrogate_.Learn(unlearned_, [&](int size, double merit) {
+  const auto standardize = [&](int size, double merit) {
     const Pool& pool = pools_.at(size);
     return (merit - pool.ordinary) / pool.Spread();
-  });
+  };
+  surrogate_.Learn(unlearned_, standardize, [&] { return effects_.Solve(); });
   unlearned_.clear();
 }
 

@@ -47,9 +47,12 @@ int Shared(std::span<const std::uint64_t> words, const std::uint64_t* others) {
 
 Surrogate::Surrogate(int units) : units_(units), remembered_(units) {}
 
-void Surrogate::Learn(std::span<const Example> examples, Standardize standardize) {
+void Surrogate::Learn(std::span<const Example> examples, Standardize standardize, Recall recall) {
   const int added = static_cast<int>(examples.size());
-  if (count() + added > kCapacity) KeepBest(std::min(kCapacity / 2, kCapacity - added));
+  if (count() + added > kCapacity) {
+    Remember(recall(), standardize);
+    KeepBest(std::min(kCapacity / 2, kCapacity - added));
+  }
   for (const Example& example : examples) Append(example);
   if (count() > 0) Solve(standardize);
 }
@@ -188,6 +191,19 @@ void Surrogate::Append(const Example& example) {
   rungs_.push_back(shape.rung);
 }
 
+// Scales `effects` so that they predict the examples as well as they can.
+void Surrogate::Remember(const std::vector<double>& effects, Standardize standardize) {
+  remembered_.assign(effects.begin(), effects.end());
+  double products = 0;
+  double squares = 1e-30;
+  for (const auto& [set, merit] : examples_) {
+    const double predicted = Remembered(set, ShapeOf(set.Count()));
+    products += predicted * standardize(set.Count(), merit);
+    squares += predicted * predicted;
+  }
+  for (float& effect : remembered_) effect *= static_cast<float>(products / squares);
+}
+
 // Every size keeps its best example before any keeps its second best.
 void Surrogate::KeepBest(int limit) {
   std::vector<int> order(examples_.size());
@@ -199,12 +215,7 @@ void Surrogate::KeepBest(int limit) {
   std::ranges::sort(order, {}, [&](int i) { return std::pair(ranks[i], -i); });
 
   std::vector<Example> kept;
-  std::vector<float> forgotten = coefficients_;
-  for (const int i : std::span(order).first(std::min(limit, count()))) {
-    kept.push_back(examples_[i]);
-    forgotten[i] = 0;
-  }
-  Accumulate(forgotten, remembered_);
+  for (const int i : std::span(order).first(std::min(limit, count()))) kept.push_back(examples_[i]);
 
   examples_.clear();
   words_.clear();

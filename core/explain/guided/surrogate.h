@@ -15,8 +15,8 @@ namespace pith::explain {
 // Two sets are as alike as the correlation r of their indicator vectors. The kernel adds a term in
 // r, which is a linear model that all sizes share; one in ((1 + r) / 2)^4, which learns how units
 // act together and fades between sizes; and a constant for each size. It is solved over the sets
-// and not over the units, so that its cost is linear in the units. It holds at most kCapacity sets,
-// and what it forgets of the others lives on in the linear model.
+// and not over the units, so that its cost is linear in the units. It holds at most kCapacity sets.
+// When it forgets some, a linear fit to all of them becomes its prior mean.
 //
 // Every set must have from 1 to all but one of the units.
 class Surrogate {
@@ -30,10 +30,13 @@ class Surrogate {
   // A merit in standard deviations above that of a random set of `size`. Predictions are the same.
   using Standardize = absl::FunctionRef<double(int size, double merit)>;
 
+  // By unit, what it adds to the merit beyond the average unit, judged from all sets so far.
+  using Recall = absl::FunctionRef<std::vector<double>()>;
+
   explicit Surrogate(int units);
 
   // Extends the fit by at most kCapacity examples. `standardize` may differ from the last call's.
-  void Learn(std::span<const Example> examples, Standardize standardize);
+  void Learn(std::span<const Example> examples, Standardize standardize, Recall recall);
 
   // The places of the `count` most promising `candidates`, which have one size: those whose
   // prediction plus `boldness` standard deviations is highest, given that the ones before them will
@@ -64,6 +67,7 @@ class Surrogate {
   std::span<const float> FactorRow(int row) const;
   void SolveLower(std::span<float> values) const;
   void Append(const Example& example);
+  void Remember(const std::vector<double>& effects, Standardize standardize);
   void KeepBest(int limit);
   void Solve(Standardize standardize);
 
@@ -75,7 +79,7 @@ class Surrogate {
 
   std::vector<float> factor_;        // The rows of the covariance's lower Cholesky factor.
   std::vector<float> coefficients_;  // By example.
-  std::vector<float> remembered_;    // By unit: the linear model of the forgotten examples.
+  std::vector<float> remembered_;    // By unit: the prior mean's weights.
   float amplitude_ = 1;
 };
 

@@ -65,8 +65,9 @@ TEST(SurrogateTest, PicksAsADenseGaussianProcessDoes) {
 
   Surrogate surrogate(kUnits);
   const auto unchanged = [](int /*size*/, double merit) { return merit; };
-  surrogate.Learn(std::span(examples).first(25), unchanged);
-  surrogate.Learn(std::span(examples).subspan(25), unchanged);
+  const auto nothing = [] { return std::vector<double>(kUnits); };
+  surrogate.Learn(std::span(examples).first(25), unchanged, nothing);
+  surrogate.Learn(std::span(examples).subspan(25), unchanged, nothing);
 
   // A pick joins the examples with its own prediction, which changes only the variances.
   std::vector<int> expected;

@@ -67,6 +67,8 @@ class TrainerTest : public ::testing::Test {
     const TempDir work;
     Task task = MakeTask(work);
     task.base = base.folder();
+    // Some variants start further from the answer than BERT.
+    if (!base.config().has_plain_layers()) task.options.epochs *= 2;
     schedule::Scheduler scheduler({.lanes = 2});
     const Result result =
         Train(task, {.device = device,
