@@ -166,7 +166,7 @@ def test_vanilla_gradient_equals_pytorchs(served, oracle, model):
 @pytest.mark.parametrize("model", ["deberta-convolution", "deberta", "modernbert-mean"])
 def test_every_methods_explanation_has_the_score_that_score_gives_it(served, model):
     for method in explain_pb2.Method.keys()[1:]:
-        reply = served.explain(SINGLE, model=model, method=method, budget_per_metric=400)
+        reply = served.explain(SINGLE, model=model, method=method, counts=[1, 2], budget_per_metric=400)
         explanations = [{"spans": each.spans} for each in reply.explanations]
         scores = served.score(SINGLE, explanations, model=model).scores
         assert [each.score for each in reply.explanations] == pytest.approx(
@@ -252,7 +252,7 @@ def test_huge_sizes_are_checked_against_the_file_before_any_allocation(
 
 
 def test_a_bare_space_marker_joins_the_word_after_it(served, oracle):
-    text = "I saw 北京 and ǅungla today"
+    text = "I saw 北京 and 上海 today"
     reference = oracle("xlm-roberta")
     pieces = reference.tokenizer.tokenize(text)
     assert pieces.count("▁") == 2

@@ -62,7 +62,7 @@ def _small_unigram(kind):
         transformers.CamembertTokenizer: ["<s>", "<pad>", "</s>", "<unk>", "<mask>"],
         transformers.DebertaV2Tokenizer: ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"],
     }[kind]
-    words = filter(str.isalpha, _tokenizer("bert").convert_ids_to_tokens(range(2000, 5000)))
+    words = filter(str.isalpha, _tokenizer("bert").convert_ids_to_tokens(range(1996, 5000)))
     letters = "▁" + string.ascii_letters + string.digits + string.punctuation
     return kind(
         vocab=[(piece, 0.0) for piece in special]

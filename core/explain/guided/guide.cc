@@ -16,6 +16,9 @@ constexpr int kCountless = 2 * kMaxBudget;
 constexpr std::size_t kBestKept = 8;
 // Candidates that the surrogate sees for each set proposed.
 constexpr int kCandidatesPerSet = 8;
+// Of the linear fit: as the surrogate's prior, and as the answer.
+constexpr int kRoughSteps = 12;
+constexpr int kFineSteps = 24;
 
 // The number of tries up to the first that succeeds, each with `chance`.
 int Tries(double chance, Random& random) {
@@ -120,7 +123,7 @@ void Guide::Learn() {
     const Pool& pool = pools_.at(size);
     return (merit - pool.ordinary) / pool.Spread();
   };
-  surrogate_.Learn(unlearned_, standardize, [&] { return effects_.Solve(); });
+  surrogate_.Learn(unlearned_, standardize, [&] { return effects_.Solve(kRoughSteps); });
   unlearned_.clear();
 }
 
@@ -134,7 +137,7 @@ std::vector<double> Guide::Importances(double whole_merit) const {
     lost += Merit(metric_, whole_merit - pool.ordinary);
     removed += metric_ == Metric::kSufficiency ? units_ - size : size;
   }
-  std::vector<double> importances = effects_.Solve();
+  std::vector<double> importances = effects_.Solve(kFineSteps);
   for (double& importance : importances) importance += lost / std::max(removed, 1.0);
   return importances;
 }

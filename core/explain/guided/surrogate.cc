@@ -157,9 +157,12 @@ float Surrogate::Remembered(const Mask& set, const Shape& shape) const {
 
 void Surrogate::Accumulate(std::span<const float> factors, std::vector<float>& sums) const {
   float total = 0;
+  std::span<const int> members = members_;
   for (int i = 0; i < count(); ++i) {
     const float factor = factors[i] * inverse_norms_[i];
-    examples_[i].set.ForEachOne([&](int unit) { sums[unit] += factor; });
+    const auto size = static_cast<std::size_t>(sizes_[i]);
+    for (const int unit : members.first(size)) sums[unit] += factor;
+    members = members.subspan(size);
     total += factor * sizes_[i];
   }
   for (float& sum : sums) sum -= total / units_;
@@ -186,6 +189,7 @@ void Surrogate::Append(const Example& example) {
 
   examples_.push_back(example);
   words_.insert(words_.end(), example.set.words().begin(), example.set.words().end());
+  example.set.ForEachOne([&](int unit) { members_.push_back(unit); });
   sizes_.push_back(shape.size);
   inverse_norms_.push_back(shape.inverse_norm);
   rungs_.push_back(shape.rung);
@@ -219,6 +223,7 @@ void Surrogate::KeepBest(int limit) {
 
   examples_.clear();
   words_.clear();
+  members_.clear();
   for (std::vector<float>* list : {&sizes_, &inverse_norms_, &rungs_, &factor_}) list->clear();
   for (const Example& example : kept) Append(example);
 }

@@ -75,6 +75,7 @@ class Surrogate {
   std::vector<Example> examples_;
   // Of the examples, a field at a time so that loops over them vectorise.
   std::vector<std::uint64_t> words_;
+  std::vector<int> members_;
   std::vector<float> sizes_, inverse_norms_, rungs_;
 
   std::vector<float> factor_;        // The rows of the covariance's lower Cholesky factor.

@@ -17,7 +17,7 @@ class UnitEffects {
   void Add(const Mask& set, double merit);
 
   // By unit: what it adds to the merit beyond what the average unit does.
-  std::vector<double> Solve() const;
+  std::vector<double> Solve(int most_steps) const;
 
  private:
   struct Group {
