@@ -166,7 +166,9 @@ def test_vanilla_gradient_equals_pytorchs(served, oracle, model):
 @pytest.mark.parametrize("model", ["deberta-convolution", "deberta", "modernbert-mean"])
 def test_every_methods_explanation_has_the_score_that_score_gives_it(served, model):
     for method in explain_pb2.Method.keys()[1:]:
-        reply = served.explain(SINGLE, model=model, method=method, counts=[1, 2], budget_per_metric=400)
+        reply = served.explain(
+            SINGLE, model=model, method=method, counts=[1, 2], budget_per_metric=400
+        )
         explanations = [{"spans": each.spans} for each in reply.explanations]
         scores = served.score(SINGLE, explanations, model=model).scores
         assert [each.score for each in reply.explanations] == pytest.approx(
