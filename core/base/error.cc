@@ -46,4 +46,9 @@ absl::Status OutOfMemory() {
                "The server ran out of memory. Send less, try again later, or give it more.");
 }
 
+absl::Status ServerStopping() {
+  return Error(absl::StatusCode::kUnavailable, "SERVER_STOPPING",
+               "The server is stopping. Try again on another one.");
+}
+
 }  // namespace pith

@@ -46,6 +46,9 @@ absl::Status WithContext(const absl::Status& status, std::string_view context,
 // What std::bad_alloc means to a caller.
 absl::Status OutOfMemory();
 
+// For work that another server could do.
+absl::Status ServerStopping();
+
 }  // namespace pith
 
 #define PITH_RETURN_IF_ERROR(expression)                                \

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -21,6 +22,8 @@ namespace pith::cuda {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::atomic<int> gpu_in_use = -1;
 
 c10::Device Gpu(int index) { return {c10::kCUDA, static_cast<c10::DeviceIndex>(index)}; }
 
@@ -56,6 +59,19 @@ absl::Status LoadLibraries() {
                       "). Build again with PITH_TORCH=cuda scripts/build."));
 }
 
+bool StillWorks() {
+  // An error that is not sticky can be reported once more, but not twice.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      if (gpu_in_use >= 0) SynchronizeStream(gpu_in_use);
+      return true;
+    } catch (const c10::Error&) {
+      continue;
+    }
+  }
+  return false;
+}
+
 absl::Status Initialize(int index) {
   try {
     const int count = static_cast<unsigned char>(at::detail::getCUDAHooks().deviceCount());
@@ -73,6 +89,7 @@ absl::Status Initialize(int index) {
     // cuDNN compiles its attention anew for every shape, and almost every batch has new ones.
     at::globalContext().setSDPUseCuDNN(false);
     at::ones({1}, Gpu(index)).cpu();
+    gpu_in_use = index;
     return absl::OkStatus();
   } catch (const c10::Error& error) {
     return Unusable(Cat("cuda:", index, " cannot run LibTorch's kernels: ",

@@ -19,6 +19,10 @@ bool HostHasGpu();
 // then cannot start.
 absl::Status LoadLibraries();
 
+// False once a sticky error has made the GPU unusable; true if none is in use. Waits for the
+// calling thread's stream.
+bool StillWorks();
+
 // The rest needs LoadLibraries() to have succeeded.
 
 // Checks that a kernel runs on GPU `index`, and makes float16 products accumulate in float32.

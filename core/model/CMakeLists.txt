@@ -5,6 +5,6 @@ pith_library(pith_model
           graph_backend.cc masked_forward.cc packed_backend.cc packed_pass.cc
           classifier.cc device.cc language_model.cc padding.cc parameters.cc placement.cc threads.cc
           training_forward.cc trial.cc weights.cc
-          config.cc config_file.cc family.cc variants.cc
+          config.cc config_file.cc device_failure.cc family.cc variants.cc
   PUBLIC pith_model_cpu pith_schedule pith_text
   PRIVATE pith_checkpoint pith_cuda pith_libtorch)

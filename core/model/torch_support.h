@@ -12,6 +12,7 @@
 
 #include "core/base/error.h"
 #include "core/model/device.h"
+#include "core/model/device_failure.h"
 
 namespace pith::model {
 
@@ -34,10 +35,6 @@ std::invoke_result_t<Work> CatchTorchErrors(Work work) {
         "The device ran out of memory. Unload a model, or use a smaller one or shorter inputs. "
         "For Explain and Score, a lower --max_batch_tokens helps too.");
   };
-  const auto failed = [](std::string_view what) {
-    return Error(absl::StatusCode::kInternal, "MODEL_FAILED",
-                 Cat("The model failed to run: ", Printable(what, 500)));
-  };
   try {
     return work();
   } catch (const c10::OutOfMemoryError&) {
@@ -46,11 +43,11 @@ std::invoke_result_t<Work> CatchTorchErrors(Work work) {
     const std::string_view what = error.what_without_backtrace();
     // The CPU allocator throws a plain error.
     return what.find("DefaultCPUAllocator") != std::string_view::npos ? out_of_memory()
-                                                                      : failed(what);
+                                                                      : DiagnoseFailure(what);
   } catch (const std::bad_alloc&) {
     return out_of_memory();
   } catch (const std::exception& error) {
-    return failed(error.what());
+    return DiagnoseFailure(error.what());
   }
 }
 

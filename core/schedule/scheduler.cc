@@ -9,12 +9,39 @@
 #include "core/schedule/plan.h"
 
 namespace pith::schedule {
+namespace {
+
+// Runs `batch`, in halves wherever it does not fit the device's memory. Gives each entry of
+// `statuses` the first failure of its rows. Returns the number of splits.
+int RunInPieces(std::span<const Task::Rows> batch, std::span<absl::Status> statuses) {
+  const auto [task, first, count] = batch.front();
+  const absl::Status status = task->Run(batch);
+  if (!absl::IsResourceExhausted(status) || (batch.size() == 1 && count == 1)) {
+    std::ranges::fill(statuses, status);
+    return 0;
+  }
+  if (const std::size_t half = batch.size() / 2; half > 0) {
+    const int splits = RunInPieces(batch.first(half), statuses.first(half));
+    return 1 + splits + RunInPieces(batch.subspan(half), statuses.subspan(half));
+  }
+  const Task::Rows front = {task, first, count / 2};
+  const Task::Rows back = {task, first + front.count, count - front.count};
+  const int splits = 1 + RunInPieces({&front, 1}, statuses);
+  return statuses.front().ok() ? splits + RunInPieces({&back, 1}, statuses) : splits;
+}
+
+}  // namespace
 
 // A request and its open task, which lanes use without the lock while they run its rows.
 class Scheduler::Client final : public TaskQueue, public std::enable_shared_from_this<Client> {
  public:
-  Client(Scheduler& scheduler, bool exclusive, std::stop_token stop)
-      : scheduler_(scheduler), exclusive_(exclusive), stop_(std::move(stop)) {}
+  Client(Scheduler& scheduler, const Request& request)
+      : scheduler_(scheduler),
+        exclusive_(request.exclusive),
+        reported_(request.reported),
+        stop_(request.stop) {}
+
+  bool reported() const { return reported_; }
 
   void Submit(std::unique_ptr<Task> task) override {
     task_ = std::move(task);
@@ -60,8 +87,7 @@ class Scheduler::Client final : public TaskQueue, public std::enable_shared_from
   // Returns whether the round is over.
   bool Settle(Clock::time_point now) {
     if (failure_.ok() && scheduler_.stopping_) {
-      failure_ = Error(absl::StatusCode::kUnavailable, "SERVER_STOPPING",
-                       "The server is stopping. Try again on another one.");
+      failure_ = ServerStopping();
     } else if (failure_.ok() && stop_.stop_requested()) {
       failure_ = absl::CancelledError("The call was cancelled.");
     }
@@ -80,6 +106,7 @@ class Scheduler::Client final : public TaskQueue, public std::enable_shared_from
 
   Scheduler& scheduler_;
   const bool exclusive_;
+  const bool reported_;
   const std::stop_token stop_;
   double served_ = 0;
   Usage usage_;
@@ -149,7 +176,7 @@ Scheduler::~Scheduler() {
 }
 
 std::shared_ptr<Session> Scheduler::Open(Request request) {
-  auto client = std::make_shared<Client>(*this, request.exclusive, request.stop);
+  auto client = std::make_shared<Client>(*this, request);
   return MakeSession(std::move(client), std::move(request), options_.max_batch_tokens);
 }
 
@@ -259,13 +286,18 @@ void Scheduler::RunBatch(const std::vector<Part>& parts) {
     report.computed_tokens += part.computed_tokens;
     report.skipped_tokens += part.skipped_tokens;
   }
-  const absl::Status status = batch.front().task->Run(batch);
+  std::vector<absl::Status> statuses(parts.size());
+  report.splits = RunInPieces(batch, statuses);
   report.duration = Clock::now() - start;
-  if (options_.on_batch && status.ok()) options_.on_batch(report);
+  if (options_.on_batch && parts.front().client->reported() &&
+      std::ranges::any_of(statuses, &absl::Status::ok)) {
+    options_.on_batch(report);
+  }
 
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
-  for (const Part& part : parts) part.client->Finish(part, status, now);
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    parts[i].client->Finish(parts[i], statuses[i], now);
 }
 
 }  // namespace pith::schedule

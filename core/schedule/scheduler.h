@@ -22,6 +22,7 @@ struct BatchReport {
   int computed_tokens = 0;
   std::int64_t skipped_tokens = 0;
   Clock::duration duration{};
+  int splits = 0;  // Times that it, or a piece of it, ran out of memory and was halved.
 };
 
 // Gathers the rows of concurrent requests into shared batches on one device. Requests get

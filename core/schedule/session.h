@@ -30,6 +30,8 @@ struct SessionRequest {
   Sequence sequence;
   // Never share a batch, so that the results do not depend on other traffic.
   bool exclusive = false;
+  // Whether Scheduler::Options::on_batch hears of its batches. If not, it must be exclusive.
+  bool reported = true;
   // Once it fires, no more rows start and the open round ends as CANCELLED. A batch that is
   // already on the device still runs.
   std::stop_token stop;

@@ -57,7 +57,8 @@ class Task {
   const Shape& shape() const { return shape_; }
 
   // Runs `batch`, which has rows of this task and maybe of others, and leaves each row's result
-  // with its task. Other rows of the same tasks may be running on other threads.
+  // with its task. Other rows of the same tasks may be running on other threads. After
+  // RESOURCE_EXHAUSTED, the rows must be able to run again.
   virtual absl::Status Run(std::span<const Rows> batch) = 0;
 
   // Called once, last, with no lock held. Unless `status` is an error, the first `rows` have run.

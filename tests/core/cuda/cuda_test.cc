@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include <ATen/ops/ones.h>
 #include <absl/cleanup/cleanup.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -16,6 +17,7 @@
 #include "core/cuda/kernels.h"
 #include "core/cuda/runtime.h"
 #include "core/model/classifier.h"
+#include "core/model/torch_support.h"
 #include "core/model/trial.h"
 #include "tests/support/gpu.h"
 #include "tests/support/random_model.h"
@@ -234,6 +236,28 @@ TEST_F(CudaTest, EachThreadKeepsAStreamOfItsOwn) {
 }
 
 // Without this, a fall back to grouped attention would pass the comparisons unnoticed.
+// In a process of its own, since nothing can use the GPU afterwards.
+TEST_F(CudaTest, AFailedAssertionOnTheDeviceIsTakenForItsLoss) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto index_out_of_range = [] {
+    const testing::RandomModel model(Families().front(), {});
+    const Backends backends = LoadBackends(model.config(), model.file(), {.device = {0}}).value();
+    if (!cuda::StillWorks()) std::_Exit(1);
+    const absl::Status status = CatchTorchErrors([] {
+      const at::Tensor one = at::ones({1}, at::TensorOptions(at::kCUDA).dtype(at::kLong));
+      one.index_select(0, one.add(5)).cpu();
+      return absl::OkStatus();
+    });
+    const absl::Status later =
+        backends.packed.backend->Forward(TrialBatch(model.config(), 8)).status();
+    std::_Exit(ReasonOf(status) == kDeviceFailed && ReasonOf(later) == kDeviceFailed &&
+                       !cuda::StillWorks()
+                   ? 0
+                   : 2);
+  };
+  EXPECT_EXIT(index_out_of_range(), ::testing::ExitedWithCode(0), "The device is lost");
+}
+
 TEST_F(CudaTest, FlashAttentionIsUsedUnlessTheCardPredatesIt) {
   const testing::RandomModel model(Families().front(), {.hidden = 128, .heads = 2});
   ::testing::internal::CaptureStderr();

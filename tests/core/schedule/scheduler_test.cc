@@ -8,6 +8,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/base/error.h"
 #include "tests/support/rounds.h"
 #include "tests/support/status.h"
 
@@ -37,6 +38,7 @@ class FakeBackend final : public Backend {
       entered.release();
       allowed.acquire();
     }
+    if (std::ssize(batch.tokens) > memory) return OutOfMemory();
     Logits logits;
     for (int row = 0; row < batch.rows(); ++row) {
       float sum = 0;
@@ -56,6 +58,7 @@ class FakeBackend final : public Backend {
     allowed.release(100);
   }
 
+  std::atomic<int> memory = 1 << 30;  // In tokens.
   std::atomic<bool> closed = false;
   mutable std::counting_semaphore<> entered{0};
   mutable std::counting_semaphore<> allowed{0};
@@ -251,6 +254,23 @@ TEST_F(SchedulerTest, DestructionEndsARequestThatWouldGoOnForever) {
   next_round();
   scheduler_.reset();
   EXPECT_THAT(status, FailsWith(StatusCode::kUnavailable, "stopping"));
+}
+
+TEST_F(SchedulerTest, ABatchThatRunsOutOfMemoryIsSplitAndFailsOnlyARowThatCannotFit) {
+  Start(1000);
+  backend_->memory = 25;
+  Occupy();
+  const Sequence sequence = RandomSequence(random_, 9);
+  const std::vector<Mask> masks = RandomMasks(random_, 9, 23);
+  FutureLogits before = StartRound(*Open({.sequence = sequence}), {.masks = masks});
+  FutureLogits huge = StartRound(*Open({.sequence = RandomSequence(random_, 30)}),
+                                 {.masks = {Mask::None(30), Mask::All(30), Mask::None(30)}});
+  FutureLogits after = StartRound(*Open({.sequence = sequence}), {.masks = masks});
+  backend_->Open();
+  EXPECT_EQ(before.get()->values, Expected(sequence, masks));
+  EXPECT_THAT(huge.get(), FailsWith(StatusCode::kResourceExhausted, "memory"));
+  EXPECT_EQ(after.get()->values, Expected(sequence, masks));
+  EXPECT_THAT(requests_per_batch_, ElementsAre(1, 3));
 }
 
 }  // namespace
