@@ -24,7 +24,8 @@ add_custom_command(
 add_library(pith_proto STATIC ${generated})
 target_include_directories(pith_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_link_libraries(pith_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
-set_target_properties(pith_proto PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_target_properties(pith_proto PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+                      EXPORT_NAME proto POSITION_INDEPENDENT_CODE ON)
 # The service files repeat the same heavy headers, so they compile as one.
 list(FILTER generated INCLUDE REGEX "\\.grpc\\.pb\\.cc$")
 set_source_files_properties(${generated} PROPERTIES UNITY_GROUP services)

@@ -1,12 +1,20 @@
 #pragma once
 
-#include <grpcpp/server_builder.h>
+#include <string>
 
+#include <grpcpp/server_builder.h>
+#include <grpcpp/server_context.h>
+
+#include "server/access/gate.h"
 #include "server/metrics.h"
 
 namespace pith::server {
 
-// Has the server that `builder` makes count and time every call to a pith.v1 method.
-void RecordCalls(grpc::ServerBuilder& builder, Metrics& metrics);
+// Gives every call of Pith's own services a request id, which its trailing metadata carries, and
+// counts and times it however it ends. With `log`, each also gets a line in the log. `gate` and
+// `metrics` must outlive the server.
+void RecordCalls(grpc::ServerBuilder& builder, const Gate& gate, Metrics& metrics, bool log);
+
+std::string RequestIdOf(const grpc::ServerContextBase& context);
 
 }  // namespace pith::server

@@ -31,4 +31,12 @@ grpc::Status ToGrpc(const absl::Status& status) {
   return {code, message, details.SerializeAsString()};
 }
 
+std::string ReasonIn(const grpc::Status& status) {
+  wire::Status details;
+  wire::ErrorInfo info;
+  const bool found = details.ParseFromString(status.error_details()) &&
+                     details.details_size() > 0 && info.ParseFromString(details.details(0).value());
+  return found ? info.reason() : "";
+}
+
 }  // namespace pith::server

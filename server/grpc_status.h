@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include <absl/status/status.h>
 #include <grpcpp/support/status.h>
 
@@ -8,5 +10,8 @@ namespace pith::server {
 // Adds the reason and values as a google.rpc.ErrorInfo. The result is valid UTF-8 and small: gRPC
 // sends it as metadata, and replaces one of over 8 kB with a misleading error of its own.
 grpc::Status ToGrpc(const absl::Status& status);
+
+// The reason in a status that ToGrpc() made; empty if it has none.
+std::string ReasonIn(const grpc::Status& status);
 
 }  // namespace pith::server

@@ -1,71 +1,88 @@
 #include <semaphore.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <string>
 
 #include "core/base/log.h"
 #include "core/base/strings.h"
+#include "core/model/device_failure.h"
 #include "server/check.h"
 #include "server/flags.h"
+#include "server/logging.h"
 #include "server/server.h"
 
+namespace pith::server {
 namespace {
 
 sem_t stop_requested;
+std::atomic<bool> device_failed = false;
 
-// A second signal ends the process at once.
-void StopOnSignals() {
-  sem_init(&stop_requested, 0, 0);
+// In a container the server may be process 1, which signals do not end unless it handles them.
+void OnStopSignals(void (*handler)(int)) {
   struct sigaction action{};
-  action.sa_handler = [](int) { sem_post(&stop_requested); };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
 }
 
-int RunCheck(const std::string& source, const pith::server::ServerOptions& options) {
-  const absl::StatusOr<std::string> report = pith::server::CheckModel(source, options);
-  if (!report.ok()) {
-    pith::Log(pith::Severity::kError, pith::Cat(report.status().message()));
-    return 1;
-  }
+int Fail(const absl::Status& status) {
+  Log(Severity::kError, Cat(status.message()));
+  return 1;
+}
+
+int RunCheck(const std::string& source, const ServerOptions& options) {
+  const absl::StatusOr<std::string> report = CheckModel(source, options);
+  if (!report.ok()) return Fail(report.status());
   return std::fputs(report->c_str(), stdout) >= 0 && std::fflush(stdout) == 0 ? 0 : 1;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) try {
-  using pith::Log;
-  using pith::Severity;
-  using pith::server::Server;
-  using pith::server::ServerOptions;
-
-  const std::variant<ServerOptions, int> flags = pith::server::ParseFlags(argc, argv);
-  const auto* options = std::get_if<ServerOptions>(&flags);
-  if (options == nullptr) return *std::get_if<int>(&flags);
-  // As errors from write(), these fail one call or one job instead of the process.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-
-  if (options->check) return RunCheck(*options->check, *options);
-
-  const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(*options);
-  if (!server.ok()) {
-    Log(Severity::kError, pith::Cat(server.status().message()));
-    return 1;
-  }
-  StopOnSignals();
+int Serve(const ServerOptions& options) {
+  sem_init(&stop_requested, 0, 0);
+  model::SetDeviceFailureHandler([] {
+    device_failed = true;
+    sem_post(&stop_requested);
+  });
+  // There are no calls yet, and what is stored survives an end at any moment.
+  OnStopSignals([](int) { std::_Exit(0); });
+  const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(options, [] {
+    OnStopSignals([](int) {
+      OnStopSignals([](int second) { std::_Exit(128 + second); });
+      sem_post(&stop_requested);
+    });
+  });
+  if (!server.ok()) return Fail(server.status());
   // The only line on standard output, for scripts that asked for port 0.
-  std::printf("ready grpc=%s metrics=%s\n", (*server)->address().c_str(),
-              (*server)->metrics_address().c_str());
+  std::printf("ready %s\n", (*server)->addresses().c_str());
   std::fflush(stdout);
 
   while (sem_wait(&stop_requested) != 0) {
   }
   Log(Severity::kInfo, "Stopping.");
+  (*server)->Stop();
+  // Freeing a lost device's memory would throw from destructors.
+  if (device_failed) std::_Exit(1);
   return 0;
+}
+
+}  // namespace
+}  // namespace pith::server
+
+int main(int argc, char** argv) try {
+  using pith::server::ServerOptions;
+  const std::variant<ServerOptions, int> flags = pith::server::ParseFlags(argc, argv);
+  const auto* options = std::get_if<ServerOptions>(&flags);
+  if (options == nullptr) return *std::get_if<int>(&flags);
+  pith::server::SetUpLogging(*options);
+  // As errors from write(), these fail one call or one job instead of the process.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  return options->check ? pith::server::RunCheck(*options->check, *options)
+                        : pith::server::Serve(*options);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "pith-server: %s\n", error.what());
   return 1;

@@ -51,6 +51,12 @@ class GaugeCollector final : public prometheus::Collectable {
     };
     family("pith_open_calls", "Calls admitted and not yet ended.").Add({}).Set(gauges.open_calls);
     family("pith_max_calls", "The limit on open calls.").Add({}).Set(gauges.max_calls);
+    family("pith_admitted_tokens", "Tokens that the open calls may need to run.")
+        .Add({})
+        .Set(gauges.admitted_tokens);
+    family("pith_max_admitted_tokens", "The limit on admitted tokens.")
+        .Add({})
+        .Set(gauges.max_admitted_tokens);
     family("pith_reserved_language_model_passes", "Set aside for open calls.")
         .Add({})
         .Set(gauges.reserved_language_model_passes);
@@ -113,10 +119,16 @@ struct Metrics::Series {
                                   .Add({}, PowersOfTwo(1, 512));
   Histogram& batch_seconds =
       Histograms("pith_batch_duration_seconds", "Time to run a batch.").Add({}, SecondsBuckets());
+  Counter& batch_splits =
+      Counters("pith_batch_splits_total", "Batches halved for lack of memory.").Add({});
   Counter& computed_tokens =
       Counters("pith_tokens_computed_total", "Tokens that went through a model.").Add({});
   Counter& skipped_tokens =
       Counters("pith_tokens_skipped_total", "Removed tokens, which were never computed.").Add({});
+
+  Counter& follow_failures =
+      Counters("pith_follow_failures_total", "Attempts to load a followed version that failed.")
+          .Add({});
 
   Counter& train_steps = Counters("pith_train_steps_total", "Optimiser steps.").Add({});
   Counter& train_examples =
@@ -183,9 +195,12 @@ void Metrics::RecordBatch(const schedule::BatchReport& batch) {
   series_->batch_tokens.Observe(batch.computed_tokens);
   series_->batch_requests.Observe(batch.requests);
   series_->batch_seconds.Observe(Seconds(batch.duration));
+  series_->batch_splits.Increment(batch.splits);
   series_->computed_tokens.Increment(batch.computed_tokens);
   series_->skipped_tokens.Increment(batch.skipped_tokens);
 }
+
+void Metrics::RecordFollowFailure() { series_->follow_failures.Increment(); }
 
 void Metrics::RecordStep(int examples, double recent_loss) {
   series_->train_steps.Increment();

@@ -30,9 +30,11 @@ class Metrics {
 
   // The state of the server at the moment of a scrape.
   struct Gauges {
-    int open_calls = 0;
-    int max_calls = 0;
-    int reserved_language_model_passes = 0;
+    std::int64_t open_calls = 0;
+    std::int64_t max_calls = 0;
+    std::int64_t admitted_tokens = 0;
+    std::int64_t max_admitted_tokens = 0;
+    std::int64_t reserved_language_model_passes = 0;
     schedule::Scheduler::Backlog backlog;
     std::string device;
     std::int64_t device_memory_bytes = 0;
@@ -54,6 +56,7 @@ class Metrics {
   void RecordSearch(const Search& search);
   void RecordBatch(const schedule::BatchReport& batch);
   void RecordStep(int examples, double recent_loss);
+  void RecordFollowFailure();
 
  private:
   struct Series;

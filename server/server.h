@@ -3,24 +3,30 @@
 #include <memory>
 #include <string>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "server/options.h"
 
 namespace pith::server {
 
-// A running server. Destroying it stops it: the running job writes a checkpoint, and open calls get
-// ten seconds before they are cancelled.
+// A running server.
 class Server {
  public:
-  // Loads every model and only then listens, so a server that accepts a connection is ready.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+  // Loads and warms up every model, runs `before_listening`, and only then listens. So a server
+  // that accepts a connection is ready.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
+                                                       absl::FunctionRef<void()> before_listening);
 
+  // Stops it first.
   virtual ~Server() = default;
 
-  // As bound: never with port 0.
-  virtual const std::string& address() const = 0;
-  virtual const std::string& metrics_address() const = 0;
+  // "grpc=HOST:PORT metrics=HOST:PORT", and "health=HOST:PORT" if there is one. Never with port 0.
+  virtual std::string addresses() const = 0;
+
+  // Turns health off, refuses new calls, has the running job write a checkpoint, and waits for the
+  // open calls, which are cancelled after ServerOptions::shutdown_seconds.
+  virtual void Stop() = 0;
 };
 
 }  // namespace pith::server

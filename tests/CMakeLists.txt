@@ -23,6 +23,7 @@ if(PITH_BUILD_SERVER)
   add_subdirectory(core/model)
   add_subdirectory(core/cuda)
   add_subdirectory(core/train)
+  add_subdirectory(server)
 endif()
 
 # scripts/fuzz builds these elsewhere. This target is never built: it gives their flags to the linter.

@@ -1,41 +1,54 @@
 #pragma once
 
-#include <atomic>
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <string>
 #include <string_view>
 
 #include <absl/status/statusor.h>
 
 namespace pith::server {
 
-// Bounds something that calls hold while they are in progress. Bounding the calls themselves bounds
-// the waiting work: a call queues one round at a time, and a round's size is limited. Thread-safe.
+// Bounds something that calls hold while they are in progress, in all and for each caller.
+// Thread-safe.
 class Admission {
   struct Release {
-    int places;
-    void operator()(Admission* admission) const { admission->open_ -= places; }
+    std::string caller;
+    std::int64_t amount;
+    void operator()(Admission* admission) const { admission->Give(caller, amount); }
   };
 
  public:
-  // Holds its places until it is reset or destroyed.
+  // Holds its amount until it is reset or destroyed.
   using Ticket = std::unique_ptr<Admission, Release>;
 
-  // A refusal says "its limit of `limit` `what`", and gives the limit as the value `value_name`.
-  explicit Admission(int limit, std::string_view what = "calls in progress",
-                     std::string_view value_name = "max_calls")
-      : limit_(limit), what_(what), value_name_(value_name) {}
+  struct Options {
+    std::int64_t limit = 0;
+    double caller_share = 1;  // Of the limit, rounded up.
+    // A refusal says "its limit of `limit` `what`", and gives the limit as the value `value_name`.
+    std::string_view what = "calls in progress";
+    std::string_view value_name = "max_calls";
+  };
 
-  // Never waits: RESOURCE_EXHAUSTED unless that many places are free.
-  absl::StatusOr<Ticket> Admit(int places = 1);
+  explicit Admission(const Options& options);
 
-  int open() const { return open_; }
-  int limit() const { return limit_; }
+  // Never waits: RESOURCE_EXHAUSTED unless that much is free. More than a caller's share counts as
+  // all of that share, so that no call is refused for ever.
+  absl::StatusOr<Ticket> Admit(const std::string& caller, std::int64_t amount = 1);
+
+  std::int64_t open() const;
+  std::int64_t limit() const { return options_.limit; }
 
  private:
-  const int limit_;
-  const std::string_view what_;
-  const std::string_view value_name_;
-  std::atomic<int> open_ = 0;
+  void Give(const std::string& caller, std::int64_t amount);
+
+  const Options options_;
+  const std::int64_t caller_limit_;
+  mutable std::mutex mutex_;
+  std::int64_t open_ = 0;
+  std::map<std::string, std::int64_t> by_caller_;  // Only those that hold something.
 };
 
 }  // namespace pith::server

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <stop_token>
+#include <string>
 
 #include <absl/status/status.h>
 #include <google/protobuf/message_lite.h>
 
 #include "core/explain/evaluator.h"
-#include "server/admission.h"
+#include "server/access/admission.h"
 
 namespace pith::server {
 
@@ -20,8 +22,12 @@ class Call {
   // Fires when the caller cancels or its deadline passes.
   virtual std::stop_token stop_token() const = 0;
 
-  // Keeps `ticket` for as long as the call's own place. Only before NotePrepared().
-  virtual void Hold(Admission::Ticket ticket) = 0;
+  virtual const std::string& request_id() const = 0;
+  virtual const std::string& caller() const = 0;
+
+  // Takes `amount` from `admission` in the caller's name, for as long as the call has its own
+  // place. Only before NotePrepared().
+  virtual absl::Status Reserve(Admission& admission, std::int64_t amount) = 0;
 
   // Says that only the model's work is left. From now on, cancelling frees the call's place at
   // once, although the scheduler lets go only when its current batch ends.

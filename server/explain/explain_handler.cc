@@ -82,13 +82,14 @@ absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request
   const std::int64_t metric_count = std::ssize(problem.metrics);
   PITH_RETURN_IF_ERROR(CheckReplySize(input, std::max(problem.levels(), 1) * metric_count + 1, 1));
   PITH_ASSIGN_OR_RETURN(auto method, MakeMethod(request, problem, model->classifier, settings));
-  const std::int64_t removed_tokens = metric_count * problem.masks_per_metric() *
-                                      RemovedTokens(input, explain::Mask::None(problem.units));
-  PITH_ASSIGN_OR_RETURN(auto session, OpenSession(engine, input, masking, removed_tokens,
-                                                  request.reproducible(), call));
+  const Demand demand{.evaluations = metric_count * problem.budget_per_metric,
+                      .removed_tokens = metric_count * problem.masks_per_metric() *
+                                        RemovedTokens(input, explain::Mask::None(problem.units))};
+  PITH_ASSIGN_OR_RETURN(auto session,
+                        OpenSession(engine, input, masking, demand, request.reproducible(), call));
 
-  const auto job = std::make_shared<const Explaining>(
-      Explaining{std::move(input), std::move(levels), std::move(settings), session});
+  const auto job = std::make_shared<const Explaining>(Explaining{
+      std::move(input), std::move(levels), std::move(settings), session, call.request_id()});
   if (kStreaming) {
     options.on_progress = [job, &call](const SearchResult& result) {
       if (call.WantsUpdate()) call.Update(ForStream(job->Respond(result), false));

@@ -82,6 +82,7 @@ v1::ExplainResponse Explaining::Respond(const explain::SearchResult& result) con
   *response.mutable_usage() = MakeUsage(input, WithWindows(input, session->usage()), charged);
   response.mutable_usage()->set_unspent_evaluations(budget() - charged);
   DescribeRun(input, settings, response);
+  response.set_request_id(request_id);
   AddWarnings(input, settings.replace(), *response.mutable_warnings());
   return response;
 }

@@ -17,6 +17,7 @@ struct Explaining {
   std::vector<explain::Level> levels;  // None for GOAL_SMALLEST.
   v1::Settings settings;
   std::shared_ptr<schedule::Session> session;
+  std::string request_id;
 
   // Of all metrics together.
   std::int64_t budget() const {

@@ -52,32 +52,32 @@ absl::Status ParseAndHandle(const Engine& engine, Handler<Request> handler, cons
 
 class ExplainService final : public RawService {
  public:
-  ExplainService(const Engine& engine, Admission& admission)
-      : engine_(engine), admission_(admission) {}
+  ExplainService(const Engine& engine, const Entrance& entrance)
+      : engine_(engine), entrance_(entrance) {}
 
   grpc::ServerUnaryReactor* Explain(CallbackContext* context, const ByteBuffer* request,
                                     ByteBuffer* reply) override {
-    return StartUnaryCall(*context, *reply, admission_, Dispatch(HandleExplain, request));
+    return StartUnaryCall(*context, *reply, entrance_, Dispatch(HandleExplain, request));
   }
 
   grpc::ServerWriteReactor<ByteBuffer>* ExplainStream(CallbackContext* context,
                                                       const ByteBuffer* request) override {
-    return StartStreamCall(*context, admission_, Dispatch(HandleExplainStream, request));
+    return StartStreamCall(*context, entrance_, Dispatch(HandleExplainStream, request));
   }
 
   grpc::ServerUnaryReactor* Score(CallbackContext* context, const ByteBuffer* request,
                                   ByteBuffer* reply) override {
-    return StartUnaryCall(*context, *reply, admission_, Dispatch(HandleScore, request));
+    return StartUnaryCall(*context, *reply, entrance_, Dispatch(HandleScore, request));
   }
 
   grpc::ServerUnaryReactor* Predict(CallbackContext* context, const ByteBuffer* request,
                                     ByteBuffer* reply) override {
-    return StartUnaryCall(*context, *reply, admission_, Dispatch(HandlePredict, request));
+    return StartUnaryCall(*context, *reply, entrance_, Dispatch(HandlePredict, request));
   }
 
   grpc::ServerUnaryReactor* Tokenize(CallbackContext* context, const ByteBuffer* request,
                                      ByteBuffer* reply) override {
-    return StartUnaryCall(*context, *reply, admission_, Dispatch(HandleTokenize, request));
+    return StartUnaryCall(*context, *reply, entrance_, Dispatch(HandleTokenize, request));
   }
 
  private:
@@ -93,13 +93,13 @@ class ExplainService final : public RawService {
   }
 
   Engine engine_;
-  Admission& admission_;
+  Entrance entrance_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeExplainService(const Engine& engine, Admission& admission) {
-  return std::make_unique<ExplainService>(engine, admission);
+std::unique_ptr<grpc::Service> MakeExplainService(const Engine& engine, const Entrance& entrance) {
+  return std::make_unique<ExplainService>(engine, entrance);
 }
 
 }  // namespace pith::server

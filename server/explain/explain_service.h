@@ -4,13 +4,13 @@
 
 #include <grpcpp/impl/service_type.h>
 
-#include "server/admission.h"
 #include "server/explain/handlers.h"
+#include "server/explain/reactors.h"
 
 namespace pith::server {
 
-// Every method passes `admission` and is then parsed and tokenized on the engine's pool, off gRPC's
-// threads. `admission` and the engine's parts must outlive the gRPC server.
-std::unique_ptr<grpc::Service> MakeExplainService(const Engine& engine, Admission& admission);
+// Every method passes `entrance` and is then parsed and tokenized on the engine's pool, off gRPC's
+// threads. `entrance` and the engine's parts must outlive the gRPC server.
+std::unique_ptr<grpc::Service> MakeExplainService(const Engine& engine, const Entrance& entrance);
 
 }  // namespace pith::server

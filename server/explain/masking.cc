@@ -71,9 +71,7 @@ absl::Status ReservePasses(Admission& admission, std::int64_t passes, Call& call
             ". Lower the budget, the completions or the number of explanations."),
         {{"passes", passes}, {"max_passes", admission.limit()}});
   }
-  PITH_ASSIGN_OR_RETURN(Admission::Ticket ticket, admission.Admit(static_cast<int>(passes)));
-  call.Hold(std::move(ticket));
-  return absl::OkStatus();
+  return call.Reserve(admission, passes);
 }
 
 }  // namespace
@@ -106,7 +104,7 @@ int RemovedTokens(const PreparedInput& input, const explain::Mask& mask) {
 absl::StatusOr<std::shared_ptr<schedule::Session>> OpenSession(const Engine& engine,
                                                                const PreparedInput& input,
                                                                const Masking& masking,
-                                                               std::int64_t removed_tokens,
+                                                               const Demand& demand,
                                                                bool reproducible, Call& call) {
   const model::Classifier& classifier = input.model->classifier;
   PITH_ASSIGN_OR_RETURN(
@@ -115,8 +113,9 @@ absl::StatusOr<std::shared_ptr<schedule::Session>> OpenSession(const Engine& eng
                           FromProto(masking.replace)));
   if (masking.marginalize) {
     PITH_RETURN_IF_ERROR(ReservePasses(engine.language_model_passes,
-                                       removed_tokens * masking.cost_per_mask(), call));
+                                       demand.removed_tokens * masking.cost_per_mask(), call));
   }
+  PITH_RETURN_IF_ERROR(call.Reserve(engine.tokens, (demand.evaluations + 1) * sequence.size()));
   call.NotePrepared();
   return engine.scheduler.Open({.backend = classifier.packed.backend,
                                 .sequence = std::move(sequence),

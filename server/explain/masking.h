@@ -40,12 +40,18 @@ absl::StatusOr<Masking> ReadMasking(const Engine& engine, const MaskingFields& f
 // The tokens of `input` that `mask` removes.
 int RemovedTokens(const PreparedInput& input, const explain::Mask& mask);
 
-// The way to run masks of `input` for `call`. Those masks remove at most `removed_tokens` between
-// them, for which a language model's passes are set aside until the call ends.
+// The most that a call's masks can come to.
+struct Demand {
+  std::int64_t evaluations = 0;
+  std::int64_t removed_tokens = 0;  // Matters only to a language model.
+};
+
+// The way to run masks of `input` for `call`. The tokens and the language model's passes that
+// `demand` could take are set aside until the call ends.
 absl::StatusOr<std::shared_ptr<schedule::Session>> OpenSession(const Engine& engine,
                                                                const PreparedInput& input,
                                                                const Masking& masking,
-                                                               std::int64_t removed_tokens,
+                                                               const Demand& demand,
                                                                bool reproducible, Call& call);
 
 }  // namespace pith::server

@@ -10,6 +10,8 @@
 
 #include <grpcpp/alarm.h>
 
+#include "core/base/error.h"
+#include "server/call_records.h"
 #include "server/grpc_status.h"
 
 namespace pith::server {
@@ -27,25 +29,31 @@ template <typename Reactor>
 class CallReactor : public Reactor, public Call {
  public:
   explicit CallReactor(const grpc::CallbackServerContext& context)
-      : deadline_(context.deadline()) {}
+      : deadline_(context.deadline()), request_id_(RequestIdOf(context)) {}
 
   // gRPC runs no reaction until the method that makes the reactor has returned.
-  Reactor* Start(Admission& admission, const std::function<void(Call&)>& start) {
-    if (absl::StatusOr<Admission::Ticket> ticket = admission.Admit(); ticket.ok()) {
-      tickets_.push_back(*std::move(ticket));
-      start(*this);
-    } else {
-      End(ticket.status());
-    }
+  Reactor* Start(const grpc::CallbackServerContext& context, const Entrance& entrance,
+                 const std::function<void(Call&)>& start) {
+    const absl::Status status = [&]() -> absl::Status {
+      PITH_ASSIGN_OR_RETURN(caller_, entrance.gate.Enter(context, Right::kExplain));
+      return Reserve(entrance.calls, 1);
+    }();
+    status.ok() ? start(*this) : End(status);
     return this;
   }
 
   explain::Clock::time_point arrival() const override { return arrival_; }
   std::stop_token stop_token() const override { return stop_.get_token(); }
 
-  void Hold(Admission::Ticket ticket) override {
+  const std::string& request_id() const override { return request_id_; }
+
+  const std::string& caller() const override { return caller_; }
+
+  absl::Status Reserve(Admission& admission, std::int64_t amount) override {
+    PITH_ASSIGN_OR_RETURN(Admission::Ticket ticket, admission.Admit(caller_, amount));
     const std::lock_guard lock(ticket_mutex_);
     tickets_.push_back(std::move(ticket));
+    return absl::OkStatus();
   }
 
   void NotePrepared() override {
@@ -83,6 +91,8 @@ class CallReactor : public Reactor, public Call {
 
   const explain::Clock::time_point arrival_ = explain::Clock::now();
   const std::chrono::system_clock::time_point deadline_;
+  const std::string request_id_;
+  std::string caller_;
   std::stop_source stop_;
   std::atomic<bool> prepared_ = false;
   std::mutex ticket_mutex_;
@@ -196,15 +206,15 @@ class StreamReactor final : public CallReactor<grpc::ServerWriteReactor<grpc::By
 }  // namespace
 
 grpc::ServerUnaryReactor* StartUnaryCall(grpc::CallbackServerContext& context,
-                                         grpc::ByteBuffer& reply, Admission& admission,
+                                         grpc::ByteBuffer& reply, const Entrance& entrance,
                                          const std::function<void(Call&)>& start) {
-  return (new UnaryReactor(context, reply))->Start(admission, start);
+  return (new UnaryReactor(context, reply))->Start(context, entrance, start);
 }
 
 grpc::ServerWriteReactor<grpc::ByteBuffer>* StartStreamCall(
-    grpc::CallbackServerContext& context, Admission& admission,
+    grpc::CallbackServerContext& context, const Entrance& entrance,
     const std::function<void(Call&)>& start) {
-  return (new StreamReactor(context))->Start(admission, start);
+  return (new StreamReactor(context))->Start(context, entrance, start);
 }
 
 }  // namespace pith::server

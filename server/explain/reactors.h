@@ -7,19 +7,25 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/server_callback.h>
 
-#include "server/admission.h"
+#include "server/access/admission.h"
+#include "server/access/gate.h"
 #include "server/explain/call.h"
 
 namespace pith::server {
 
-// Both refuse the call at once if `admission` is full, and otherwise pass it to `start`, which must
+struct Entrance {
+  const Gate& gate;
+  Admission& calls;
+};
+
+// Both refuse the call at once if `entrance` does, and otherwise pass it to `start`, which must
 // not block. The call holds its place until it ends or is cancelled. The reactors delete
 // themselves.
 grpc::ServerUnaryReactor* StartUnaryCall(grpc::CallbackServerContext& context,
-                                         grpc::ByteBuffer& reply, Admission& admission,
+                                         grpc::ByteBuffer& reply, const Entrance& entrance,
                                          const std::function<void(Call&)>& start);
 grpc::ServerWriteReactor<grpc::ByteBuffer>* StartStreamCall(
-    grpc::CallbackServerContext& context, Admission& admission,
+    grpc::CallbackServerContext& context, const Entrance& entrance,
     const std::function<void(Call&)>& start);
 
 }  // namespace pith::server

@@ -176,20 +176,21 @@ template <typename Job>
 absl::Status RunRound(const Engine& engine, std::string_view method, Job job, Call& call) {
   const int units = job.input.unit_count();
   const std::vector<Mask> masks = job.Masks();
-  std::int64_t removed_tokens = 0;
+  Demand demand{.evaluations = std::ssize(masks) * job.masking.cost_per_mask()};
   if (job.masking.marginalize) {
-    for (const Mask& mask : masks) removed_tokens += RemovedTokens(job.input, mask);
+    for (const Mask& mask : masks) demand.removed_tokens += RemovedTokens(job.input, mask);
   }
-  PITH_ASSIGN_OR_RETURN(const auto session,
-                        OpenSession(engine, job.input, job.masking, removed_tokens,
-                                    job.settings.reproducible(), call));
+  PITH_ASSIGN_OR_RETURN(const auto session, OpenSession(engine, job.input, job.masking, demand,
+                                                        job.settings.reproducible(), call));
   explain::ScoreMasks(*session, units, masks,
                       [job = std::move(job), session, method, &call,
                        &metrics = engine.metrics](const absl::StatusOr<Logits>& logits) {
                         const schedule::Usage usage = WithWindows(job.input, session->usage());
                         metrics.RecordWork(method, usage);
-                        logits.ok() ? call.Reply(job.Respond(*logits, usage))
-                                    : call.Fail(logits.status());
+                        if (!logits.ok()) return call.Fail(logits.status());
+                        auto response = job.Respond(*logits, usage);
+                        response.set_request_id(call.request_id());
+                        call.Reply(response);
                       });
   return absl::OkStatus();
 }

@@ -31,6 +31,7 @@ absl::Status HandleTokenize(const Engine& engine, const v1::TokenizeRequest& req
   v1::Settings settings = MakeSettings(*model);
   settings.set_unit(input.unit);
   DescribeRun(input, settings, response);
+  response.set_request_id(call.request_id());
   call.Reply(response);
   return absl::OkStatus();
 }

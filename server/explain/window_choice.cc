@@ -49,12 +49,15 @@ absl::Status ChooseWindow(const Engine& engine, PreparedInput input, const Windo
                           Call& call, AfterChoice then) {
   const model::Classifier& classifier = input.model->classifier;
   std::vector<schedule::Sequence> sequences;
+  std::int64_t tokens = 0;
   for (int window = 0; window < std::ssize(input.windows); ++window) {
     PITH_ASSIGN_OR_RETURN(
         sequences.emplace_back(),
         model::MakeSequence(classifier.config, *classifier.tokenizer, input.EncodeWindow(window),
                             {}, schedule::Replace::kAttentionMask));
+    tokens += sequences.back().size();
   }
+  PITH_ASSIGN_OR_RETURN(auto ticket, engine.tokens.Admit(call.caller(), tokens));
   const auto session = engine.scheduler.Open({.backend = classifier.packed.backend,
                                               .exclusive = choice.reproducible,
                                               .stop = call.stop_token()});
@@ -65,8 +68,9 @@ absl::Status ChooseWindow(const Engine& engine, PreparedInput input, const Windo
     return then(std::move(input));
   };
   // What follows splits the whole text again, which would hold up the scheduler's thread.
-  auto done = [&pool = engine.preparation, &call,
+  auto done = [&pool = engine.preparation, &call, ticket = std::move(ticket),
                resume = std::move(resume)](absl::StatusOr<explain::Logits> logits) mutable {
+    ticket.reset();  // What follows reserves its own.
     pool.Run([&call, resume = std::move(resume), logits = std::move(logits)]() mutable {
       const absl::Status status = logits.ok() ? resume(*logits) : logits.status();
       if (!status.ok()) call.Fail(status);

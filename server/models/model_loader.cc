@@ -8,6 +8,7 @@
 #include "core/base/log.h"
 #include "core/model/threads.h"
 #include "server/models/record.h"
+#include "server/models/warm_up.h"
 
 namespace pith::server {
 namespace {
@@ -78,8 +79,9 @@ std::string DescribeBackend(const model::LoadedBackend& packed) {
              packed.cpu_kernels.empty() ? "" : Cat(", ", packed.cpu_kernels, " kernels"));
 }
 
-ModelLoader::ModelLoader(model::BackendOptions backend, std::vector<fs::path> roots)
-    : backend_(backend), roots_(std::move(roots)) {}
+ModelLoader::ModelLoader(model::BackendOptions backend, std::vector<fs::path> roots,
+                         schedule::Scheduler* scheduler)
+    : backend_(backend), roots_(std::move(roots)), scheduler_(scheduler) {}
 
 absl::StatusOr<checkpoint::Snapshot> ModelLoader::Fetch(const std::string& source) {
   return checkpoint::Fetch(source, DownloadLog(source));
@@ -114,6 +116,12 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const checkpoint::Snapshot& snapsh
   PITH_ASSIGN_OR_RETURN(served.training, ReadRecord(snapshot.folder));
   PITH_ASSIGN_OR_RETURN(served.classifier,
                         model::LoadClassifier(snapshot.folder, {backend_, head}));
+  if (scheduler_ == nullptr) return served;
+  // A full batch for each lane, but on the CPU, where that would keep callers waiting for little.
+  constexpr int kCpuTokens = 128;
+  const int tokens =
+      backend_.device.gpu ? backend_.streams * backend_.max_batch_tokens : kCpuTokens;
+  PITH_RETURN_IF_ERROR(WarmUp(served.classifier, *scheduler_, tokens));
   return served;
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/checkpoint/source.h"
 #include "core/model/language_model.h"
+#include "core/schedule/scheduler.h"
 #include "server/models/registry.h"
 #include "server/options.h"
 
@@ -24,8 +25,9 @@ std::string DescribeBackend(const model::LoadedBackend& packed);
 // of any download. Thread-safe.
 class ModelLoader {
  public:
-  // Callers may name the models under `roots`.
-  ModelLoader(model::BackendOptions backend, std::vector<std::filesystem::path> roots);
+  // Callers may name the models under `roots`. Classifiers are warmed up on `scheduler`, if any.
+  ModelLoader(model::BackendOptions backend, std::vector<std::filesystem::path> roots,
+              schedule::Scheduler* scheduler = nullptr);
 
   // For a source that the operator gave: any folder, or a Hub id.
   static absl::StatusOr<checkpoint::Snapshot> Fetch(const std::string& source);
@@ -44,6 +46,7 @@ class ModelLoader {
  private:
   model::BackendOptions backend_;
   std::vector<std::filesystem::path> roots_;
+  schedule::Scheduler* scheduler_;
 };
 
 }  // namespace pith::server

@@ -40,6 +40,7 @@ absl::Status ModelManager::Start(const std::vector<ModelSpec>& specs) {
 
 absl::StatusOr<ModelHandle> ModelManager::LoadForCaller(const ModelSpec& spec) {
   PITH_RETURN_IF_ERROR(CheckName("The model's name", spec.name));
+  PITH_RETURN_IF_ERROR(CheckNotFollowed(spec.name));
   return LoadSource(spec, loader_.FetchForCaller(spec.source));
 }
 
@@ -72,10 +73,39 @@ absl::Status ModelManager::Unload(const std::string& name) {
   PITH_RETURN_IF_ERROR(CheckName("The model's name", name));
   const std::lock_guard lock(mutex_);
   PITH_RETURN_IF_ERROR(registry_.Find(name).status());
+  PITH_RETURN_IF_ERROR(CheckNotFollowed(name));
   if (!StoredVersions(name).empty()) PITH_RETURN_IF_ERROR(store_->SetCurrent(name, ""));
+  StopServing(name);
+  return absl::OkStatus();
+}
+
+void ModelManager::StopServing(const std::string& name) {
   registry_.Remove(name);
   Log(Severity::kInfo, Cat("Unloaded ", Quote(name), "."));
+}
+
+bool ModelManager::IsFollowed(const std::string& name) const {
+  return followed_ != nullptr && !operators_names_.contains(name);
+}
+
+absl::Status ModelManager::CheckNotFollowed(const std::string& name) const {
+  if (!IsFollowed(name) || followed_->Versions(name).empty()) return absl::OkStatus();
+  return NameTaken(name, "the trainer that this server follows. Make the change there");
+}
+
+absl::Status ModelManager::LoadFollowed(const std::string& name, const std::string& version) {
+  const std::lock_guard lock(mutex_);
+  PITH_ASSIGN_OR_RETURN(const std::filesystem::path folder, followed_->Folder(name, version));
+  absl::StatusOr<ServedModel> model = loader_.Load({folder, version});
+  if (!model.ok()) return WithContext(model.status(), CannotLoad(name));
+  Serve(name, *std::move(model));
   return absl::OkStatus();
+}
+
+void ModelManager::UnloadFollowed(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const absl::StatusOr<ModelHandle> served = registry_.Find(name);
+  if (served.ok() && (*served)->source.empty()) StopServing(name);
 }
 
 absl::Status ModelManager::Delete(const std::string& name,

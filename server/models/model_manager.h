@@ -29,9 +29,10 @@ class ModelManager {
     std::filesystem::path folder;
   };
 
-  // `store` is null on a server without a state directory.
-  ModelManager(Registry& registry, const ModelLoader& loader, const ModelStore* store)
-      : registry_(registry), loader_(loader), store_(store) {}
+  // `store` is null on a server without a state directory, and `followed` on one that follows none.
+  ModelManager(Registry& registry, const ModelLoader& loader, const ModelStore* store,
+               const ModelStore* followed)
+      : registry_(registry), loader_(loader), store_(store), followed_(followed) {}
 
   // Serves the operator's models, and the trained ones that were served when the server stopped. A
   // trained one that fails to load is logged and left out.
@@ -43,6 +44,12 @@ class ModelManager {
   absl::Status Unload(const std::string& name);
   // Deletes every version, after unloading it, if `version` is unset.
   absl::Status Delete(const std::string& name, const std::optional<std::string>& version);
+
+  // Whether the followed store decides what is served as `name`. Callers cannot change that.
+  bool IsFollowed(const std::string& name) const;
+  absl::Status LoadFollowed(const std::string& name, const std::string& version);
+  // Does nothing if no followed version is being served.
+  void UnloadFollowed(const std::string& name);
 
   // Fails if `name` is invalid or belongs to a model that was not trained here.
   absl::Status CheckOutputName(const std::string& name) const;
@@ -66,11 +73,14 @@ class ModelManager {
   absl::StatusOr<ModelHandle> LoadSource(const ModelSpec& spec,
                                          const absl::StatusOr<checkpoint::Snapshot>& snapshot);
   absl::Status CheckNotTrained(const std::string& name) const;
+  absl::Status CheckNotFollowed(const std::string& name) const;
+  void StopServing(const std::string& name);
   ModelHandle Serve(const std::string& name, ServedModel model);
 
   Registry& registry_;
   const ModelLoader& loader_;
   const ModelStore* store_;
+  const ModelStore* followed_;
   std::set<std::string> operators_names_;  // They come back at every start, even if unloaded.
   std::mutex mutex_;                       // Held for a whole change, except a download.
 };

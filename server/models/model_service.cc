@@ -59,11 +59,11 @@ absl::Status SendFolder(const ModelManager::Stored& stored, DownloadWriter& writ
 
 class ModelService final : public v1::ModelService::Service {
  public:
-  explicit ModelService(ModelManager& models) : models_(models) {}
+  ModelService(const Gate& gate, ModelManager& models) : calls_(gate), models_(models) {}
 
-  grpc::Status ListModels(Context* /*context*/, const v1::ListModelsRequest* request,
+  grpc::Status ListModels(Context* context, const v1::ListModelsRequest* request,
                           v1::ListModelsResponse* response) override {
-    return Answer([&]() -> absl::Status {
+    return calls_.Answer(context, Right::kEither, [&]() -> absl::Status {
       constexpr std::string_view kList = "models";
       PITH_ASSIGN_OR_RETURN(const Page page,
                             ReadPage(kList, request->page_size(), request->page_token()));
@@ -84,18 +84,18 @@ class ModelService final : public v1::ModelService::Service {
     });
   }
 
-  grpc::Status GetModel(Context* /*context*/, const v1::GetModelRequest* request,
+  grpc::Status GetModel(Context* context, const v1::GetModelRequest* request,
                         v1::GetModelResponse* response) override {
-    return Answer([&]() -> absl::Status {
+    return calls_.Answer(context, Right::kEither, [&]() -> absl::Status {
       PITH_ASSIGN_OR_RETURN(const ModelHandle model, models_.registry().Find(request->name()));
       *response->mutable_model() = Describe(*model);
       return absl::OkStatus();
     });
   }
 
-  grpc::Status LoadModel(Context* /*context*/, const v1::LoadModelRequest* request,
+  grpc::Status LoadModel(Context* context, const v1::LoadModelRequest* request,
                          v1::LoadModelResponse* response) override {
-    return Answer(changes_, [&]() -> absl::Status {
+    return calls_.Answer(context, changes_, [&]() -> absl::Status {
       PITH_RETURN_IF_ERROR(CheckEnum("head", request->head()));
       ModelSpec spec{.name = request->name(), .source = request->source()};
       if (request->head() != v1::HEAD_UNSPECIFIED) spec.head = FromProto(request->head());
@@ -111,23 +111,23 @@ class ModelService final : public v1::ModelService::Service {
     });
   }
 
-  grpc::Status UnloadModel(Context* /*context*/, const v1::UnloadModelRequest* request,
+  grpc::Status UnloadModel(Context* context, const v1::UnloadModelRequest* request,
                            v1::UnloadModelResponse* /*response*/) override {
-    return Answer(changes_, [&] { return models_.Unload(request->name()); });
+    return calls_.Answer(context, changes_, [&] { return models_.Unload(request->name()); });
   }
 
-  grpc::Status DownloadModel(Context* /*context*/, const v1::DownloadModelRequest* request,
+  grpc::Status DownloadModel(Context* context, const v1::DownloadModelRequest* request,
                              DownloadWriter* writer) override {
-    return Answer(downloads_, [&]() -> absl::Status {
+    return calls_.Answer(context, downloads_, [&]() -> absl::Status {
       PITH_ASSIGN_OR_RETURN(const auto stored,
                             models_.FindStored(request->name(), request->version()));
       return SendFolder(stored, *writer);
     });
   }
 
-  grpc::Status DeleteModel(Context* /*context*/, const v1::DeleteModelRequest* request,
+  grpc::Status DeleteModel(Context* context, const v1::DeleteModelRequest* request,
                            v1::DeleteModelResponse* /*response*/) override {
-    return Answer(changes_, [&] {
+    return calls_.Answer(context, changes_, [&] {
       if (request->all_versions()) return models_.Delete(request->name(), std::nullopt);
       if (!request->version().empty()) return models_.Delete(request->name(), request->version());
       return InvalidArgument(
@@ -164,16 +164,17 @@ class ModelService final : public v1::ModelService::Service {
     return model;
   }
 
+  BlockingCalls calls_;
   ModelManager& models_;
   // Apart, so that stalled downloads cannot keep a model from being replaced.
-  Admission changes_{kMaxSlowCalls};
-  Admission downloads_{kMaxSlowCalls};
+  Admission changes_{{.limit = kMaxSlowCalls}};
+  Admission downloads_{{.limit = kMaxSlowCalls}};
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeModelService(ModelManager& models) {
-  return std::make_unique<ModelService>(models);
+std::unique_ptr<grpc::Service> MakeModelService(const Gate& gate, ModelManager& models) {
+  return std::make_unique<ModelService>(gate, models);
 }
 
 }  // namespace pith::server

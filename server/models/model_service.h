@@ -4,11 +4,12 @@
 
 #include <grpcpp/impl/service_type.h>
 
+#include "server/access/gate.h"
 #include "server/models/model_manager.h"
 
 namespace pith::server {
 
-// `models` must outlive the gRPC server.
-std::unique_ptr<grpc::Service> MakeModelService(ModelManager& models);
+// Both must outlive the gRPC server.
+std::unique_ptr<grpc::Service> MakeModelService(const Gate& gate, ModelManager& models);
 
 }  // namespace pith::server

@@ -20,7 +20,7 @@ namespace pith::server {
 struct ServedModel {
   std::string name;
   std::string version;
-  std::string source;  // Empty if this server trained it.
+  std::string source;  // Empty if this server, or the one that it follows, trained it.
   std::filesystem::path folder;
   std::optional<v1::TrainingRecord> training;
   model::Classifier classifier;

@@ -33,15 +33,21 @@ std::string ReadLine(const fs::path& path) {
 
 }  // namespace
 
-ModelStore::ModelStore(fs::path root) : root_(std::move(root)) {
+void ModelStore::ClearLeftovers() const {
   Discard(root_ / kTrash);
   Discard(Draft());
 }
 
 fs::path ModelStore::Draft() const { return root_ / kDraft; }
 
-std::vector<std::string> ModelStore::Names() const {
+std::vector<std::string> ModelStore::NamesEverUsed() const {
   std::vector<std::string> names = ListFolder(root_);
+  std::erase_if(names, [](const std::string& name) { return !CheckName("The name", name).ok(); });
+  return names;
+}
+
+std::vector<std::string> ModelStore::Names() const {
+  std::vector<std::string> names = NamesEverUsed();
   std::erase_if(names, [&](const std::string& name) { return Versions(name).empty(); });
   return names;
 }
@@ -68,6 +74,12 @@ std::optional<std::string> ModelStore::Current(std::string_view name) const {
   if (Versions(name).empty()) return std::nullopt;
   std::string version = ReadLine(root_ / name / kCurrentFile);
   return version.empty() ? std::nullopt : std::optional(std::move(version));
+}
+
+bool ModelStore::IsUnloaded(std::string_view name) const {
+  if (!CheckName("The name", name).ok()) return false;
+  const absl::StatusOr<std::vector<std::string>> files = ReadFolder(root_ / name);
+  return files.ok() && std::ranges::count(*files, kCurrentFile) == 0;
 }
 
 absl::Status ModelStore::SetCurrent(std::string_view name, std::string_view version) const {

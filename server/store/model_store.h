@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -17,11 +18,15 @@ namespace pith::server {
 // Changes must not overlap each other; reading may overlap anything.
 class ModelStore {
  public:
-  // Also clears away what an interrupted deletion or draft left.
-  explicit ModelStore(std::filesystem::path root);
+  explicit ModelStore(std::filesystem::path root) : root_(std::move(root)) {}
+
+  // Of an interrupted deletion or draft. Only for the one server that changes the store.
+  void ClearLeftovers() const;
 
   // Those that have a version, in order.
   std::vector<std::string> Names() const;
+  // Also those whose versions have all been deleted.
+  std::vector<std::string> NamesEverUsed() const;
   // Oldest first.
   std::vector<std::string> Versions(std::string_view name) const;
   // NOT_FOUND, with the versions that there are, if it is not stored.
@@ -30,6 +35,8 @@ class ModelStore {
 
   // The version to serve after a restart; unset if the model was unloaded.
   std::optional<std::string> Current(std::string_view name) const;
+  // Whether it surely was, as opposed to being unreadable.
+  bool IsUnloaded(std::string_view name) const;
   // An empty `version` unloads it.
   absl::Status SetCurrent(std::string_view name, std::string_view version) const;
 

@@ -25,8 +25,10 @@ absl::StatusOr<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::
     if (error) return Unwritable(root / name, error);
   }
   PITH_RETURN_IF_ERROR(SyncFolder(root));
+  const ModelStore models(root / "models");
+  models.ClearLeftovers();
   return std::make_unique<StateDir>(
-      StateDir{std::move(lock), std::move(jobs), ModelStore(root / "models"), root / "jobs"});
+      StateDir{std::move(lock), std::move(jobs), models, root / "jobs"});
 }
 
 }  // namespace pith::server

@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/model/device_failure.h"
 #include "server/limits.h"
 #include "server/times.h"
 
@@ -199,6 +200,8 @@ void JobQueue::Work(const std::stop_token& stop) {
 
     const absl::Status status = RunCatching(worker_, job, run);
     if (absl::IsCancelled(status) && !run.cancel.stop_requested()) return;
+    // The server is about to exit. Its successor goes on from the last checkpoint.
+    if (ReasonOf(status) == model::kDeviceFailed) return;
     const std::lock_guard change(change_mutex_);
     End(std::move(job), status);
   }

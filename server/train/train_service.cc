@@ -62,92 +62,99 @@ absl::StatusOr<v1::UploadDatasetRequest> ReadUpload(UploadReader& reader, v1::Da
 
 class TrainService final : public v1::TrainService::Service {
  public:
-  TrainService(const StateDir* state, JobQueue* queue, const ModelManager& models)
-      : state_(state), queue_(queue), models_(models) {}
+  TrainService(const Gate& gate, const StateDir* state, JobQueue* queue, const ModelManager& models)
+      : calls_(gate), state_(state), queue_(queue), models_(models) {}
 
-  grpc::Status Train(Context* /*context*/, const v1::TrainRequest* request,
+  grpc::Status Train(Context* context, const v1::TrainRequest* request,
                      v1::TrainResponse* response) override {
-    return Answer(submissions_, WithState([&] {
-                    return Put(SubmitJob(*request, *state_, models_, *queue_), *response);
-                  }));
+    return calls_.Answer(context, submissions_, WithState([&] {
+                           return Put(SubmitJob(*request, *state_, models_, *queue_), *response);
+                         }));
   }
 
-  grpc::Status GetJob(Context* /*context*/, const v1::GetJobRequest* request,
+  grpc::Status GetJob(Context* context, const v1::GetJobRequest* request,
                       v1::GetJobResponse* response) override {
-    return Answer(WithState([&] { return Put(queue_->Get(request->id()), *response); }));
+    return calls_.Answer(context, Right::kManage,
+                         WithState([&] { return Put(queue_->Get(request->id()), *response); }));
   }
 
-  grpc::Status ListJobs(Context* /*context*/, const v1::ListJobsRequest* request,
+  grpc::Status ListJobs(Context* context, const v1::ListJobsRequest* request,
                         v1::ListJobsResponse* response) override {
-    return Answer(WithState([&]() -> absl::Status {
-      PITH_ASSIGN_OR_RETURN(const Page page,
-                            ReadPage("jobs", request->page_size(), request->page_token()));
-      PITH_ASSIGN_OR_RETURN(auto listing, state_->jobs->ListJobs(page));
-      for (v1::Job& job : listing.items) queue_->Refresh(*response->add_jobs() = std::move(job));
-      response->set_next_page_token(MakePageToken("jobs", listing.last_key));
-      return absl::OkStatus();
-    }));
+    return calls_.Answer(context, Right::kManage, WithState([&]() -> absl::Status {
+                           PITH_ASSIGN_OR_RETURN(
+                               const Page page,
+                               ReadPage("jobs", request->page_size(), request->page_token()));
+                           PITH_ASSIGN_OR_RETURN(auto listing, state_->jobs->ListJobs(page));
+                           for (v1::Job& job : listing.items)
+                             queue_->Refresh(*response->add_jobs() = std::move(job));
+                           response->set_next_page_token(MakePageToken("jobs", listing.last_key));
+                           return absl::OkStatus();
+                         }));
   }
 
   grpc::Status WatchJob(Context* context, const v1::WatchJobRequest* request,
                         grpc::ServerWriter<v1::WatchJobResponse>* writer) override {
-    return Answer(watchers_, WithState([&] {
-                    std::string sent;
-                    return Follow(*context, request->id(), [&](const v1::Job& job) {
-                      if (std::string now = job.SerializeAsString(); now != sent) {
-                        v1::WatchJobResponse update;
-                        *update.mutable_job() = job;
-                        writer->Write(update);
-                        sent = std::move(now);
-                      }
-                    });
-                  }));
+    return calls_.Answer(context, watchers_, WithState([&] {
+                           std::string sent;
+                           return Follow(*context, request->id(), [&](const v1::Job& job) {
+                             if (std::string now = job.SerializeAsString(); now != sent) {
+                               v1::WatchJobResponse update;
+                               *update.mutable_job() = job;
+                               writer->Write(update);
+                               sent = std::move(now);
+                             }
+                           });
+                         }));
   }
 
   grpc::Status CancelJob(Context* context, const v1::CancelJobRequest* request,
                          v1::CancelJobResponse* response) override {
-    return Answer(cancellers_, WithState([&] {
-                    PITH_RETURN_IF_ERROR(queue_->Cancel(request->id()));
-                    return Follow(*context, request->id(),
-                                  [&](const v1::Job& job) { *response->mutable_job() = job; });
-                  }));
+    return calls_.Answer(context, cancellers_, WithState([&] {
+                           PITH_RETURN_IF_ERROR(queue_->Cancel(request->id()));
+                           return Follow(*context, request->id(), [&](const v1::Job& job) {
+                             *response->mutable_job() = job;
+                           });
+                         }));
   }
 
-  grpc::Status DeleteJob(Context* /*context*/, const v1::DeleteJobRequest* request,
+  grpc::Status DeleteJob(Context* context, const v1::DeleteJobRequest* request,
                          v1::DeleteJobResponse* /*response*/) override {
-    return Answer(WithState([&] { return queue_->Delete(request->id()); }));
+    return calls_.Answer(context, Right::kManage,
+                         WithState([&] { return queue_->Delete(request->id()); }));
   }
 
-  grpc::Status UploadDataset(Context* /*context*/, UploadReader* reader,
+  grpc::Status UploadDataset(Context* context, UploadReader* reader,
                              v1::UploadDatasetResponse* response) override {
-    return Answer(uploads_, WithState([&]() -> absl::Status {
-                    v1::Dataset dataset;
-                    PITH_ASSIGN_OR_RETURN(const v1::UploadDatasetRequest examples,
-                                          ReadUpload(*reader, dataset));
-                    PITH_ASSIGN_OR_RETURN(const std::string digest, Digest(examples));
-                    dataset.set_id("data-" + digest.substr(0, 32));
-                    *dataset.mutable_create_time() = Now();
-                    PITH_ASSIGN_OR_RETURN(*response->mutable_dataset(),
-                                          state_->jobs->AddDataset(dataset, examples));
-                    return absl::OkStatus();
-                  }));
+    return calls_.Answer(context, uploads_, WithState([&]() -> absl::Status {
+                           v1::Dataset dataset;
+                           PITH_ASSIGN_OR_RETURN(const v1::UploadDatasetRequest examples,
+                                                 ReadUpload(*reader, dataset));
+                           PITH_ASSIGN_OR_RETURN(const std::string digest, Digest(examples));
+                           dataset.set_id("data-" + digest.substr(0, 32));
+                           *dataset.mutable_create_time() = Now();
+                           PITH_ASSIGN_OR_RETURN(*response->mutable_dataset(),
+                                                 state_->jobs->AddDataset(dataset, examples));
+                           return absl::OkStatus();
+                         }));
   }
 
-  grpc::Status ListDatasets(Context* /*context*/, const v1::ListDatasetsRequest* request,
+  grpc::Status ListDatasets(Context* context, const v1::ListDatasetsRequest* request,
                             v1::ListDatasetsResponse* response) override {
-    return Answer(WithState([&]() -> absl::Status {
-      PITH_ASSIGN_OR_RETURN(const Page page,
-                            ReadPage("datasets", request->page_size(), request->page_token()));
-      PITH_ASSIGN_OR_RETURN(const auto listing, state_->jobs->ListDatasets(page));
-      response->mutable_datasets()->Assign(listing.items.begin(), listing.items.end());
-      response->set_next_page_token(MakePageToken("datasets", listing.last_key));
-      return absl::OkStatus();
-    }));
+    return calls_.Answer(
+        context, Right::kManage, WithState([&]() -> absl::Status {
+          PITH_ASSIGN_OR_RETURN(const Page page,
+                                ReadPage("datasets", request->page_size(), request->page_token()));
+          PITH_ASSIGN_OR_RETURN(const auto listing, state_->jobs->ListDatasets(page));
+          response->mutable_datasets()->Assign(listing.items.begin(), listing.items.end());
+          response->set_next_page_token(MakePageToken("datasets", listing.last_key));
+          return absl::OkStatus();
+        }));
   }
 
-  grpc::Status DeleteDataset(Context* /*context*/, const v1::DeleteDatasetRequest* request,
+  grpc::Status DeleteDataset(Context* context, const v1::DeleteDatasetRequest* request,
                              v1::DeleteDatasetResponse* /*response*/) override {
-    return Answer(WithState([&] { return state_->jobs->DeleteDataset(request->id()); }));
+    return calls_.Answer(context, Right::kManage,
+                         WithState([&] { return state_->jobs->DeleteDataset(request->id()); }));
   }
 
  private:
@@ -176,21 +183,22 @@ class TrainService final : public v1::TrainService::Service {
     return absl::CancelledError("The call was cancelled.");
   }
 
+  BlockingCalls calls_;
   const StateDir* state_;
   JobQueue* queue_;
   const ModelManager& models_;
   // Apart, so that stalled streams cannot keep a job from being started or cancelled.
-  Admission submissions_{kMaxSlowCalls};
-  Admission uploads_{kMaxSlowCalls};
-  Admission watchers_{kMaxWatchers};
-  Admission cancellers_{kMaxWatchers};
+  Admission submissions_{{.limit = kMaxSlowCalls}};
+  Admission uploads_{{.limit = kMaxSlowCalls}};
+  Admission watchers_{{.limit = kMaxWatchers}};
+  Admission cancellers_{{.limit = kMaxWatchers}};
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeTrainService(const StateDir* state, JobQueue* queue,
-                                                const ModelManager& models) {
-  return std::make_unique<TrainService>(state, queue, models);
+std::unique_ptr<grpc::Service> MakeTrainService(const Gate& gate, const StateDir* state,
+                                                JobQueue* queue, const ModelManager& models) {
+  return std::make_unique<TrainService>(gate, state, queue, models);
 }
 
 }  // namespace pith::server
