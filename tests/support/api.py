@@ -1,7 +1,8 @@
-"""Python stubs of the API, generated from proto/pith/v1 on import."""
+"""The Python client with the API's messages and gRPC stubs, generated from proto/ on import."""
 
 import hashlib
 import importlib
+import shutil
 import sys
 import tempfile
 from importlib import metadata, resources
@@ -14,10 +15,11 @@ from tests.support.paths import BUILD, ROOT
 
 def _generate():
     """Returns the stubs' folder, named after its inputs so that a stale one is never used."""
-    protos = sorted((ROOT / "proto" / "pith" / "v1").glob("*.proto"))
+    protos = sorted(ROOT.glob("proto/pith/*/*.proto"))
+    package = sorted(ROOT.glob("client/python/pith/*.py"))
     digest = hashlib.sha256(metadata.version("grpcio-tools").encode())
-    for proto in protos:
-        digest.update(proto.name.encode() + proto.read_bytes())
+    for path in protos + package:
+        digest.update(path.name.encode() + path.read_bytes())
     folder = BUILD / "python" / digest.hexdigest()[:16]
     if folder.exists():
         return folder
@@ -34,6 +36,8 @@ def _generate():
         ]
         if protoc.main(["protoc", *arguments, *map(str, protos)]) != 0:
             raise ImportError("protoc could not compile proto/pith/v1; see its messages above")
+        for path in package:
+            shutil.copy(path, stubs / "pith")
         try:
             stubs.rename(folder)
         except OSError:
@@ -45,6 +49,7 @@ def _generate():
 
 sys.path.insert(0, str(_generate()))
 
+pith = importlib.import_module("pith")
 common_pb2 = importlib.import_module("pith.v1.common_pb2")
 explain_pb2 = importlib.import_module("pith.v1.explain_pb2")
 explain_pb2_grpc = importlib.import_module("pith.v1.explain_pb2_grpc")

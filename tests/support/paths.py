@@ -9,6 +9,10 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PITH_BUILD_DIR", ROOT / "build"))
 DATA = Path(os.environ.get("PITH_DATA_DIR", ROOT.parent / "shared" / "data"))
+CACHE = Path(
+    os.environ.get("PITH_CACHE_DIR")
+    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pith")
+)
 
 
 def read_examples(pattern):

@@ -36,12 +36,19 @@ def server_command(models, *flags):
     return [str(part) for part in command]
 
 
-def failed_start(models, *flags):
+def failed_start(models, *flags, **options):
     """Runs a server that should not start, and returns the finished process."""
     command = server_command(models, *flags)
-    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
     assert result.returncode in (1, 2), result
     assert result.stdout == ""
+    return result
+
+
+def run_pith(*arguments, code=0, **options):
+    command = [BUILD / "bin" / "pith", *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+    assert result.returncode == code, result.stderr
     return result
 
 
@@ -91,6 +98,8 @@ class Server:
         assert ready, self.log()
         addresses = dict(part.split("=") for part in ready[1:])
         self.address, self.metrics_address = addresses["grpc"], addresses["metrics"]
+        self.health_address = addresses.get("health")
+        self.exit_codes = (0, -9)
         options = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
         self.channel = grpc.insecure_channel(self.address, options)
         self.stub = explain_pb2_grpc.ExplainServiceStub(self.channel)
@@ -110,11 +119,15 @@ class Server:
         log = self.log()
         self._log.close()
         self.process.stdout.close()
-        assert code in (0, -9), log
+        assert code in self.exit_codes, log
 
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def pith(self, *arguments, code=0, **options):
+        """Runs the command against this server."""
+        return run_pith(*arguments, "--server", self.address, code=code, **options)
 
     def log(self):
         self._log.seek(0)

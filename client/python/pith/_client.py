@@ -1,0 +1,152 @@
+"""The blocking client, and its twin for asyncio."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Self, TypeVar, Unpack, cast
+
+import grpc
+import grpc.aio
+from google.protobuf.message import Message
+
+from pith._channel import Connection, Tls
+from pith._errors import PithError
+from pith._explained import Explained
+from pith._requests import ExplainOptions, InputOptions, MaskOptions, make
+from pith.v1 import explain_pb2 as explain
+from pith.v1 import model_pb2 as model
+from pith.v1 import train_pb2 as train
+
+Response = TypeVar("Response", bound=Message)
+Trailers = Sequence[tuple[str, str | bytes]]
+
+_PATHS = {
+    method.input_type.full_name: f"/{service.full_name}/{method.name}"
+    for module in (explain, model, train)
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+    if not (method.client_streaming or method.server_streaming)
+}
+
+
+def _encode(request: Message) -> tuple[str, bytes]:
+    """The method's path, and what to send it."""
+    if request.DESCRIPTOR.full_name not in _PATHS:
+        raise TypeError(f"{type(request).__name__} is not the request of a call without streams.")
+    if isinstance(request, train.TrainRequest) and not request.request_id:
+        # So that a retry cannot start a second job.
+        named = train.TrainRequest(request_id=uuid.uuid4().hex)
+        named.MergeFrom(request)
+        request = named
+    return _PATHS[request.DESCRIPTOR.full_name], request.SerializeToString()
+
+
+class Client:
+    """A connection to a server or its replicas. Share one between threads.
+
+    `address` is HOST:PORT, where every address of HOST is a replica, or IPv4 addresses with ports
+    between commas. It and `key` default to PITH_SERVER and PITH_KEY. `timeout` is in seconds a
+    call, and includes up to four `retries` of a server that is unreachable or busy. A failed call
+    raises PithError.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        key: str | None = None,
+        tls: Tls | None = None,
+        timeout: float | None = 600,
+        retries: int = 4,
+    ) -> None:
+        self._to = to = Connection(address, key, tls, retries)
+        self._timeout = timeout
+        self._channel = (
+            grpc.secure_channel(to.target, to.credentials, to.options)
+            if to.credentials
+            else grpc.insecure_channel(to.target, to.options)
+        )
+
+    def explain(self, text: str, **options: Unpack[ExplainOptions]) -> Explained:
+        request = make(explain.ExplainRequest, text, options)
+        return Explained(request.input, self.call(request, explain.ExplainResponse))
+
+    def score(
+        self, text: str, explanations: Sequence[explain.Candidate], **options: Unpack[MaskOptions]
+    ) -> explain.ScoreResponse:
+        request = make(explain.ScoreRequest, text, {"explanations": explanations, **options})
+        return self.call(request, explain.ScoreResponse)
+
+    def predict(self, text: str, **options: Unpack[InputOptions]) -> explain.PredictResponse:
+        return self.call(make(explain.PredictRequest, text, options), explain.PredictResponse)
+
+    def call(self, request: Message, response: type[Response]) -> Response:
+        """Any method without streams, which is known by its request."""
+        path, data = _encode(request)
+        method: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(path)
+        try:
+            return response.FromString(method(data, self._timeout, self._to.metadata))
+        except grpc.RpcError as error:
+            trailers = cast(Trailers, error.trailing_metadata() or ())
+            raise PithError(error.code(), error.details() or "", trailers) from None
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class AsyncClient:
+    """Client for asyncio. Make it inside the event loop. Cancelling a task cancels its call."""
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        key: str | None = None,
+        tls: Tls | None = None,
+        timeout: float | None = 600,
+        retries: int = 4,
+    ) -> None:
+        self._to = to = Connection(address, key, tls, retries)
+        self._timeout = timeout
+        self._channel = (
+            grpc.aio.secure_channel(to.target, to.credentials, to.options)
+            if to.credentials
+            else grpc.aio.insecure_channel(to.target, to.options)
+        )
+
+    async def explain(self, text: str, **options: Unpack[ExplainOptions]) -> Explained:
+        request = make(explain.ExplainRequest, text, options)
+        return Explained(request.input, await self.call(request, explain.ExplainResponse))
+
+    async def score(
+        self, text: str, explanations: Sequence[explain.Candidate], **options: Unpack[MaskOptions]
+    ) -> explain.ScoreResponse:
+        request = make(explain.ScoreRequest, text, {"explanations": explanations, **options})
+        return await self.call(request, explain.ScoreResponse)
+
+    async def predict(self, text: str, **options: Unpack[InputOptions]) -> explain.PredictResponse:
+        return await self.call(make(explain.PredictRequest, text, options), explain.PredictResponse)
+
+    async def call(self, request: Message, response: type[Response]) -> Response:
+        path, data = _encode(request)
+        method: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(path)
+        try:
+            reply = await method(data, timeout=self._timeout, metadata=self._to.metadata)
+        except grpc.aio.AioRpcError as error:
+            trailers = cast(Trailers, error.trailing_metadata() or ())
+            raise PithError(error.code(), error.details() or "", trailers) from None
+        return response.FromString(reply)
+
+    async def close(self) -> None:
+        await self._channel.close(None)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

@@ -1,0 +1,73 @@
+"""Turns keyword arguments into the API's requests."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict, TypeVar
+
+from google.protobuf.message import Message
+
+from pith.v1 import common_pb2
+
+Request = TypeVar("Request", bound=Message)
+
+
+class InputOptions(TypedDict, total=False):
+    """Each option is the API's field of that name. An enum's value goes without its prefix."""
+
+    model: str
+    model_version: str
+    text_pair: str
+    overflow: Literal["refuse", "truncate", "windows"]
+    max_tokens: int
+    windows: Mapping[str, float]
+    protected_segments: Sequence[int]
+    protected_spans: Sequence[common_pb2.Span]
+
+
+class MaskOptions(InputOptions, total=False):
+    metrics: Sequence[Literal["sufficiency", "comprehensiveness"]]
+    unit: Literal["token", "word", "sentence"]
+    replace: Literal["attention_mask", "mask_token", "slice_out", "zero_vector", "marginalize"]
+    marginalize: Mapping[str, Any]
+    target_label: str
+    threshold: float
+    seed: int
+    reproducible: bool
+
+
+class ExplainOptions(MaskOptions, total=False):
+    method: str  # Such as "guided_search" or "lime".
+    fractions: Sequence[float]
+    counts: Sequence[int]
+    goal: Literal["levels", "smallest"]
+    tolerance: float
+    budget_per_metric: int
+    time_limit: datetime.timedelta
+    early_stopping: Mapping[str, float]
+    trace: bool
+    parallel_local_search: Mapping[str, int]
+    integrated_gradients: Mapping[str, int]
+    anchors: Mapping[str, float]
+
+
+def make(kind: type[Request], text: str, options: Mapping[str, Any]) -> Request:
+    given = {"text": text, **options}
+    of_input = {
+        name: given.pop(name) for name in common_pb2.Input.DESCRIPTOR.fields_by_name.keys() & given
+    }
+    return _build(kind, given | {"input": _build(common_pb2.Input, of_input)})
+
+
+def _build(kind: type[Request], values: Mapping[str, Any]) -> Request:
+    fields = dict(values)
+    for name, value in values.items():
+        if name not in kind.DESCRIPTOR.fields_by_name:
+            raise TypeError(f"{kind.__name__} has no option {name!r}.")
+        if (enum := kind.DESCRIPTOR.fields_by_name[name].enum_type) is None:
+            continue
+        numbers = {v.name.partition("_")[2].lower(): v.number for v in enum.values if v.number}
+        words = [value] if isinstance(value, str) else list(value)
+        if unknown := [word for word in words if word not in numbers]:
+            raise ValueError(f"{name} cannot be {unknown[0]!r}. Choose from {', '.join(numbers)}.")
+        fields[name] = numbers[value] if isinstance(value, str) else [numbers[w] for w in words]
+    return kind(**fields)
