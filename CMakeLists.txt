@@ -1,10 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 project(Pith VERSION 0.1.0 LANGUAGES C CXX)
 
-option(PITH_BUILD_SERVER "Build the engine and pith-server, which need LibTorch" ON)
+option(PITH_BUILD_SERVER "Build the engine and pith-server, which need LibTorch"
+       ${PROJECT_IS_TOP_LEVEL})
+option(PITH_BUILD_COMMAND "Build the pith command" ${PROJECT_IS_TOP_LEVEL})
 option(PITH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PITH_UNITY "Compile files in groups, which parse their slow headers once" ON)
 option(PITH_WERROR "Treat warnings as errors" OFF)
+set(PITH_SANITIZER "" CACHE STRING "For scripts/sanitize: thread, or address,undefined")
 
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
@@ -20,4 +23,7 @@ endif()
 if(PITH_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
 endif()

@@ -1,11 +1,19 @@
 pith_library(pith_client
   SOURCES address.cc client.cc client_impl.cc download_folder.cc errors.cc model_calls.cc
-          train_calls.cc transport.cc utf8.cc
+          replicas.cc train_calls.cc transport.cc utf8.cc
   PUBLIC pith_proto absl::any_invocable absl::function_ref absl::status absl::statusor absl::time
   PRIVATE absl::cleanup absl::cord absl::strings Threads::Threads)
 target_include_directories(pith_client PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_features(pith_client PUBLIC cxx_std_20)
+set_target_properties(pith_client PROPERTIES EXPORT_NAME client POSITION_INDEPENDENT_CODE ON)
+add_library(Pith::client ALIAS pith_client)
 
-add_subdirectory(cli)
-add_subdirectory(evaluate)
-add_subdirectory(html)
+if(PITH_BUILD_COMMAND)
+  add_subdirectory(cli)
+  add_subdirectory(evaluate)
+  add_subdirectory(html)
+  # Built here so that it is linted. Users build it as a project of its own.
+  pith_executable(example SOURCES example/explain.cc PRIVATE pith_client)
+  set_target_properties(example PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -2,8 +2,10 @@
 
 #include <utility>
 
-#include "client/address.h"
+#include <google/protobuf/wrappers.pb.h>
+
 #include "client/client_impl.h"
+#include "client/errors.h"
 
 namespace pith {
 namespace {
@@ -22,10 +24,9 @@ constexpr char kTokenize[] = "/pith.v1.ExplainService/Tokenize";
 }  // namespace
 
 absl::StatusOr<Client> Client::Create(const ClientOptions& options) {
-  if (absl::Status status = client_internal::CheckAddress(options.address); !status.ok()) {
-    return status;
-  }
-  return Client(std::make_unique<Impl>(options));
+  absl::StatusOr<client_internal::Replicas> replicas = client_internal::Replicas::Create(options);
+  if (!replicas.ok()) return replicas.status();
+  return Client(std::make_unique<Impl>(options, *std::move(replicas)));
 }
 
 Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -35,6 +36,16 @@ Client& Client::operator=(Client&&) noexcept = default;
 // The callbacks that run meanwhile may still start calls through `impl_`.
 Client::~Client() {
   if (impl_) impl_->Close();
+}
+
+absl::Status Client::CheckHealth(const CallOptions& options) const {
+  // On the wire, these are grpc.health.v1's messages, which a program may well link itself.
+  constexpr int kServing = 1;
+  const auto reply = impl_->CallAndWait<google::protobuf::Int32Value>(
+      "/grpc.health.v1.Health/Check", google::protobuf::StringValue(), options);
+  if (!reply.ok() || reply->value() == kServing) return reply.status();
+  return client_internal::MakeError(absl::StatusCode::kUnavailable, "The server is stopping.",
+                                    {"SERVER_STOPPING"});
 }
 
 absl::StatusOr<v1::ExplainResponse> Client::Explain(const v1::ExplainRequest& request,

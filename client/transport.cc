@@ -11,30 +11,14 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 #include <grpcpp/alarm.h>
-#include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 
-#include "client/address.h"
 #include "client/errors.h"
 
 namespace pith::client_internal {
 namespace {
 
-constexpr int kMaxReplyBytes = 256 << 20;
-
-std::shared_ptr<grpc::Channel> MakeChannel(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(kMaxReplyBytes);
-  // Attempts fail at once between reconnections, so these must keep pace with the retries.
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  // Despite its name, this is how long connecting may take.
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
-  // A new client must not inherit another's broken connection and its back-off.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  if (IsLoopback(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-}
+constexpr char kRequestIdKey[] = "x-request-id";
 
 std::string Flatten(const grpc::ByteBuffer& buffer) {
   grpc::Slice slice;
@@ -63,7 +47,8 @@ absl::Status ToStatus(const grpc::Status& status, const std::string& address,
       return MakeError(code,
                        absl::StrCat("Cannot reach a Pith server at ", address, " (",
                                     LastCause(status.error_message()),
-                                    "). Start pith-server there, or correct the address."),
+                                    "). Start pith-server there, or correct the address. If it "
+                                    "is running, check that both sides use TLS or neither does."),
                        {"SERVER_UNREACHABLE", {{"address", address}}});
     case absl::StatusCode::kDeadlineExceeded:
       return {code, absl::StrCat("The server at ", address,
@@ -76,14 +61,22 @@ absl::Status ToStatus(const grpc::Status& status, const std::string& address,
   }
 }
 
+absl::Status WithRequestId(const absl::Status& status, const grpc::ClientContext& context) {
+  const auto id = context.GetServerTrailingMetadata().find(kRequestIdKey);
+  if (status.ok() || id == context.GetServerTrailingMetadata().end()) return status;
+  ErrorDetails details = GetErrorDetails(status);
+  details.values["request_id"].assign(id->second.begin(), id->second.end());
+  return MakeError(status.code(), std::string(status.message()), details);
+}
+
 }  // namespace
 
 struct Transport::State {
-  explicit State(const ClientOptions& client_options)
-      : options(client_options), stub(MakeChannel(options.address)) {}
+  State(ClientOptions client_options, Replicas client_replicas)
+      : options(std::move(client_options)), replicas(std::move(client_replicas)) {}
 
   const ClientOptions options;
-  grpc::GenericStub stub;
+  Replicas replicas;  // Used on `thread` alone.
   grpc::CompletionQueue queue;
   std::stop_source closing;
   // Used on `thread` alone.
@@ -100,13 +93,14 @@ struct Transport::State {
 // one operation on the completion queue, tagged with its address.
 class Transport::Call {
  public:
-  Call(State& state, Exchange exchange, absl::Time deadline, const std::stop_token& stop)
+  Call(State& state, Exchange exchange, absl::Time deadline, const CallOptions& options)
       : state_(state),
         exchange_(std::move(exchange)),
         deadline_(deadline),
+        request_id_(options.request_id),
         retries_(state.options.retry),
         backoff_(std::min(retries_.initial_backoff, retries_.max_backoff)),
-        on_stop_(stop, [this] { Cancel(); }),
+        on_stop_(options.stop, [this] { Cancel(); }),
         on_closing_(state.closing.get_token(), [this] { Cancel(); }) {}
 
   void Begin() { PauseUntil(absl::UnixEpoch()); }
@@ -133,7 +127,7 @@ class Transport::Call {
       case Step::kFinishing:
         absl::Status status = ToStatus(attempt_->status, state_.options.address, exchange_.method);
         const std::optional<absl::Time> retry = NextAttemptTime(status);
-        if (!retry) return End(std::move(status));
+        if (!retry) return End(WithRequestId(status, attempt_->context));
         PauseUntil(*retry);
         break;
     }
@@ -167,7 +161,13 @@ class Transport::Call {
     alarm_.reset();
     attempt_ = std::make_unique<Attempt>();
     attempt_->context.set_deadline(absl::ToChronoTime(deadline_));
-    attempt_->stream = state_.stub.PrepareCall(&attempt_->context, exchange_.method, &state_.queue);
+    if (const std::string& key = state_.options.key; !key.empty()) {
+      attempt_->context.AddMetadata("authorization", "Bearer " + key);
+    }
+    // gRPC aborts on metadata that is not plain ASCII, and the server would replace such an id.
+    if (IsPlainAscii(request_id_)) attempt_->context.AddMetadata(kRequestIdKey, request_id_);
+    attempt_->stream =
+        state_.replicas.Next().PrepareCall(&attempt_->context, exchange_.method, &state_.queue);
     attempt_->stream->StartCall(this);
     return true;
   }
@@ -233,6 +233,7 @@ class Transport::Call {
   State& state_;
   Exchange exchange_;
   const absl::Time deadline_;
+  const std::string request_id_;
   RetryPolicy retries_;
   absl::Duration backoff_;
   std::optional<absl::Time> reconnect_until_;
@@ -249,7 +250,8 @@ class Transport::Call {
   std::stop_callback<std::function<void()>> on_closing_;
 };
 
-Transport::Transport(const ClientOptions& options) : state_(std::make_unique<State>(options)) {
+Transport::Transport(const ClientOptions& options, Replicas replicas)
+    : state_(std::make_unique<State>(options, std::move(replicas))) {
   state_->thread = std::thread([this] { Run(); });
 }
 
@@ -266,7 +268,7 @@ void Transport::Close() {
 }
 
 void Transport::Start(Exchange exchange, const CallOptions& options) {
-  auto call = std::make_unique<Call>(*state_, std::move(exchange), Deadline(options), options.stop);
+  auto call = std::make_unique<Call>(*state_, std::move(exchange), Deadline(options), options);
   {
     const std::lock_guard lock(state_->mutex);
     ++state_->calls;

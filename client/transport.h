@@ -7,6 +7,7 @@
 #include <absl/functional/any_invocable.h>
 #include <absl/status/status.h>
 
+#include "client/replicas.h"
 #include "pith/client.h"
 
 namespace pith::client_internal {
@@ -39,7 +40,7 @@ struct Exchange {
 // Runs exchanges, with deadlines, cancellation and retries, on one thread of its own. Thread-safe.
 class Transport {
  public:
-  explicit Transport(const ClientOptions& options);
+  Transport(const ClientOptions& options, Replicas replicas);
   ~Transport();
 
   // Cancels every exchange, also those started later, and waits until none is left.

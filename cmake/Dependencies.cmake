@@ -1,14 +1,17 @@
 # The distribution's packages, which scripts/setup installs, and LibTorch.
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
-find_package(nlohmann_json 3.11 CONFIG REQUIRED)
-find_package(CLI11 2.1 CONFIG REQUIRED)
+
+if(PITH_BUILD_COMMAND OR PITH_BUILD_SERVER)
+  find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+  find_package(CLI11 2.1 CONFIG REQUIRED)
+endif()
 
 if(PITH_BUILD_SERVER)
+  find_package(PkgConfig REQUIRED)
   find_package(CURL REQUIRED)
   find_package(Eigen3 3.4 CONFIG REQUIRED)
   find_package(OpenMP REQUIRED COMPONENTS CXX)

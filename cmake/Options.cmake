@@ -10,6 +10,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+if(PITH_SANITIZER)
+  add_compile_options(-fsanitize=${PITH_SANITIZER} -fno-sanitize-recover=all -g1
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${PITH_SANITIZER})
+endif()
+
 find_program(PITH_CCACHE ccache)
 if(PITH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # The base directory lets checkouts in different folders share their results.

@@ -150,6 +150,8 @@ ExitCode Dispatch(const Session& session) {
       return UploadDataset(session);
     case Command::kDeleteDataset:
       return session.Confirm(client.DeleteDataset(id), absl::StrCat("Deleted data set ", id, "."));
+    case Command::kHealth:
+      return session.Confirm(client.CheckHealth(), "Serving.");
   }
   return ExitCode::kOther;
 }

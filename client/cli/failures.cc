@@ -13,6 +13,7 @@ ExitCode ExitCodeFor(const absl::Status& status) {
     case absl::StatusCode::kAlreadyExists:
     case absl::StatusCode::kFailedPrecondition:
     case absl::StatusCode::kPermissionDenied:
+    case absl::StatusCode::kUnauthenticated:
       return ExitCode::kRefused;
     case absl::StatusCode::kNotFound:
       return ExitCode::kNotFound;
@@ -40,6 +41,7 @@ std::string Describe(const absl::Status& status) {
     return message + " (See --server and PITH_SERVER.)";
   }
   if (reason == "INPUT_TOO_LONG") return message + " (See --truncate.)";
+  if (reason == "KEY_REQUIRED") return message + " (See --key_file and PITH_KEY.)";
   if (reason == "MODEL_REQUIRED") return message + " (See --model.)";
   if (absl::IsDeadlineExceeded(status)) return message + " (See --timeout.)";
   return message;

@@ -18,6 +18,10 @@ void AddManageCommands(CLI::App& app, Options& options);
 
 void AddModelFlag(CLI::App& app, Options& options);
 
+// Each flag for TLS has a variable, such as PITH_TLS_CA. PITH_KEY holds a key itself.
+void AddCredentialFlags(Section section, ClientOptions& client);
+void ReadCredentialVariables(ClientOptions& client);
+
 // Flags that several commands share.
 void AddConcurrencyFlag(Section section, Options& options);
 // Returns --truncate.

@@ -34,7 +34,8 @@ ColorMode ChooseColor(const std::string& name) {
 // These go on the program and on each command, so that they work before and after its name.
 void AddCommonFlags(CLI::App& app, Options& options) {
   Section server(app, "Server");
-  server.Value("--server", "HOST:PORT", "Default: $PITH_SERVER, or " + ClientOptions().address,
+  server.Value("--server", "HOST:PORT",
+               "Or several replicas. Default: $PITH_SERVER, or " + ClientOptions().address,
                [&](const auto& value) {
                  options.client.address = value;
                  options.server_flag = true;
@@ -47,6 +48,8 @@ void AddCommonFlags(CLI::App& app, Options& options) {
                  retry.unavailable_retries = retry.busy_retries =
                      Must(ParseInteger(value, 0, kMaxInt));
                });
+
+  AddCredentialFlags(server, options.client);
 
   Section output(app, "Output");
   output.Switch("--json", "One line of JSON per result", [&] { options.json = true; });
@@ -130,6 +133,7 @@ absl::StatusOr<std::variant<Options, std::string>> ParseCommandLine(int argc, ch
   if (const char* server = std::getenv("PITH_SERVER"); server != nullptr && *server != '\0') {
     options.client.address = server;
   }
+  ReadCredentialVariables(options.client);
 
   CLI::App app(
       "Asks a Pith server which words made a classifier decide, and trains such classifiers.",

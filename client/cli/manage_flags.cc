@@ -106,6 +106,7 @@ void AddManageCommands(CLI::App& app, Options& options) {
   AddJobCommands(app, options);
   AddModelCommands(app, options);
   AddDatasetCommands(app, options);
+  AddCommand(app, options, Command::kHealth, "health", "Exit with 0 if the server is serving");
 }
 
 }  // namespace pith::cli

@@ -30,6 +30,7 @@ enum class Command {
   kListDatasets,
   kUploadDataset,
   kDeleteDataset,
+  kHealth,
   // Without one of the two below, a usage error.
   kEvaluate,
   kEvaluateMethods,

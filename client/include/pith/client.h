@@ -40,12 +40,28 @@ struct RetryPolicy {
   absl::Duration reconnect_time = absl::Minutes(10);
 };
 
+// Paths of PEM files. With none, the server is checked against the system's authorities.
+struct TlsOptions {
+  std::string ca_file;
+  // For mutual TLS, both of these.
+  std::string cert_file;
+  std::string key_file;
+  // The name that the server's certificate must have, if it is not the address's.
+  std::string server_name;
+};
+
 struct ClientOptions {
-  // HOST:PORT, or a gRPC target such as "unix:/run/pith.sock".
+  // HOST:PORT, several of those between commas, or a gRPC target such as "unix:/run/pith.sock".
+  // Calls take turns among the replicas that can be reached, which include every address of a name.
+  // Replicas do not share jobs, so train and manage through a client of one server.
   std::string address = "127.0.0.1:50051";
   // How long a call may take, retries included. May be absl::InfiniteDuration().
   absl::Duration timeout = absl::Minutes(10);
   RetryPolicy retry;
+  // Unset means plain text.
+  std::optional<TlsOptions> tls;
+  // A bearer key, for a server that asks for one.
+  std::string key;
 };
 
 struct CallOptions {
@@ -53,12 +69,16 @@ struct CallOptions {
   std::optional<absl::Time> deadline;
   // Ends the call with CANCELLED, and the server's work with it.
   std::stop_token stop;
+  // Names the call in the server's log: up to 64 letters, digits, - and _. Otherwise the server
+  // makes one up. The reply has it, or an error's value "request_id".
+  std::string request_id;
 };
 
 // What a program needs to act on an error without parsing its message.
 struct ErrorDetails {
   // Stable and UPPER_SNAKE, such as "INPUT_TOO_LONG". Empty if the error has none. Besides the
-  // server's reasons, the client gives SERVER_UNREACHABLE, INVALID_UTF8 and INVALID_ADDRESS.
+  // server's reasons, the client gives SERVER_UNREACHABLE, INVALID_UTF8, INVALID_ADDRESS and
+  // INVALID_CREDENTIALS.
   std::string reason;
   // The values that the message quotes, such as {"max_tokens", "512"}.
   std::map<std::string, std::string> values;
@@ -76,7 +96,8 @@ struct DownloadProgress {
   std::int64_t total_bytes = 0;
 };
 
-// A connection to a server, made on first use and again after it breaks. Thread-safe: share one.
+// A connection to a server or its replicas, made on first use and again after it breaks.
+// Thread-safe: share one.
 class Client {
  public:
   template <typename Response>
@@ -105,6 +126,9 @@ class Client {
                                               const CallOptions& options = {}) const;
   absl::StatusOr<v1::TokenizeResponse> Tokenize(const v1::TokenizeRequest& request,
                                                 const CallOptions& options = {}) const;
+
+  // OK if a server says that it is serving. It needs no key, and is not retried for NOT_SERVING.
+  absl::Status CheckHealth(const CallOptions& options = {}) const;
 
   // The loaded models. Every List call gets all pages, within one deadline.
   absl::StatusOr<std::vector<v1::Model>> ListModels(const CallOptions& options = {}) const;

@@ -1,0 +1,34 @@
+# Runs at installation. Copies libraries from `torch_dir` and its neighbours into lib/pith, in the
+# wheel's own layout, which their run paths rely on. Without `with_cuda` they are those that the CPU
+# needs, and with it the others.
+
+file(REAL_PATH ${torch_dir} torch_dir)
+cmake_path(GET torch_dir PARENT_PATH wheels)
+
+set(for_cpu ${torch_dir}/lib/libtorch_cpu.so)
+file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${for_cpu} RESOLVED_DEPENDENCIES_VAR needed
+     CONFLICTING_DEPENDENCIES_PREFIX ignored)
+foreach(library IN LISTS needed)
+  cmake_path(NORMAL_PATH library)
+  string(FIND ${library} ${torch_dir}/ in_torch)
+  string(FIND ${library} ${wheels}/nvidia/ in_nvidia)
+  if(in_torch EQUAL 0 OR in_nvidia EQUAL 0)
+    list(APPEND for_cpu ${library})
+  endif()
+endforeach()
+
+set(libraries ${for_cpu})
+if(with_cuda)
+  if(NOT EXISTS ${torch_dir}/lib/libtorch_cuda.so)
+    message(FATAL_ERROR "This LibTorch has no CUDA. Build with PITH_TORCH=cuda scripts/build.")
+  endif()
+  file(GLOB libraries ${torch_dir}/lib/*.so* ${wheels}/nvidia/*/lib/*.so*)
+  list(REMOVE_ITEM libraries ${for_cpu} ${torch_dir}/lib/libtorch_python.so)
+endif()
+
+foreach(library IN LISTS libraries)
+  cmake_path(RELATIVE_PATH library BASE_DIRECTORY ${wheels} OUTPUT_VARIABLE place)
+  cmake_path(GET place PARENT_PATH folder)
+  file(INSTALL ${library} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/pith/${folder}
+       FOLLOW_SYMLINK_CHAIN)
+endforeach()
