@@ -1,25 +1,15 @@
 """The `pith` command against the real server, where a fake could not stand in for it."""
 
 import json
-import subprocess
 
 import pytest
-
-from tests.support.paths import BUILD
-from tests.support.server import PATIENCE
 
 REVIEW = "The plot is thin, but the two leads are charming."
 
 
 @pytest.fixture
 def pith(server):
-    def run(*arguments):
-        command = [BUILD / "bin" / "pith", *arguments, "--server", server.address]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
-        assert result.returncode == 0, result.stderr
-        return result
-
-    return run
+    return server.pith
 
 
 def test_the_smallest_set_is_shown_with_its_proof_or_its_absence(pith, tmp_path):

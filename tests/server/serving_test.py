@@ -3,7 +3,6 @@
 import json
 import shutil
 import socket
-import subprocess
 
 import grpc
 import pytest
@@ -16,7 +15,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 from tests.support.api import common_pb2, model_pb2
 from tests.support.checkpoints import logits_of, write_checkpoint
-from tests.support.paths import BUILD, ROOT
+from tests.support.paths import ROOT
 from tests.support.server import Server, failed_start, refusal
 
 
@@ -105,8 +104,7 @@ def test_metrics_account_for_calls_and_the_budget(sources):
 
 
 def test_the_command_explains_through_the_server(server):
-    command = [BUILD / "bin" / "pith", "explain", "--server", server.address, "--model", "sst2"]
-    output = subprocess.check_output([*command, "--counts", "1", "It was dreadful"], text=True)
+    output = server.pith("explain", "--model", "sst2", "--counts", "1", "It was dreadful").stdout
     assert "NEGATIVE" in output
     assert "It was [dreadful]" in output
 

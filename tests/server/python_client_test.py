@@ -1,0 +1,164 @@
+"""client/python against the real server."""
+
+import asyncio
+import datetime
+import html.parser
+import os
+import subprocess
+import sys
+import typing
+
+import grpc
+import pytest
+
+from tests.support.api import common_pb2, explain_pb2, model_pb2, pith
+from tests.support.paths import ROOT
+from tests.support.server import Server, wait_until
+
+TEXT = "The plot is thin, but the two leads are charming."
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with pith.Client(server.address) as connected:
+        yield connected
+
+
+def test_options_mean_what_the_apis_fields_do(server, client):
+    shared = {"model": "bert", "counts": [1, 3], "seed": 5, "reproducible": True}
+    result = client.explain(
+        TEXT,
+        text_pair="Is it good?",
+        protected_segments=[1],
+        overflow="truncate",
+        max_tokens=14,
+        method="guided_search",
+        metrics=["comprehensiveness"],
+        unit="token",
+        replace="mask_token",
+        time_limit=datetime.timedelta(minutes=2),
+        early_stopping={},
+        **shared,
+    )
+    expected = server.explain(
+        {
+            "text": TEXT,
+            "text_pair": "Is it good?",
+            "protected_segments": [1],
+            "overflow": 2,
+            "max_tokens": 14,
+        },
+        method="METHOD_GUIDED_SEARCH",
+        metrics=["METRIC_COMPREHENSIVENESS"],
+        unit="UNIT_TOKEN",
+        replace="REPLACE_MASK_TOKEN",
+        time_limit={"seconds": 120},
+        early_stopping={},
+        **shared,
+    )
+    assert result.response.settings == expected.settings
+    assert result.response.explanations == expected.explanations
+
+
+def test_the_typed_options_are_exactly_the_requests_fields():
+    fields = {
+        *explain_pb2.ExplainRequest.DESCRIPTOR.fields_by_name,
+        *common_pb2.Input.DESCRIPTOR.fields_by_name,
+    }
+    assert set(typing.get_type_hints(pith.ExplainOptions)) == fields - {"input", "text"}
+    for options, request in [
+        (pith.MaskOptions, explain_pb2.ScoreRequest),
+        (pith.InputOptions, explain_pb2.PredictRequest),
+    ]:
+        known = {*request.DESCRIPTOR.fields_by_name, *common_pb2.Input.DESCRIPTOR.fields_by_name}
+        assert set(typing.get_type_hints(options)) <= known
+
+
+def test_score_repeats_what_explain_found_and_any_call_can_be_made(client):
+    result = client.explain(TEXT, model="sst2", counts=[1], metrics=["comprehensiveness"])
+    assert (result.label, result.words) == ("POSITIVE", [["charming"]])
+    assert repr(result).endswith("the two leads are [charming].")
+    [found] = result.response.explanations
+    [score] = client.score(TEXT, [explain_pb2.Candidate(spans=found.spans)], model="sst2").scores
+    assert score.comprehensiveness == pytest.approx(found.score, abs=1e-5)
+    reply = client.call(model_pb2.GetModelRequest(name="sst2"), model_pb2.GetModelResponse)
+    assert reply.model.family == "distilbert"
+
+
+def test_a_notebook_gets_the_text_as_text(client):
+    class Page(html.parser.HTMLParser):
+        tags, text = set(), ""
+
+        def handle_starttag(self, tag, attributes):
+            self.tags.add(tag)
+
+        def handle_data(self, data):
+            self.text += data
+
+    text = "🦊 <script>alert('&amp;')</script> \x1b[2J \u202e good"
+    result = client.explain(text, text_pair="<img src=x>", model="bert", budget_per_metric=40)
+    page = Page()
+    page.feed(result._repr_html_())
+    assert page.tags == {"table", "caption", "tr", "td", "bdi", "mark"}
+    assert "🦊 <script>alert('&amp;')</script> \\x1b[2J \\u202e good ‖ <img src=x>" in page.text
+    assert not {"\x1b", "\u202e"} & set(repr(result))
+
+
+def test_mistakes_and_refusals_say_what_is_wrong(client):
+    with pytest.raises(ValueError, match="guided_search"):
+        client.explain(TEXT, method="best")
+    with pytest.raises(TypeError, match="budget"):
+        client.explain(TEXT, budget=5)
+    with pytest.raises(pith.PithError, match="INVALID_ARGUMENT: The input has 602") as caught:
+        client.predict("word " * 600, model="bert")
+    assert (caught.value.reason, caught.value.values["max_tokens"]) == ("INPUT_TOO_LONG", "512")
+    assert caught.value.request_id
+
+
+def test_asyncio_gathers_fails_and_cancels(server, client):
+    async def run():
+        async with pith.AsyncClient(server.address) as concurrent:
+            texts = ["Cold soup", "Good bread"]
+            fields = {"model": "bert", "reproducible": True}
+            results = await asyncio.gather(*(concurrent.explain(t, **fields) for t in texts))
+            assert [r.words for r in results] == [client.explain(t, **fields).words for t in texts]
+            assert (await concurrent.score("Soup", [explain_pb2.Candidate()], **fields)).scores
+            with pytest.raises(pith.PithError) as caught:
+                await concurrent.predict("Soup", model="absent")
+            assert (caught.value.code, caught.value.reason) == (
+                grpc.StatusCode.NOT_FOUND,
+                "MODEL_NOT_FOUND",
+            )
+            endless = concurrent.explain("word " * 400, model="bert", budget_per_metric=100_000)
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(endless, 0.3)
+            wait_until(lambda: server.metric("pith_open_calls") == 0)
+
+    asyncio.run(run())
+
+
+def test_a_busy_server_is_tried_again(sources):
+    with Server({"bert": sources["bert"]}, "--max_calls", "1") as server:
+        holder = server.start_explain("word " * 400, metrics=[2], budget_per_metric=100_000)
+        wait_until(lambda: server.metric("pith_open_calls") == 1)
+        with pith.Client(server.address, retries=2) as client, pytest.raises(pith.PithError):
+            client.predict("Soup")
+        assert server.metric("pith_calls_total", code="RESOURCE_EXHAUSTED") == 3
+        holder.cancel()
+
+
+def test_the_installed_package_runs_the_example(sources, tmp_path):
+    install = ["-m", "pip", "install", "--no-build-isolation", "--no-deps", "--no-index"]
+    folder = ROOT / "client" / "python"
+    subprocess.run([sys.executable, *install, "--target", tmp_path, folder], check=True)
+    assert (tmp_path / "pith" / "py.typed").exists()
+    assert (tmp_path / "pith" / "v1" / "explain_pb2.pyi").exists()
+    with Server({"sst2": sources["sst2"]}) as server:
+        output = subprocess.check_output(
+            [sys.executable, "-"],
+            input=(folder / "example.py").read_text(),
+            cwd=tmp_path,
+            env=os.environ | {"PITH_SERVER": server.address},
+            text=True,
+        )
+    assert "NEGATIVE ['dreadful']" in output

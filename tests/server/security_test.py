@@ -1,0 +1,236 @@
+"""TLS, keys and their rights, and what must never reach a log."""
+
+import asyncio
+import json
+import secrets
+import subprocess
+
+import grpc
+import pytest
+
+from tests.support.api import explain_pb2, model_pb2, pith, train_pb2
+from tests.support.server import PATIENCE, Server, failed_start, refusal, run_pith, wait_until
+
+REFUSED, UNAVAILABLE = 3, 5
+KEYS = {name: secrets.token_hex(16) for name in ("web", "ops", "both")}
+RIGHTS = {"web": "explain", "ops": "manage", "both": "explain,manage"}
+METHODS = [
+    method
+    for module in (explain_pb2, model_pb2, train_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+]
+
+
+def bearer(key):
+    return [("authorization", f"Bearer {key}")]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """Keys, and certificates for a server and a client from one authority, and a stranger's."""
+    folder = tmp_path_factory.mktemp("secrets")
+    lines = [f"{name}\t{RIGHTS[name]}  {key} " for name, key in KEYS.items()]
+    (folder / "keys").write_text("\r\n".join(["\ufeff# Who may call", "", *lines]))
+
+    def issue(name, *flags):
+        command = ["openssl", "req", "-x509", "-newkey", "ec", "-noenc", "-subj", f"/CN={name}"]
+        command += ["-pkeyopt", "ec_paramgen_curve:P-256", "-keyout", f"{name}.key"]
+        command += ["-out", f"{name}.crt", *flags]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    issue("ca")
+    issue("stranger")
+    signed = ["-CA", "ca.crt", "-CAkey", "ca.key"]
+    issue("server", *signed, "-addext", "subjectAltName=IP:127.0.0.1,DNS:pith.test")
+    issue("client", *signed)
+    return folder
+
+
+def tls_flags(files, name="server"):
+    return ["--tls_cert", files / f"{name}.crt", "--tls_key", files / f"{name}.key"]
+
+
+@pytest.fixture(scope="module")
+def keyed(sources, files):
+    flags = ["--keys_file", files / "keys", "--log_format", "json", "--state_dir", files / "state"]
+    with Server({"bert": sources["bert"]}, *flags) as server:
+        yield server
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+def test_every_method_checks_the_key_and_its_rights(keyed, method):
+    def reason(metadata):
+        call = keyed.channel.stream_stream(f"/{method.containing_service.full_name}/{method.name}")
+        try:
+            list(call(iter([b""]), metadata=metadata, timeout=PATIENCE))
+        except grpc.RpcError as error:
+            return error.code()
+        return grpc.StatusCode.OK
+
+    key = KEYS["both"]
+    for wrong in ([], bearer(key[:-1]), bearer(key + "0"), bearer(""), [("authorization", key)]):
+        assert reason(wrong) == grpc.StatusCode.UNAUTHENTICATED
+    allowed = {"ops", "both"}
+    if method.containing_service.name == "ExplainService":
+        allowed = {"web", "both"}
+    elif method.name in ("ListModels", "GetModel"):
+        allowed = set(KEYS)
+    refusals = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED)
+    assert {name for name in KEYS if reason(bearer(KEYS[name])) not in refusals} == allowed
+
+
+def test_the_clients_send_a_key_and_health_needs_none(keyed, tmp_path):
+    assert "PITH_KEY" in keyed.pith("predict", "Soup", env={}, code=REFUSED).stderr
+    assert keyed.pith("health", env={}).stdout == "Serving.\n"
+    keyed.pith("predict", "Soup", env={"PITH_KEY": KEYS["web"]})
+    (tmp_path / "key").write_text(f"\ufeff{KEYS['web']}\r\n")
+    assert "manage" in keyed.pith("jobs", "--key_file", tmp_path / "key", code=REFUSED).stderr
+    assert "ASCII" in keyed.pith("jobs", env={"PITH_KEY": "one\ntwo"}, code=2).stderr
+
+    with pith.Client(keyed.address, key=KEYS["ops"]) as client:
+        with pytest.raises(pith.PithError) as caught:
+            client.predict("Soup")
+        assert (caught.value.reason, caught.value.values) == (
+            "RIGHT_REQUIRED",
+            {"right": "explain"},
+        )
+
+
+def test_texts_and_keys_reach_neither_the_log_nor_the_metrics(keyed):
+    text = {"text": "xyzzy plugh"}
+    good, bad = bearer(KEYS["both"]), bearer("xyzzy" * 8)
+    keyed.stub.Explain(explain_pb2.ExplainRequest(input=text), metadata=good)
+    for request, metadata in [
+        ({"input": text}, bad),
+        ({"input": {"text": "xyzzy " * 600}}, good),
+        ({"input": text, "model": "xyzzy"}, good),
+        ({"input": text, "target_label": "xyzzy"}, [*good, ("x-request-id", "xyzzy plugh")]),
+    ]:
+        refusal(keyed.stub.Explain, explain_pb2.ExplainRequest(**request), metadata=metadata)
+    not_utf8 = (
+        explain_pb2.PredictRequest(input=text).SerializeToString().replace(b"pl", b"\xff\xff")
+    )
+    refusal(keyed.channel.unary_unary("/pith.v1.ExplainService/Predict"), not_utf8, metadata=good)
+
+    seen = keyed.log() + repr(keyed.scrape())
+    assert not [secret for secret in ["xyzzy", *KEYS.values()] if secret in seen]
+    lines = [json.loads(line) for line in keyed.log().splitlines()]
+    assert (lines[-1]["caller"], lines[-1]["reason"]) == ("both", "MALFORMED_REQUEST")
+
+
+@pytest.mark.parametrize(
+    ("limit", "gauge", "held"),
+    [
+        (["--max_calls", "4"], "pith_open_calls", 2),
+        (["--max_admitted_tokens", "10000000"], "pith_admitted_tokens", 5_000_000),
+    ],
+)
+def test_one_caller_cannot_take_all_the_room(sources, files, limit, gauge, held):
+    endless = explain_pb2.ExplainRequest(
+        input={"text": "word " * 400}, metrics=[2], budget_per_metric=100_000
+    )
+    short = explain_pb2.PredictRequest(input={"text": "Soup"})
+    flags = ["--keys_file", files / "keys", "--caller_share", "0.5", *limit]
+    with Server({"bert": sources["bert"]}, *flags) as server:
+        calls = [server.stub.Explain.future(endless, metadata=bearer(KEYS["web"])) for _ in "ab"]
+        wait_until(lambda: server.metric(gauge) == held)
+        error = refusal(server.stub.Predict, short, metadata=bearer(KEYS["web"]))
+        assert (error.reason, error.values["caller_limit"]) == ("SERVER_BUSY", str(held))
+        assert server.stub.Predict(short, metadata=bearer(KEYS["both"])).prediction.label
+        for call in calls:
+            call.cancel()
+        wait_until(lambda: server.metric(gauge) == 0)
+
+
+def test_tls_serves_clients_that_trust_it_and_no_others(sources, files):
+    flags = [*tls_flags(files), "--health_listen", "127.0.0.1:0", "--log_format", "json"]
+    with Server({"bert": sources["bert"]}, *flags) as server:
+        server.pith("predict", "Soup", "--tls_ca", files / "ca.crt")
+        server.pith(
+            "health", env={"PITH_TLS_CA": files / "ca.crt", "PITH_TLS_SERVER_NAME": "pith.test"}
+        )
+        for wrong in (
+            [],
+            ["--tls"],
+            ["--tls_ca", files / "stranger.crt"],
+            ["--tls_ca", files / "ca.crt", "--tls_server_name", "other.test"],
+        ):
+            failed = server.pith("predict", "Soup", "--retries", "0", *wrong, code=UNAVAILABLE)
+            assert "TLS" in failed.stderr
+        assert "CERTIFICATE" in server.pith("health", "--tls_ca", files / "keys", code=2).stderr
+
+        run_pith("health", "--server", server.health_address)
+        assert (
+            "does not offer" in run_pith("models", "--server", server.health_address, code=1).stderr
+        )
+        assert all(json.loads(line)["severity"] for line in server.log().splitlines())
+
+
+def test_mutual_tls_takes_only_the_authoritys_clients_and_names_them(sources, files):
+    flags = [*tls_flags(files), "--tls_client_ca", files / "ca.crt", "--log_calls", "true"]
+    trust = ["predict", "Soup", "--retries", "0", "--tls_ca", files / "ca.crt"]
+    tls = pith.Tls(files / "ca.crt", files / "client.crt", files / "client.key")
+
+    async def predict_with_asyncio(address):
+        async with pith.AsyncClient(address, tls=tls) as client:
+            return await client.predict("Soup")
+
+    with Server({"bert": sources["bert"]}, *flags) as server:
+        server.pith(*trust, code=UNAVAILABLE)
+        server.pith(*trust, *tls_flags(files, "stranger"), code=UNAVAILABLE)
+        server.pith(*trust, *tls_flags(files, "client"))
+        with pith.Client(server.address, tls=tls) as client:
+            assert client.predict("Soup").prediction.label
+        assert asyncio.run(predict_with_asyncio(server.address)).prediction.label
+        assert server.log().count('caller="client"') == 3
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "[::]", "pith.test", "127.0.0.1.test"])
+def test_listening_beyond_loopback_needs_tls_keys_or_a_flag(files, tmp_path, host):
+    # The model is missing, so that a server which passes the guard stops before it listens.
+    def complaint(*flags):
+        flags = ["--listen", f"{host}:0", "--metrics_listen", "off", *flags]
+        return failed_start({"a": tmp_path / "absent"}, *flags).stderr
+
+    assert "--allow_insecure" in complaint()
+    for flags in (["--allow_insecure"], ["--keys_file", files / "keys"], tls_flags(files)):
+        assert "Cannot load model" in complaint(*flags)
+
+
+@pytest.mark.parametrize(
+    ("names", "hint"),
+    [
+        ({"--tls_cert": "server.crt"}, "--tls_key"),
+        ({"--tls_client_ca": "ca.crt"}, "--tls_cert"),
+        ({"--tls_cert": "server.crt", "--tls_key": "client.key"}, "is not the key"),
+        ({"--tls_cert": "server.key", "--tls_key": "server.key"}, "no certificate"),
+        ({"--tls_cert": "server.crt", "--tls_key": "server.crt"}, "no private key"),
+        ({"--tls_cert": "server.crt", "--tls_key": "server.key", "--tls_client_ca": "keys"}, "PEM"),
+        ({"--keys_file": "absent"}, "absent"),
+        ({"--flagfile": "keys"}, "line 3"),
+    ],
+)
+def test_files_that_do_not_fit_are_explained(sources, files, names, hint):
+    flags = [part for flag, name in names.items() for part in (flag, files / name)]
+    complaint = failed_start({"a": sources["bert"]}, *flags).stderr
+    assert hint in complaint
+    assert KEYS["web"] not in complaint
+
+
+@pytest.mark.parametrize(
+    ("contents", "hint"),
+    [
+        ("# none", "holds no key"),
+        ("{key}", "NAME RIGHTS KEY"),
+        ("a {key} explain", "rights"),
+        ("a explain short", "24 characters"),
+        ("a/{key} explain {key}", "name"),
+        ("a explain {key}\nb manage {key}", "line 2"),
+    ],
+)
+def test_a_bad_file_of_keys_is_explained_without_showing_a_key(sources, tmp_path, contents, hint):
+    (tmp_path / "keys").write_text(contents.format(key=KEYS["web"]))
+    complaint = failed_start({"a": sources["bert"]}, "--keys_file", tmp_path / "keys").stderr
+    assert hint in complaint
+    assert KEYS["web"] not in complaint
