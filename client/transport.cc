@@ -50,6 +50,11 @@ absl::Status ToStatus(const grpc::Status& status, const std::string& address,
                                     "). Start pith-server there, or correct the address. If it "
                                     "is running, check that both sides use TLS or neither does."),
                        {"SERVER_UNREACHABLE", {{"address", address}}});
+    // gRPC's answer to the calls that reach a server just as it shuts down.
+    case absl::StatusCode::kCancelled:
+      return MakeError(absl::StatusCode::kUnavailable,
+                       absl::StrCat("The server at ", address, " dropped the call. Try again."),
+                       {"SERVER_STOPPING"});
     case absl::StatusCode::kDeadlineExceeded:
       return {code, absl::StrCat("The server at ", address,
                                  " did not answer before the deadline. Allow more time.")};
@@ -125,6 +130,8 @@ class Transport::Call {
         ok ? Read() : Finish();
         break;
       case Step::kFinishing:
+        if (attempt_->status.error_code() == grpc::CANCELLED && IsCancelled())
+          return End(Cancelled());
         absl::Status status = ToStatus(attempt_->status, state_.options.address, exchange_.method);
         const std::optional<absl::Time> retry = NextAttemptTime(status);
         if (!retry) return End(WithRequestId(status, attempt_->context));
@@ -192,9 +199,9 @@ class Transport::Call {
 
   bool End(absl::Status status) {
     // Begin() may still hold the lock on the caller's thread, and must leave before deletion.
-    std::unique_lock lock(mutex_);
-    if (cancelled_ && absl::IsCancelled(status)) status = Cancelled();
-    lock.unlock();
+    {
+      const std::lock_guard lock(mutex_);
+    }
     exchange_.on_done(std::move(status));
     return false;
   }
@@ -220,6 +227,11 @@ class Transport::Call {
     backoff_ = std::min(backoff_ * 2, retries_.max_backoff);
     if (time >= deadline_) return std::nullopt;
     return time;
+  }
+
+  bool IsCancelled() {
+    const std::lock_guard lock(mutex_);
+    return cancelled_;
   }
 
   // Runs on any thread.

@@ -16,7 +16,8 @@ def _service_config(retries: int) -> str:
         "initialBackoff": "0.2s",
         "maxBackoff": "2s",
         "backoffMultiplier": 2,
-        "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED"],
+        # gRPC cancels the calls that reach a server just as it shuts down.
+        "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "CANCELLED"],
     }
     # A change to models or jobs must not happen twice, but for Train, whose request_id sees to it.
     safe = [{"service": "pith.v1.ExplainService"}]

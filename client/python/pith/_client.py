@@ -12,16 +12,14 @@ from pith._channel import Connection, Tls
 from pith._errors import PithError
 from pith._explained import Explained
 from pith._requests import ExplainOptions, InputOptions, MaskOptions, make
-from pith.v1 import explain_pb2 as explain
-from pith.v1 import model_pb2 as model
-from pith.v1 import train_pb2 as train
+from pith.v1 import explain_pb2, model_pb2, train_pb2
 
 Response = TypeVar("Response", bound=Message)
 Trailers = Sequence[tuple[str, str | bytes]]
 
 _PATHS = {
     method.input_type.full_name: f"/{service.full_name}/{method.name}"
-    for module in (explain, model, train)
+    for module in (explain_pb2, model_pb2, train_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
     if not (method.client_streaming or method.server_streaming)
@@ -32,9 +30,9 @@ def _encode(request: Message) -> tuple[str, bytes]:
     """The method's path, and what to send it."""
     if request.DESCRIPTOR.full_name not in _PATHS:
         raise TypeError(f"{type(request).__name__} is not the request of a call without streams.")
-    if isinstance(request, train.TrainRequest) and not request.request_id:
+    if isinstance(request, train_pb2.TrainRequest) and not request.request_id:
         # So that a retry cannot start a second job.
-        named = train.TrainRequest(request_id=uuid.uuid4().hex)
+        named = train_pb2.TrainRequest(request_id=uuid.uuid4().hex)
         named.MergeFrom(request)
         request = named
     return _PATHS[request.DESCRIPTOR.full_name], request.SerializeToString()
@@ -67,17 +65,22 @@ class Client:
         )
 
     def explain(self, text: str, **options: Unpack[ExplainOptions]) -> Explained:
-        request = make(explain.ExplainRequest, text, options)
-        return Explained(request.input, self.call(request, explain.ExplainResponse))
+        request = make(explain_pb2.ExplainRequest, text, options)
+        return Explained(request.input, self.call(request, explain_pb2.ExplainResponse))
 
     def score(
-        self, text: str, explanations: Sequence[explain.Candidate], **options: Unpack[MaskOptions]
-    ) -> explain.ScoreResponse:
-        request = make(explain.ScoreRequest, text, {"explanations": explanations, **options})
-        return self.call(request, explain.ScoreResponse)
+        self,
+        text: str,
+        explanations: Sequence[explain_pb2.Candidate],
+        **options: Unpack[MaskOptions],
+    ) -> explain_pb2.ScoreResponse:
+        request = make(explain_pb2.ScoreRequest, text, {"explanations": explanations, **options})
+        return self.call(request, explain_pb2.ScoreResponse)
 
-    def predict(self, text: str, **options: Unpack[InputOptions]) -> explain.PredictResponse:
-        return self.call(make(explain.PredictRequest, text, options), explain.PredictResponse)
+    def predict(self, text: str, **options: Unpack[InputOptions]) -> explain_pb2.PredictResponse:
+        return self.call(
+            make(explain_pb2.PredictRequest, text, options), explain_pb2.PredictResponse
+        )
 
     def call(self, request: Message, response: type[Response]) -> Response:
         """Any method without streams, which is known by its request."""
@@ -120,17 +123,24 @@ class AsyncClient:
         )
 
     async def explain(self, text: str, **options: Unpack[ExplainOptions]) -> Explained:
-        request = make(explain.ExplainRequest, text, options)
-        return Explained(request.input, await self.call(request, explain.ExplainResponse))
+        request = make(explain_pb2.ExplainRequest, text, options)
+        return Explained(request.input, await self.call(request, explain_pb2.ExplainResponse))
 
     async def score(
-        self, text: str, explanations: Sequence[explain.Candidate], **options: Unpack[MaskOptions]
-    ) -> explain.ScoreResponse:
-        request = make(explain.ScoreRequest, text, {"explanations": explanations, **options})
-        return await self.call(request, explain.ScoreResponse)
+        self,
+        text: str,
+        explanations: Sequence[explain_pb2.Candidate],
+        **options: Unpack[MaskOptions],
+    ) -> explain_pb2.ScoreResponse:
+        request = make(explain_pb2.ScoreRequest, text, {"explanations": explanations, **options})
+        return await self.call(request, explain_pb2.ScoreResponse)
 
-    async def predict(self, text: str, **options: Unpack[InputOptions]) -> explain.PredictResponse:
-        return await self.call(make(explain.PredictRequest, text, options), explain.PredictResponse)
+    async def predict(
+        self, text: str, **options: Unpack[InputOptions]
+    ) -> explain_pb2.PredictResponse:
+        return await self.call(
+            make(explain_pb2.PredictRequest, text, options), explain_pb2.PredictResponse
+        )
 
     async def call(self, request: Message, response: type[Response]) -> Response:
         path, data = _encode(request)

@@ -52,9 +52,8 @@ class ExplainOptions(MaskOptions, total=False):
 
 def make(kind: type[Request], text: str, options: Mapping[str, Any]) -> Request:
     given = {"text": text, **options}
-    of_input = {
-        name: given.pop(name) for name in common_pb2.Input.DESCRIPTOR.fields_by_name.keys() & given
-    }
+    names = [name for name in given if name in common_pb2.Input.DESCRIPTOR.fields_by_name]
+    of_input = {name: given.pop(name) for name in names}
     return _build(kind, given | {"input": _build(common_pb2.Input, of_input)})
 
 

@@ -101,11 +101,13 @@ def load(client):
     with ThreadPoolExecutor(8) as pool:
         callers = [pool.submit(keep_calling) for _ in range(8)]
         try:
-            yield replies
+            wait_until(lambda: replies or any(caller.done() for caller in callers))
+            if replies:
+                yield replies
         finally:
             stop.set()
-        for caller in callers:
-            caller.result()
+            for caller in callers:
+                caller.result()
 
 
 def test_replacing_a_model_under_load_fails_no_call_and_mixes_no_versions(
@@ -117,7 +119,7 @@ def test_replacing_a_model_under_load_fails_no_call_and_mixes_no_versions(
         with load(client) as replies:
             for version in "121212":
                 go_to(trainer, version)
-                wait_until(lambda v=version: replies and replies[-1].settings.model_version == v)
+                wait_until(lambda v=version: replies[-1].settings.model_version == v)
         assert replica.metric("pith_calls_total", method="Explain") == len(replies)
 
     references = {v: Reference(state / "models" / "reviews" / v) for v in "12"}
