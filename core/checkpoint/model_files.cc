@@ -25,7 +25,7 @@ absl::StatusOr<WeightsForm> SelectForm(std::string_view model, FileTest has) {
 }
 
 absl::Status MissingVocabulary(std::string_view model, FileTest has) {
-  for (const std::string_view file : {"spm.model", "sentencepiece.bpe.model", "spiece.model"}) {
+  for (const std::string_view file : {"sentencepiece.bpe.model", "spiece.model"}) {
     PITH_ASSIGN_OR_RETURN(const bool found, has(file));
     if (!found) continue;
     return Missing(
@@ -55,8 +55,10 @@ absl::StatusOr<std::vector<std::string>> SelectVocabulary(std::string_view model
     PITH_ASSIGN_OR_RETURN(const bool has_merges, has("merges.txt"));
     if (has_merges) files.insert(files.end(), {"vocab.json", "merges.txt"});
   }
-  if (files.empty()) return MissingVocabulary(model, has);
-  return files;
+  if (!files.empty()) return files;
+  PITH_ASSIGN_OR_RETURN(const bool has_pieces, has("spm.model"));
+  if (!has_pieces) return MissingVocabulary(model, has);
+  return std::vector<std::string>{"spm.model"};
 }
 
 }  // namespace

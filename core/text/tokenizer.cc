@@ -24,9 +24,6 @@ Path VocabularyFile(const Path& folder, Family family) {
 
 // The error for a folder with no tokenizer.json and nothing that Pith reads in its place.
 absl::Status NoTokenizer(const Path& folder, std::string_view lacks) {
-  for (const char* name : {"spm.model", "sentencepiece.bpe.model", "spiece.model"}) {
-    if (IsFile(folder / name)) return OnlySentencePiece(folder.string(), name);
-  }
   return Error(absl::StatusCode::kNotFound, "TOKENIZER_NOT_FOUND",
                Cat(Quote(folder.string()), " has ", lacks,
                    ". Save the tokenizer beside the model with tokenizer.save_pretrained()."));
@@ -120,16 +117,6 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Assemble(PipelineSpec spec, Tok
 
 }  // namespace
 
-absl::Status OnlySentencePiece(std::string_view model, std::string_view file) {
-  return Error(absl::StatusCode::kUnimplemented, "TOKENIZER_UNSUPPORTED",
-               Cat(Quote(model), " has no tokenizer.json, only the SentencePiece model ", file,
-                   ". With the model in FOLDER, and transformers, sentencepiece and protobuf "
-                   "installed, run: "
-                   "python -c \"from transformers import AutoTokenizer as T; "
-                   "T.from_pretrained('FOLDER').save_pretrained('FOLDER')\""),
-               {{"file", file}});
-}
-
 absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(const Path& folder,
                                                                  Family fallback) try {
   PITH_ASSIGN_OR_RETURN(TokenizerConfig config, ReadTokenizerConfig(folder));
@@ -139,6 +126,14 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(const Path& fol
   PipelineSpec spec;
   if (IsFile(source)) {
     PITH_ASSIGN_OR_RETURN(spec, ReadTokenizerJson(source));
+  } else if (kind == TokenizerClass::kDebertaV2 && IsFile(folder / "spm.model")) {
+    source = folder / "spm.model";
+    PITH_ASSIGN_OR_RETURN(spec, ReadSentencePiece(source));
+    // Published ones lack the mask token, which transformers then numbers after any other.
+    const std::string& mask = config.roles.try_emplace("mask_token", "[MASK]").first->second;
+    if (std::ranges::count(config.added_tokens, mask, &AddedToken::content) == 0) {
+      config.added_tokens.push_back({.content = mask, .id = kMaxTokenId, .special = true});
+    }
   } else if (kind && FamilyOf(*kind) != Family::kUnigram) {
     source = VocabularyFile(folder, FamilyOf(*kind));
     PITH_ASSIGN_OR_RETURN(spec, ReadVocabularyFiles(folder, FamilyOf(*kind)));

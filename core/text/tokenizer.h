@@ -66,7 +66,4 @@ class Tokenizer {
   virtual std::vector<std::int32_t> OrdinaryIds() const = 0;
 };
 
-// The error for a `model` whose only tokenizer is the SentencePiece `file`, with the conversion.
-absl::Status OnlySentencePiece(std::string_view model, std::string_view file);
-
 }  // namespace pith::text

@@ -21,6 +21,8 @@ absl::StatusOr<PipelineSpec> ReadTokenizerJson(const std::filesystem::path& path
 absl::Status ReadTextSteps(const std::filesystem::path& path, const nlohmann::json& root,
                            PipelineSpec& spec);
 
+// spm.model: the pieces, scores and character map of a Unigram model.
+absl::StatusOr<PipelineSpec> ReadSentencePiece(const std::filesystem::path& path);
 // vocab.txt: one piece a line, numbered from 0.
 absl::StatusOr<Vocabulary> ReadVocabTxt(const std::filesystem::path& path);
 // vocab.json: an object from pieces to ids.

@@ -19,7 +19,8 @@ namespace {
 constexpr const char* kNames[] = {"tokenizer.json",    "tokenizer_config.json",
                                   "config.json",       "vocab.txt",
                                   "vocab.json",        "merges.txt",
-                                  "added_tokens.json", "special_tokens_map.json"};
+                                  "added_tokens.json", "special_tokens_map.json",
+                                  "spm.model"};
 // Steps may make a text a thousand times as long.
 constexpr std::size_t kMaxTextBytes = 100;
 // Above the most special tokens that a template may add.

@@ -65,7 +65,28 @@ def tokenizer(index):
     }
 
 
+def field(number, contents):
+    return bytes([number << 3 | 2, len(contents)]) + contents
+
+
+def sentencepiece():
+    """With an empty character map, since a length here takes one byte."""
+    pieces = [field(1, piece.encode()) + b"\x15\0\0\0\xc0\x18\x01" for piece in PIECES[1:]]
+    return (
+        b"".join(field(1, piece) for piece in pieces)
+        + field(2, b"\x18\x01")
+        + field(3, field(2, b""))
+    )
+
+
+def encoded(part):
+    if isinstance(part, bytes):
+        return part
+    return (part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)).encode()
+
+
 def folders():
+    yield ["", "", {"model_type": "deberta-v2"}, *[""] * 5, sentencepiece()]
     for index in range(15):
         yield [tokenizer(index)]
     for index, name in enumerate(CLASSES):
@@ -78,6 +99,5 @@ def folders():
 
 if __name__ == "__main__":
     for index, files in enumerate(folders()):
-        parts = [TEXT + "!", *files, *[""] * (8 - len(files))]
-        texts = [p if isinstance(p, str) else json.dumps(p, ensure_ascii=False) for p in parts]
-        Path(sys.argv[1], str(index)).write_bytes("\x1e".join([*texts, ""]).encode() + MAP)
+        parts = [TEXT + "!", *files, *[""] * (9 - len(files)), MAP]
+        Path(sys.argv[1], str(index)).write_bytes(b"\x1e".join(map(encoded, parts)))

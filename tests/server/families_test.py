@@ -9,8 +9,16 @@ import grpc
 import pytest
 import torch
 
+from tests.support import training
 from tests.support.api import explain_pb2, model_pb2
-from tests.support.checkpoints import REPLACES, Reference, logits_of, tokens_of, write_checkpoint
+from tests.support.checkpoints import (
+    REPLACES,
+    Reference,
+    logits_of,
+    tokens_of,
+    write_checkpoint,
+    write_sentencepiece,
+)
 from tests.support.parity import PAIR, SINGLE, assert_close, check_random_masks
 from tests.support.server import Server, refusal
 
@@ -251,6 +259,20 @@ def test_huge_sizes_are_checked_against_the_file_before_any_allocation(
 ):
     error = refusal(load, served, edited(root / model, root / f"huge-{model}", **changes))
     assert (error.code, error.reason) == (grpc.StatusCode.DATA_LOSS, "CHECKPOINT_INCONSISTENT")
+
+
+def test_a_deberta_with_only_a_sentencepiece_file_is_served_and_trained(tmp_path):
+    folder = write_checkpoint(tmp_path / "spm", "deberta-v2")
+    for path in folder.glob("tokenizer*"):
+        path.unlink()
+    with (folder / "spm.model").open("wb") as file:
+        write_sentencepiece(file, [*PAIR.values(), SINGLE["text"]])
+    with Server({"spm": folder}, "--state_dir", tmp_path / "state", "--threads", "1") as server:
+        check_random_masks(server, Reference(folder), "spm", PAIR, replace="REPLACE_MASK_TOKEN")
+        server.train(**training.request("spm", "tuned", epochs=1))
+        published = Reference(tmp_path / "state" / "models" / "tuned" / "1")
+        tokens = server.tokenize(PAIR, model="tuned").tokens
+    assert [token.id for token in tokens] == published.encode(**PAIR)["input_ids"][0].tolist()
 
 
 def test_a_bare_space_marker_joins_the_word_after_it(served, oracle):

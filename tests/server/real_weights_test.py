@@ -3,6 +3,7 @@
 With pytest's -s, each test prints the largest difference that it saw.
 """
 
+import copy
 import os
 
 import pytest
@@ -42,12 +43,34 @@ def skip_unless_reachable(source):
         pytest.skip(f"{source} cannot be downloaded")
 
 
+def compare(actual, reference, **inputs):
+    """Within 1e-4 of transformers, or else nearer than it is to its own answer in float64.
+
+    Some masked inputs magnify ModernBERT's rounding until float32 itself is not that exact.
+    """
+
+    def distance(first, second):
+        return max(abs(a - b) for a, b in zip(first, second, strict=True))
+
+    expected = reference.logits(**inputs)
+    if distance(actual, expected) > 1e-4:
+        precise = copy.deepcopy(reference)
+        precise.model.double()
+        exact = precise.logits(**inputs)
+        ours, theirs = distance(actual, exact), distance(expected, exact)
+        print(f"\nFrom float64: {ours:.1e}, against transformers' {theirs:.1e}")
+        assert ours < theirs
+    return distance(actual, expected)
+
+
 def check(source, title):
     reference = Reference(source)
     cases = [(PAIR, replace) for replace in REPLACES] + [(MIXED, REPLACES[0]), (LONG, REPLACES[0])]
     with Server({"real": source}, "--threads", "1") as server:
         largest = max(
-            check_random_masks(server, reference, "real", text, masks=1, replace=replace)
+            check_random_masks(
+                server, reference, "real", text, masks=1, compare=compare, replace=replace
+            )
             for text, replace in cases
         )
         assert "kernels are off" not in server.log()

@@ -3,6 +3,7 @@
 import functools
 import string
 
+import sentencepiece
 import torch
 import transformers
 
@@ -107,6 +108,23 @@ def write_checkpoint(
     model.to(dtype).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def write_sentencepiece(file, texts, rule="nmt_nfkc"):
+    """Trains an spm.model with DeBERTa-v3's special tokens, of which the mask token is not one."""
+    specials = {"pad": "[PAD]", "bos": "[CLS]", "eos": "[SEP]", "unk": "[UNK]"}
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(texts),
+        model_writer=file,
+        vocab_size=600,
+        hard_vocab_limit=False,
+        character_coverage=0.98,
+        normalization_rule_name=rule,
+        num_threads=1,
+        minloglevel=2,
+        **{f"{role}_id": index for index, role in enumerate(specials)},
+        **{f"{role}_piece": piece for role, piece in specials.items()},
+    )
 
 
 class Reference:

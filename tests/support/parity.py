@@ -16,7 +16,20 @@ def assert_close(actual, expected):
     return max(abs(a - b) for a, b in zip(actual, expected, strict=True))
 
 
-def check_random_masks(server, reference, model, text, unit="UNIT_TOKEN", masks=6, **replace):
+def assert_equal_logits(actual, reference, **inputs):
+    return assert_close(actual, reference.logits(**inputs))
+
+
+def check_random_masks(
+    server,
+    reference,
+    model,
+    text,
+    unit="UNIT_TOKEN",
+    masks=6,
+    compare=assert_equal_logits,
+    **replace,
+):
     """Checks the whole text, and both sides of some masks. Returns the largest difference."""
     tokenized = server.tokenize(text, model=model, unit=unit)
     units = range(len(tokenized.units))
@@ -25,11 +38,11 @@ def check_random_masks(server, reference, model, text, unit="UNIT_TOKEN", masks=
     explanations = [{"spans": [tokenized.units[i] for i in chosen]} for chosen in sets]
     reply = server.score(text, explanations, model=model, unit=unit, **replace)
 
-    differences = [assert_close(logits_of(reply.prediction), reference.logits(**text))]
+    differences = [compare(logits_of(reply.prediction), reference, **text)]
     for chosen, score in zip(sets, reply.scores, strict=True):
         for actual, removed in ((score.kept, set(units) - set(chosen)), (score.removed, chosen)):
-            expected = reference.logits(**text, removed=tokens_of(tokenized, removed), **replace)
-            differences.append(assert_close(logits_of(actual), expected))
+            inputs = {**text, "removed": tokens_of(tokenized, removed), **replace}
+            differences.append(compare(logits_of(actual), reference, **inputs))
     # The comparison means something only if masks move the output.
     assert logits_of(reply.scores[0].kept) != pytest.approx(logits_of(reply.prediction), abs=0.01)
     return max(differences)

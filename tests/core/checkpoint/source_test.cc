@@ -105,11 +105,11 @@ TEST_F(FolderTest, OtherFormsOfWeightsBesideOneSafetensorsFileDoNotChangeTheVers
 
 TEST_F(FolderTest, SaysHowToConvertASentencePieceFile) {
   Remove("tokenizer.json");
-  for (const char* file : {"sentencepiece.bpe.model", "spm.model"}) {
-    dir_.Write(file, "");
-    EXPECT_THAT(Open(), FailsWith(StatusCode::kNotFound, file));
-    EXPECT_THAT(Open(), FailsWith(StatusCode::kNotFound, "AutoTokenizer.from_pretrained"));
-  }
+  dir_.Write("sentencepiece.bpe.model", "");
+  EXPECT_THAT(Open(), FailsWith(StatusCode::kNotFound, "sentencepiece.bpe.model"));
+  EXPECT_THAT(Open(), FailsWith(StatusCode::kNotFound, "AutoTokenizer.from_pretrained"));
+  dir_.Write("spm.model", "DeBERTa's needs none");
+  EXPECT_THAT(Open(), IsOk());
 }
 
 TEST_F(FolderTest, ABrokenLinkIsNotTakenForAnAbsentOptionalFile) {

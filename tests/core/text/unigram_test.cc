@@ -159,15 +159,18 @@ TEST(UnigramFilesTest, DamageIsReportedWithItsFileAndCause) {
   }
 }
 
-TEST(UnigramFilesTest, ASentencePieceModelAloneIsRefusedWithTheConversion) {
-  for (const char* name : {"spm.model", "sentencepiece.bpe.model"}) {
-    for (const Family family : {kUnigram, Family::kWordPiece}) {
-      const auto result = LoadFiles(
-          {{name, "?"}, {"tokenizer_config.json", R"({"tokenizer_class": "DebertaV2Tokenizer"})"}},
-          family);
-      EXPECT_THAT(result, FailsWith(StatusCode::kUnimplemented, name));
-      EXPECT_THAT(result, FailsWith(StatusCode::kUnimplemented, ".save_pretrained('FOLDER')"));
-    }
+TEST(UnigramFilesTest, ADamagedSentencePieceModelIsRefusedByName) {
+  const std::string piece = "\x0a\x03\x0a\x01x";
+  const std::pair<std::string, const char*> cases[] = {{"?", "no SentencePiece model"},
+                                                       {piece.substr(0, 4), "cut short"},
+                                                       {piece, "cut short"},
+                                                       {piece + piece, "piece 1"},
+                                                       {"\x12\x02\x18\x02", "not Unigram"}};
+  for (const auto& [bytes, cause] : cases) {
+    const auto result = LoadFiles(
+        {{"spm.model", bytes}, {"config.json", R"({"model_type": "deberta-v2"})"}}, kUnigram);
+    EXPECT_THAT(result, FailsWith(StatusCode::kDataLoss, "spm.model"));
+    EXPECT_THAT(result, FailsWith(StatusCode::kDataLoss, cause));
   }
   EXPECT_THAT(LoadFiles({}, kUnigram), FailsWith(StatusCode::kNotFound, "no tokenizer.json"));
 }

@@ -25,6 +25,7 @@ from tests.core.text.reference import (
     update_json,
     use_as_written,
 )
+from tests.support.checkpoints import write_sentencepiece
 
 XLM_R = "FacebookAI/xlm-roberta-base"
 # The same vocabulary, under a class that follows tokenizer.json.
@@ -279,3 +280,15 @@ def test_a_class_builds_its_own_steps(model_type, options, has_map, tmp_path):
     assert_same(reference_for(tmp_path), tmp_path, inputs, offsets=keeps_every_character)
     AutoTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path)
     assert_same(reference_for(tmp_path), tmp_path, inputs, offsets=keeps_every_character)
+
+
+@pytest.mark.parametrize("rule", ["nmt_nfkc", "identity"])
+def test_debertas_sentencepiece_file_alone_gives_transformers_ids(tmp_path, rule):
+    texts = [text for pair in generate(300, AWKWARD) for text in pair]
+    with (tmp_path / "spm.model").open("wb") as file:
+        write_sentencepiece(file, texts + SENTENCES * 5, rule)
+    update_json(tmp_path / "config.json", model_type="deberta-v2")
+    update_json(tmp_path / "tokenizer_config.json", do_lower_case=False, vocab_type="spm")
+    reference = AutoTokenizer.from_pretrained(tmp_path).backend_tokenizer
+    without_special_pieces(reference)
+    assert_same(reference, tmp_path, generate(1000, AWKWARD), offsets=False)
