@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import json
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -45,12 +46,19 @@ def compare(pith: Pith, subject: Subject, source: str, options: argparse.Namespa
         for record, tokens in long_inputs(pith, subject, path, options.inputs)
     ]
     baselines = [f"parallel_local_search@{budget}" for budget in options.local_search]
-    arguments = ["evaluate", "methods", *subject.flags(), "--data", "-", "--output", str(folder)]
-    arguments += ["--importances_field", "tools", "--methods"]
-    return [
-        pith.run(*arguments, ",".join([*guided, *baselines]), lines=records)[0]
-        for guided in (GUIDED, GUIDED[::-1])
-    ]
+
+    def evaluate(output: Path, methods: list[str]) -> Json:
+        arguments = ["evaluate", "methods", *subject.flags(), "--data", "-", "--output", output]
+        arguments += ["--importances_field", "tools", "--methods", ",".join(methods)]
+        return pith.run(*arguments, lines=records)[0]
+
+    # Each build of the server searches anew, starting from a copy of the baselines' journal.
+    evaluate(folder / "baselines", baselines)
+    build = hashlib.sha256((pith.binaries / "pith-server").read_bytes()).hexdigest()[:12]
+    own = folder / f"build-{build}"
+    if not own.exists():
+        shutil.copytree(folder / "baselines", own)
+    return [evaluate(own, [*guided, *baselines]) for guided in (GUIDED, GUIDED[::-1])]
 
 
 def main() -> None:

@@ -93,7 +93,10 @@ std::string SmallestNote(const v1::Explanation& found, const v1::Settings& setti
   if (found.metric() == v1::METRIC_SUFFICIENCY) {
     job = absl::StrCat("loses at most ", settings.tolerance());
   } else if (settings.has_threshold()) {
-    job = absl::StrCat("takes the label under ", settings.threshold(), " when removed");
+    const bool rises = found.score() + found.masked_probability() < settings.threshold() &&
+                       !(smallest.found() && found.count() == 0);
+    job = absl::StrCat("takes the label ", rises ? "over " : "under ", settings.threshold(),
+                       " when removed");
   }
   if (!smallest.found()) {
     return absl::StrCat(smallest.proven() ? "No set " : "No set was found that ", job,

@@ -35,8 +35,11 @@ class QueuedSession final : public Session {
         MakeGradientTask(request_.gradients, request_.sequence, std::move(round), std::move(done)));
   }
 
-  void Classify(std::vector<Sequence> sequences, Done done) override {
-    explain::Round round{.masks = std::vector<explain::Mask>(sequences.size())};
+  void Classify(std::vector<Sequence> sequences, Clock::time_point deadline, int required,
+                Done done) override {
+    explain::Round round{.masks = std::vector<explain::Mask>(sequences.size()),
+                         .deadline = deadline,
+                         .required = required};
     queue_->Submit(MakeForwardTask(request_.backend,
                                    std::make_shared<MaskedSequences>(std::move(sequences)),
                                    std::move(round), std::move(done)));

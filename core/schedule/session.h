@@ -17,9 +17,10 @@ namespace pith::schedule {
 // One request's way to the device. Its callbacks run on the scheduler's threads.
 class Session : public explain::Evaluator {
  public:
-  // Runs each of `sequences` whole, instead of the request's own, as one round. `done` is called
-  // as Evaluate() calls it.
-  virtual void Classify(std::vector<Sequence> sequences, Done done) = 0;
+  // Runs each of `sequences` whole, instead of the request's own, as one round with the
+  // `deadline` and `required` of explain::Round. `done` is called as Evaluate() calls it.
+  virtual void Classify(std::vector<Sequence> sequences, Clock::time_point deadline, int required,
+                        Done done) = 0;
 
   virtual Usage usage() const = 0;
 };

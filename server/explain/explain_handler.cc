@@ -117,6 +117,7 @@ absl::Status StartExplaining(const Engine& engine, const v1::ExplainRequest& req
   PITH_ASSIGN_OR_RETURN(const ModelHandle model,
                         engine.registry.Find(request.model(), request.model_version()));
   WindowChoice choice{.reproducible = request.reproducible()};
+  PITH_ASSIGN_OR_RETURN(choice.deadline, ReadDeadline(request, call.arrival()));
   PITH_ASSIGN_OR_RETURN(choice.target, ReadTarget(*model, request));
   PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
   return WithInput(engine, request, std::move(input), choice, call, StartSearch<kStreaming>);

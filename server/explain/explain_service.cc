@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "pith/v1/explain.grpc.pb.h"
 #include "server/explain/reactors.h"
+#include "server/grpc_status.h"
 #include "server/limits.h"
 
 namespace pith::server {
@@ -34,9 +35,7 @@ absl::Status Parse(ByteBuffer bytes, Request& request) try {
   }
   if (grpc::SerializationTraits<Request>::Deserialize(&bytes, &request).ok())
     return absl::OkStatus();
-  return InvalidArgument("MALFORMED_REQUEST",
-                         Cat("The request is not a valid ", Request::descriptor()->full_name(),
-                             ". Check that every string in it is UTF-8."));
+  return MalformedRequest(Request::descriptor()->full_name());
 } catch (const std::bad_alloc&) {
   return OutOfMemory();
 }

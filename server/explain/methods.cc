@@ -106,6 +106,7 @@ MadeMethod ReadSmallest(const v1::ExplainRequest& request, const explain::Proble
   }
   if (settings.has_threshold()) {
     job.threshold = settings.threshold();
+    job.either_way = !request.has_threshold();
   } else if (problem.head == explain::Head::kRegression &&
              asks(explain::Metric::kComprehensiveness)) {
     return MethodNeeds(

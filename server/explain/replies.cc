@@ -101,7 +101,7 @@ v1::Windows MakeWindows(const PreparedInput& input) {
     v1::Window& window = *message.add_windows();
     v1::Span& span = *window.mutable_span() = input.text.ToSpan(input.windows[index].range);
     span.clear_text();
-    if (!input.window_probabilities.empty())
+    if (index < input.window_probabilities.size())
       window.set_probability(input.window_probabilities[index]);
   }
   if (input.window) message.set_chosen(*input.window);

@@ -58,6 +58,9 @@ absl::Status ChooseWindow(const Engine& engine, PreparedInput input, const Windo
     tokens += sequences.back().size();
   }
   PITH_ASSIGN_OR_RETURN(auto ticket, engine.tokens.Admit(call.caller(), tokens));
+  const auto usable = std::ranges::find_if(
+      input.windows, [&](const text::Window& window) { return HasUnits(input, window.range); });
+  const auto required = usable == input.windows.end() ? 1 : usable - input.windows.begin() + 1;
   const auto session = engine.scheduler.Open({.backend = classifier.packed.backend,
                                               .exclusive = choice.reproducible,
                                               .stop = call.stop_token()});
@@ -76,7 +79,8 @@ absl::Status ChooseWindow(const Engine& engine, PreparedInput input, const Windo
       if (!status.ok()) call.Fail(status);
     });
   };
-  session->Classify(std::move(sequences), std::move(done));
+  session->Classify(std::move(sequences), choice.deadline, static_cast<int>(required),
+                    std::move(done));
   return absl::OkStatus();
 }
 

@@ -18,6 +18,8 @@ struct WindowChoice {
   // Pass over the windows that are wholly protected or blank.
   bool needs_units = true;
   bool reproducible = false;
+  // After this, the best of the windows so far is taken.
+  explain::Clock::time_point deadline = explain::Clock::time_point::max();
 };
 
 // The rest of a handler. As with one, an error means that it has not ended the call.

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from tests.support.api import explain_pb2
-from tests.support.checkpoints import REPLACES, tokens_of
-from tests.support.server import refusal
+from tests.support.checkpoints import REPLACES, Reference, tokens_of, write_checkpoint
+from tests.support.server import Server, refusal
 
 GUIDED = "METHOD_GUIDED_SEARCH"
 SUFFICIENCY, COMPREHENSIVENESS = "METRIC_SUFFICIENCY", "METRIC_COMPREHENSIVENESS"
@@ -62,6 +62,26 @@ def test_the_smallest_sets_are_those_of_brute_force(
         if sets:
             assert frozenset(found.unit_indexes) in sets
             assert found.count == found.smallest.lower_bound == min(map(len, sets))
+
+
+def test_the_smallest_set_overturns_a_sigmoid_heads_no(tmp_path):
+    folder = write_checkpoint(tmp_path, "bert", num_labels=1)
+    reference = Reference(folder)
+    sets = [s for size in range(3) for s in itertools.combinations(range(7), size)]
+    logits = {s: reference.logits(SHORT, removed=[unit + 1 for unit in s])[0] for s in sets}
+    # A bias that the best pair overcomes, and no single word.
+    single, pair = (max(v for s, v in logits.items() if len(s) <= size) for size in (1, 2))
+    assert pair > single
+    reference.model.classifier.bias.data -= (single + pair) / 2
+    reference.model.save_pretrained(folder)
+    with Server({"bert": folder}) as server:
+        reply = server.explain(SHORT, goal="GOAL_SMALLEST", metrics=[COMPREHENSIVENESS])
+        shown = server.pith("explain", SHORT, "--smallest", "--metrics", "comprehensiveness").stdout
+    [found] = reply.explanations
+    assert (found.count, found.smallest.proven) == (2, True)
+    assert logits[tuple(found.unit_indexes)] == pair
+    assert reply.target.probability < 0.5 < found.masked_probability
+    assert "over 0.5" in shown
 
 
 def test_a_small_budget_proves_nothing_and_says_so(server):

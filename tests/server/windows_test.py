@@ -110,3 +110,5 @@ def test_what_cannot_be_read_in_windows_is_refused(server, text, reason):
 def test_a_time_limit_that_passes_while_the_windows_run_still_gives_an_answer(server):
     reply = server.explain(in_windows(), model="bert", time_limit={"nanos": 1})
     assert reply.explanations[-1].stop_reason == explain_pb2.STOP_REASON_DEADLINE
+    classified = [window.HasField("probability") for window in reply.windows.windows]
+    assert classified[:2] == [True, False]

@@ -98,8 +98,14 @@ void MetricSearch::Begin(const Score& whole) {
 
 bool MetricSearch::Observe(const Mask& set, const Score& score) {
   --left_;
-  guide_.Record(set, Merit(metric_, score.log_odds));
+  guide_.Record(set, Merit(metric_, direction_ * score.log_odds));
   return Take(set, score);
+}
+
+Salience MetricSearch::GetSalience() const {
+  Salience salience{metric_, guide_.Importances(Merit(metric_, direction_ * whole_))};
+  for (double& importance : salience.importances) importance *= direction_;
+  return salience;
 }
 
 void MetricSearch::EndRound() {

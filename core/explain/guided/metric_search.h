@@ -30,7 +30,7 @@ class MetricSearch {
   void EndRound();
 
   Metric metric() const { return metric_; }
-  Salience GetSalience() const { return {metric_, guide_.Importances(Merit(metric_, whole_))}; }
+  Salience GetSalience() const;
 
  protected:
   MetricSearch(const Problem& problem, Metric metric);
@@ -51,6 +51,8 @@ class MetricSearch {
   Guide guide_;
   int left_;          // Masks that the budget still pays for.
   double whole_ = 0;  // The whole input's log-odds.
+  // -1 if the search is for the units that speak against the target. Set by Start().
+  double direction_ = 1;
 };
 
 // Advances one search per metric, all in the same rounds.

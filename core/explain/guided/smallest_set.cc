@@ -13,7 +13,7 @@
 namespace pith::explain {
 namespace {
 
-// Every set that it scores is smaller than the best so far. So no evaluation is lost to the proof.
+// Scores only sets that are smaller than the best so far.
 class SmallestSearch final : public MetricSearch {
  public:
   SmallestSearch(const Problem& problem, Metric metric, const Job& job)
@@ -53,6 +53,12 @@ class SmallestSearch final : public MetricSearch {
   }
 
   bool found() const { return ceiling_ <= problem_.units; }
+
+  Cell Directed() const {
+    Cell cell = cell_;
+    cell.log_odds *= direction_;
+    return cell;
+  }
 
   // One unit is often enough. Then this round is the only one, and proves it.
   std::vector<Mask> OpenSmallest() {
@@ -107,11 +113,13 @@ class SmallestSearch final : public MetricSearch {
     if (metric_ == Metric::kSufficiency) {
       return DropBetween(problem_.head, whole_, score.log_odds).probability <= job_.tolerance;
     }
-    return job_.threshold ? Probability(problem_.head, score.log_odds) < *job_.threshold
-                          : !score.keeps_decision;
+    return job_.threshold && direction_ > 0
+               ? Probability(problem_.head, score.log_odds) < *job_.threshold
+               : !score.keeps_decision;
   }
 
   void Start(const Score& whole) override {
+    if (metric_ == Metric::kComprehensiveness && job_.either_way && DoesJob(whole)) direction_ = -1;
     Offer(MaskFor(metric_, Mask::All(problem_.units)), whole);
   }
 
@@ -124,13 +132,14 @@ class SmallestSearch final : public MetricSearch {
     const bool does_job = DoesJob(score);
     const bool smaller = does_job && set.Count() < ceiling_;
     const bool comparable = !found() || (does_job && set.Count() == ceiling_);
-    const bool better = !cell_.answered() || IsBetter(metric_, score.log_odds, cell_.log_odds);
+    const bool better = !cell_.answered() ||
+                        IsBetter(metric_, direction_ * score.log_odds, direction_ * cell_.log_odds);
     if (!smaller && !(comparable && better)) return false;
     cell_.set = set;
     cell_.log_odds = score.log_odds;
     if (smaller) {
       ceiling_ = set.Count();
-      watch_.Restart(cell_);
+      watch_.Restart(Directed());
     }
     return true;
   }
@@ -141,7 +150,7 @@ class SmallestSearch final : public MetricSearch {
       cell_.stop_reason = StopReason::kComplete;
     } else if (left_ == 0) {
       cell_.stop_reason = StopReason::kBudget;
-    } else if (round_ > 2 && watch_.HasStalled(cell_)) {
+    } else if (round_ > 2 && watch_.HasStalled(Directed())) {
       cell_.stop_reason = StopReason::kStalled;
     }
   }

@@ -17,10 +17,12 @@ struct Job {
   // For comprehensiveness: removing it takes that probability under this or, if unset, leaves
   // another label with the highest logit. It must be the search's SearchOptions::threshold.
   std::optional<double> threshold;
+  // If the whole input is under that already, removing the set must take it over instead.
+  bool either_way = false;
 };
 
 // Finds, for each metric, as small a set as it can that does `job`. `problem` has no sizes, and
-// each metric gets one cell. If the budget covers every smaller set, the result is proven minimal.
+// each metric gets one cell. It is proven minimal once every smaller set has been tried.
 absl::StatusOr<std::unique_ptr<Method>> MakeSmallestSetSearch(const Problem& problem,
                                                               const Job& job);
 
