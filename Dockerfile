@@ -43,3 +43,6 @@ ENV PITH_SERVER_DEVICE=cuda \
     NVIDIA_VISIBLE_DEVICES=all \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     LD_LIBRARY_PATH=/usr/local/nvidia/lib64
+
+# What a build without --target gives.
+FROM cpu

@@ -86,9 +86,10 @@ absl::StatusOr<DownloadProgress> Client::DownloadModel(
     if (!written.ok()) return done(written);
     done(download.progress());
   };
-  impl_->Start({kDownloadModel, client_internal::Serialize(request), on_reply, std::move(on_done),
-                Repeat::kUnlessAnswered},
-               {.deadline = options.deadline, .stop = stop.get_token()});
+  impl_->Start(
+      {kDownloadModel, client_internal::Serialize(request), on_reply, std::move(on_done),
+       Repeat::kUnlessAnswered},
+      {.deadline = options.deadline, .stop = stop.get_token(), .request_id = options.request_id});
   // The callbacks use this frame, so they must end first even if `on_progress` throws.
   absl::Cleanup abandon = [&] {
     stop.request_stop();

@@ -97,10 +97,11 @@ absl::StatusOr<v1::Job> Client::WatchJob(const std::string& id,
     }
     done(status.ok() ? client_internal::NoAnswer() : std::move(status));
   };
-  impl_->Start(
-      {kWatchJob, client_internal::Serialize(WithId<v1::WatchJobRequest>(id)), std::move(on_reply),
-       std::move(on_done), Repeat::kReconnect},
-      {.deadline = options.deadline.value_or(absl::InfiniteFuture()), .stop = options.stop});
+  impl_->Start({kWatchJob, client_internal::Serialize(WithId<v1::WatchJobRequest>(id)),
+                std::move(on_reply), std::move(on_done), Repeat::kReconnect},
+               {.deadline = options.deadline.value_or(absl::InfiniteFuture()),
+                .stop = options.stop,
+                .request_id = options.request_id});
   while (const auto job = mailbox->TakeProgress()) on_change(*job);
   return mailbox->TakeResult();
 }

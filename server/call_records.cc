@@ -89,6 +89,27 @@ class CallRecorder final : public hooks::Interceptor {
   Clock::time_point start_ = Clock::now();
 };
 
+// Each stream of reflection holds one of the threads that Pith's own blocking methods need. Its
+// handler is gRPC's, so cancelling is the only way to refuse one.
+class ReflectionGuard final : public hooks::Interceptor {
+ public:
+  ReflectionGuard(const Gate& gate, const grpc::ServerContextBase& context)
+      : gate_(gate), context_(context) {}
+
+  void Intercept(hooks::InterceptorBatchMethods* batch) override {
+    if (batch->QueryInterceptionHookPoint(
+            hooks::InterceptionHookPoints::POST_RECV_INITIAL_METADATA) &&
+        !gate_.Enter(context_, Right::kEither).ok()) {
+      context_.TryCancel();
+    }
+    batch->Proceed();
+  }
+
+ private:
+  const Gate& gate_;
+  const grpc::ServerContextBase& context_;
+};
+
 class CallRecorderFactory final : public hooks::ServerInterceptorFactoryInterface {
  public:
   explicit CallRecorderFactory(const Recording& recording) : recording_(recording) {}
@@ -96,6 +117,9 @@ class CallRecorderFactory final : public hooks::ServerInterceptorFactoryInterfac
   // The label comes from the API's own descriptors, so a caller cannot invent series.
   hooks::Interceptor* CreateServerInterceptor(hooks::ServerRpcInfo* info) override {
     const std::string path = info->method() != nullptr ? info->method() : "";
+    if (path.starts_with("/grpc.reflection.")) {
+      return new ReflectionGuard(recording_.gate, *info->server_context());
+    }
     if (!path.starts_with("/pith.v1.")) return nullptr;
     const auto* method = google::protobuf::DescriptorPool::generated_pool()->FindMethodByName(
         absl::StrReplaceAll(path.substr(1), {{"/", "."}}));

@@ -11,8 +11,8 @@
 namespace pith::server {
 
 // Gives every call of Pith's own services a request id, which its trailing metadata carries, and
-// counts and times it however it ends. With `log`, each also gets a line in the log. `gate` and
-// `metrics` must outlive the server.
+// counts and times it however it ends. With `log`, each also gets a line in the log. Reflection
+// needs a key, if any call does. `gate` and `metrics` must outlive the server.
 void RecordCalls(grpc::ServerBuilder& builder, const Gate& gate, Metrics& metrics, bool log);
 
 std::string RequestIdOf(const grpc::ServerContextBase& context);

@@ -121,7 +121,10 @@ void AddNetworkFlags(CLI::App& app, ServerOptions& options) {
       ->type_name("HOST:PORT")
       ->check(CheckAddress);
   const auto add_file = [&](const char* name, std::string& path, const char* help) {
-    return app.add_option(name, path, help)->type_name("FILE");
+    return app.add_option(name, path, help)->type_name("FILE")->check([](const std::string& value) {
+      // An unset variable in a script must not turn a guard off.
+      return value.empty() ? "It is empty. Name a file, or leave the flag out." : "";
+    });
   };
   CLI::Option* cert = add_file("--tls_cert", options.tls_cert, "The server's certificates, as PEM");
   cert->needs(add_file("--tls_key", options.tls_key, "Their private key")->needs(cert));

@@ -31,6 +31,11 @@ grpc::Status ToGrpc(const absl::Status& status) {
   return {code, message, details.SerializeAsString()};
 }
 
+absl::Status MalformedRequest(const std::string& type) {
+  return InvalidArgument("MALFORMED_REQUEST", Cat("The request is not a valid ", type,
+                                                  ". Check that every string in it is UTF-8."));
+}
+
 std::string ReasonIn(const grpc::Status& status) {
   wire::Status details;
   wire::ErrorInfo info;

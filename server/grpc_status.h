@@ -11,6 +11,9 @@ namespace pith::server {
 // sends it as metadata, and replaces one of over 8 kB with a misleading error of its own.
 grpc::Status ToGrpc(const absl::Status& status);
 
+// For bytes that are no message of that `type`.
+absl::Status MalformedRequest(const std::string& type);
+
 // The reason in a status that ToGrpc() made; empty if it has none.
 std::string ReasonIn(const grpc::Status& status);
 

@@ -43,13 +43,14 @@ int RunCheck(const std::string& source, const ServerOptions& options) {
 
 int Serve(const ServerOptions& options) {
   sem_init(&stop_requested, 0, 0);
-  model::SetDeviceFailureHandler([] {
-    device_failed = true;
-    sem_post(&stop_requested);
-  });
   // There are no calls yet, and what is stored survives an end at any moment.
+  model::SetDeviceFailureHandler([] { std::_Exit(1); });
   OnStopSignals([](int) { std::_Exit(0); });
   const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(options, [] {
+    model::SetDeviceFailureHandler([] {
+      device_failed = true;
+      sem_post(&stop_requested);
+    });
     OnStopSignals([](int) {
       OnStopSignals([](int second) { std::_Exit(128 + second); });
       sem_post(&stop_requested);

@@ -127,8 +127,7 @@ struct Metrics::Series {
       Counters("pith_tokens_skipped_total", "Removed tokens, which were never computed.").Add({});
 
   Counter& follow_failures =
-      Counters("pith_follow_failures_total", "Attempts to load a followed version that failed.")
-          .Add({});
+      Counters("pith_follow_failures_total", "Failed attempts to follow the trainer.").Add({});
 
   Counter& train_steps = Counters("pith_train_steps_total", "Optimiser steps.").Add({});
   Counter& train_examples =

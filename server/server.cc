@@ -48,7 +48,6 @@ absl::StatusOr<Resources> OpenResources(const ServerOptions& options) {
     PITH_ASSIGN_OR_RETURN(resources.state, StateDir::Open(options.state_dir));
   }
   if (!options.follow.empty()) {
-    PITH_RETURN_IF_ERROR(ReadFolder(options.follow).status());
     if (IsFile(std::filesystem::path(options.follow) / "pith.db")) {
       return absl::InvalidArgumentError(
           "--follow names a whole state directory. Name the folder \"models\" in it.");
@@ -110,8 +109,8 @@ class RunningServer final : public Server {
     PITH_RETURN_IF_ERROR(models_.Start(options_.models));
     PITH_RETURN_IF_ERROR(language_models_.Load(loader_, options_.language_models));
     if (followed_) {
-      follower_.emplace(*followed_, models_, metrics_)
-          .Start(FractionalSeconds(options_.follow_seconds));
+      PITH_RETURN_IF_ERROR(follower_.emplace(*followed_, models_, metrics_)
+                               .Start(FractionalSeconds(options_.follow_seconds)));
     }
     before_listening();
     if (jobs_) PITH_RETURN_IF_ERROR(jobs_->Start());

@@ -41,9 +41,12 @@ std::invoke_result_t<Work> CatchTorchErrors(Work work) {
     return out_of_memory();
   } catch (const c10::Error& error) {
     const std::string_view what = error.what_without_backtrace();
-    // The CPU allocator throws a plain error.
-    return what.find("DefaultCPUAllocator") != std::string_view::npos ? out_of_memory()
-                                                                      : DiagnoseFailure(what);
+    // The CPU's allocator, cuBLAS and CUDA itself throw plain errors.
+    for (const char* words :
+         {"DefaultCPUAllocator", "CUBLAS_STATUS_ALLOC_FAILED", "CUDA error: out of memory"}) {
+      if (what.find(words) != std::string_view::npos) return out_of_memory();
+    }
+    return DiagnoseFailure(what);
   } catch (const std::bad_alloc&) {
     return out_of_memory();
   } catch (const std::exception& error) {

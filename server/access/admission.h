@@ -35,7 +35,7 @@ class Admission {
   explicit Admission(const Options& options);
 
   // Never waits: RESOURCE_EXHAUSTED unless that much is free. More than a caller's share counts as
-  // all of that share, so that no call is refused for ever.
+  // all of that share, so that an idle server admits any call.
   absl::StatusOr<Ticket> Admit(const std::string& caller, std::int64_t amount = 1);
 
   std::int64_t open() const;

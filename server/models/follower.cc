@@ -8,38 +8,52 @@
 
 namespace pith::server {
 
-void Follower::Start(std::chrono::duration<double> interval) {
-  CatchUp();
+absl::Status Follower::Start(std::chrono::duration<double> interval) {
+  PITH_RETURN_IF_ERROR(CatchUp());
   thread_ = std::jthread([this, interval](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any never;
-    while (!never.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) CatchUp();
+    while (!never.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
+      if (const absl::Status status = CatchUp(); !status.ok()) {
+        metrics_.RecordFollowFailure();
+        Log(Severity::kError, Cat(status.message()));
+      }
+    }
   });
+  return absl::OkStatus();
 }
 
-void Follower::CatchUp() {
-  for (const std::string& name : store_.NamesEverUsed()) {
-    if (models_.IsFollowed(name)) CatchUp(name);
+// A name that fails then rests, so the next time gets past it.
+absl::Status Follower::CatchUp() {
+  const absl::StatusOr<std::vector<std::string>> names = store_.NamesEverUsed();
+  if (!names.ok()) {
+    if (IsResting("", "")) return absl::OkStatus();
+    failures_[""] = {"", Clock::now()};
+    return names.status();
   }
+  for (const std::string& name : *names) {
+    if (models_.IsFollowed(name)) PITH_RETURN_IF_ERROR(CatchUp(name));
+  }
+  return absl::OkStatus();
 }
 
-void Follower::CatchUp(const std::string& name) {
-  constexpr std::chrono::seconds kRetryInterval(30);
+absl::Status Follower::CatchUp(const std::string& name) {
   const std::optional<std::string> version = store_.Current(name);
-  if (!version) {
-    if (store_.IsUnloaded(name)) models_.UnloadFollowed(name);
-    return;
+  if (!version && store_.IsUnloaded(name)) models_.UnloadFollowed(name);
+  if (!version || models_.registry().Find(name, *version).ok() || IsResting(name, *version)) {
+    return absl::OkStatus();
   }
-  if (models_.registry().Find(name, *version).ok()) return;
-  Failure& last = failures_[name];
-  if (last.version == *version && Clock::now() < last.time + kRetryInterval) return;
+  absl::Status status = models_.LoadFollowed(name, *version);
+  if (!status.ok()) failures_[name] = {*version, Clock::now()};
+  return status;
+}
 
-  if (const absl::Status status = models_.LoadFollowed(name, *version); !status.ok()) {
-    last = {*version, Clock::now()};
-    metrics_.RecordFollowFailure();
-    Log(Severity::kError, Cat(status.message()));
-  }
+bool Follower::IsResting(const std::string& name, const std::string& version) const {
+  constexpr std::chrono::seconds kRetryInterval(30);
+  const auto last = failures_.find(name);
+  return last != failures_.end() && last->second.version == version &&
+         Clock::now() < last->second.time + kRetryInterval;
 }
 
 }  // namespace pith::server

@@ -22,8 +22,9 @@ class Follower {
   Follower(const ModelStore& store, ModelManager& models, Metrics& metrics)
       : store_(store), models_(models), metrics_(metrics) {}
 
-  // Catches up once, and from then on every `interval` on a thread of its own.
-  void Start(std::chrono::duration<double> interval);
+  // Catches up once, and from then on every `interval` on a thread of its own. Fails if that first
+  // time does, since a new replica has no old version to go on with.
+  absl::Status Start(std::chrono::duration<double> interval);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -33,13 +34,15 @@ class Follower {
     Clock::time_point time;
   };
 
-  void CatchUp();
-  void CatchUp(const std::string& name);
+  absl::Status CatchUp();
+  absl::Status CatchUp(const std::string& name);
+  // Whether the same has failed too recently to be tried again.
+  bool IsResting(const std::string& name, const std::string& version) const;
 
   const ModelStore& store_;
   ModelManager& models_;
   Metrics& metrics_;
-  std::map<std::string, Failure> failures_;  // The last one, by name.
+  std::map<std::string, Failure> failures_;  // The last one, by name; "" is the store itself.
   std::jthread thread_;
 };
 

@@ -15,6 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kShortWarmUp = 128;  // Tokens.
+
 // Announces each file with its size, then reports on it every few seconds.
 class DownloadLog {
  public:
@@ -118,17 +120,20 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const checkpoint::Snapshot& snapsh
                         model::LoadClassifier(snapshot.folder, {backend_, head}));
   if (scheduler_ == nullptr) return served;
   // A full batch for each lane, but on the CPU, where that would keep callers waiting for little.
-  constexpr int kCpuTokens = 128;
   const int tokens =
-      backend_.device.gpu ? backend_.streams * backend_.max_batch_tokens : kCpuTokens;
-  PITH_RETURN_IF_ERROR(WarmUp(served.classifier, *scheduler_, tokens));
+      backend_.device.gpu ? backend_.streams * backend_.max_batch_tokens : kShortWarmUp;
+  PITH_RETURN_IF_ERROR(
+      WarmUp(served.classifier.config, served.classifier.packed.backend, *scheduler_, tokens));
   return served;
 }
 
 absl::StatusOr<model::LanguageModel> ModelLoader::LoadLanguageModel(
     const std::string& source) const {
   PITH_ASSIGN_OR_RETURN(const checkpoint::Snapshot snapshot, Fetch(source));
-  return model::LoadLanguageModel(snapshot.folder, backend_);
+  PITH_ASSIGN_OR_RETURN(auto loaded, model::LoadLanguageModel(snapshot.folder, backend_));
+  if (scheduler_ == nullptr) return loaded;
+  PITH_RETURN_IF_ERROR(WarmUp(loaded.config, loaded.sampler->backend, *scheduler_, kShortWarmUp));
+  return loaded;
 }
 
 }  // namespace pith::server

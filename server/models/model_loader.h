@@ -25,7 +25,7 @@ std::string DescribeBackend(const model::LoadedBackend& packed);
 // of any download. Thread-safe.
 class ModelLoader {
  public:
-  // Callers may name the models under `roots`. Classifiers are warmed up on `scheduler`, if any.
+  // Callers may name the models under `roots`. Models are warmed up on `scheduler`, if any.
   ModelLoader(model::BackendOptions backend, std::vector<std::filesystem::path> roots,
               schedule::Scheduler* scheduler = nullptr);
 

@@ -16,7 +16,8 @@ namespace pith::server {
 namespace {
 
 using Context = grpc::ServerContext;
-using DownloadWriter = grpc::ServerWriter<v1::DownloadModelResponse>;
+using DownloadWriter =
+    grpc::ServerSplitStreamer<v1::DownloadModelRequest, v1::DownloadModelResponse>;
 
 absl::Status SendFolder(const ModelManager::Stored& stored, DownloadWriter& writer) {
   constexpr std::int64_t kPieceBytes = 1 << 20;
@@ -57,79 +58,87 @@ absl::Status SendFolder(const ModelManager::Stored& stored, DownloadWriter& writ
   return absl::OkStatus();
 }
 
-class ModelService final : public v1::ModelService::Service {
+class ModelService final : public v1::ModelService::StreamedService {
  public:
   ModelService(const Gate& gate, ModelManager& models) : calls_(gate), models_(models) {}
 
-  grpc::Status ListModels(Context* context, const v1::ListModelsRequest* request,
-                          v1::ListModelsResponse* response) override {
-    return calls_.Answer(context, Right::kEither, [&]() -> absl::Status {
-      constexpr std::string_view kList = "models";
-      PITH_ASSIGN_OR_RETURN(const Page page,
-                            ReadPage(kList, request->page_size(), request->page_token()));
-      std::map<std::string, ModelHandle> all;
-      for (const ModelHandle& model : models_.registry().List()) all[model->name] = model;
-      if (request->include_unloaded()) {
-        for (const std::string& name : models_.StoredNames()) all.try_emplace(name);
-      }
-      for (auto entry = all.upper_bound(page.after); entry != all.end(); ++entry) {
-        if (response->models_size() == page.size) {
-          response->set_next_page_token(MakePageToken(kList, std::prev(entry)->first));
-          break;
-        }
-        *response->add_models() =
-            entry->second ? Describe(*entry->second) : DescribeStored(entry->first);
-      }
-      return absl::OkStatus();
+  grpc::Status StreamedListModels(
+      Context* context, Unary<v1::ListModelsRequest, v1::ListModelsResponse>* stream) override {
+    return calls_.Answer(
+        context, stream, Right::kEither, [&](const auto& request, auto& response) -> absl::Status {
+          constexpr std::string_view kList = "models";
+          PITH_ASSIGN_OR_RETURN(const Page page,
+                                ReadPage(kList, request.page_size(), request.page_token()));
+          std::map<std::string, ModelHandle> all;
+          for (const ModelHandle& model : models_.registry().List()) all[model->name] = model;
+          if (request.include_unloaded()) {
+            for (const std::string& name : models_.StoredNames()) all.try_emplace(name);
+          }
+          for (auto entry = all.upper_bound(page.after); entry != all.end(); ++entry) {
+            if (response.models_size() == page.size) {
+              response.set_next_page_token(MakePageToken(kList, std::prev(entry)->first));
+              break;
+            }
+            *response.add_models() =
+                entry->second ? Describe(*entry->second) : DescribeStored(entry->first);
+          }
+          return absl::OkStatus();
+        });
+  }
+
+  grpc::Status StreamedGetModel(Context* context,
+                                Unary<v1::GetModelRequest, v1::GetModelResponse>* stream) override {
+    return calls_.Answer(
+        context, stream, Right::kEither, [&](const auto& request, auto& response) -> absl::Status {
+          PITH_ASSIGN_OR_RETURN(const ModelHandle model, models_.registry().Find(request.name()));
+          *response.mutable_model() = Describe(*model);
+          return absl::OkStatus();
+        });
+  }
+
+  grpc::Status StreamedLoadModel(
+      Context* context, Unary<v1::LoadModelRequest, v1::LoadModelResponse>* stream) override {
+    return calls_.Answer(
+        context, stream, changes_, [&](const auto& request, auto& response) -> absl::Status {
+          PITH_RETURN_IF_ERROR(CheckEnum("head", request.head()));
+          ModelSpec spec{.name = request.name(), .source = request.source()};
+          if (request.head() != v1::HEAD_UNSPECIFIED) spec.head = FromProto(request.head());
+          if (spec.head && !request.has_source()) {
+            return InvalidArgument("INVALID_HEAD",
+                                   "head applies only with a source. Leave it out.");
+          }
+          PITH_ASSIGN_OR_RETURN(const ModelHandle model,
+                                request.has_source()
+                                    ? models_.LoadForCaller(spec)
+                                    : models_.LoadVersion(spec.name, request.version()));
+          *response.mutable_model() = Describe(*model);
+          return absl::OkStatus();
+        });
+  }
+
+  grpc::Status StreamedUnloadModel(
+      Context* context, Unary<v1::UnloadModelRequest, v1::UnloadModelResponse>* stream) override {
+    return calls_.Answer(context, stream, changes_, [&](const auto& request, auto& /*response*/) {
+      return models_.Unload(request.name());
     });
   }
 
-  grpc::Status GetModel(Context* context, const v1::GetModelRequest* request,
-                        v1::GetModelResponse* response) override {
-    return calls_.Answer(context, Right::kEither, [&]() -> absl::Status {
-      PITH_ASSIGN_OR_RETURN(const ModelHandle model, models_.registry().Find(request->name()));
-      *response->mutable_model() = Describe(*model);
-      return absl::OkStatus();
-    });
-  }
-
-  grpc::Status LoadModel(Context* context, const v1::LoadModelRequest* request,
-                         v1::LoadModelResponse* response) override {
-    return calls_.Answer(context, changes_, [&]() -> absl::Status {
-      PITH_RETURN_IF_ERROR(CheckEnum("head", request->head()));
-      ModelSpec spec{.name = request->name(), .source = request->source()};
-      if (request->head() != v1::HEAD_UNSPECIFIED) spec.head = FromProto(request->head());
-      if (spec.head && !request->has_source()) {
-        return InvalidArgument("INVALID_HEAD", "head applies only with a source. Leave it out.");
-      }
-      PITH_ASSIGN_OR_RETURN(const ModelHandle model,
-                            request->has_source()
-                                ? models_.LoadForCaller(spec)
-                                : models_.LoadVersion(spec.name, request->version()));
-      *response->mutable_model() = Describe(*model);
-      return absl::OkStatus();
-    });
-  }
-
-  grpc::Status UnloadModel(Context* context, const v1::UnloadModelRequest* request,
-                           v1::UnloadModelResponse* /*response*/) override {
-    return calls_.Answer(context, changes_, [&] { return models_.Unload(request->name()); });
-  }
-
-  grpc::Status DownloadModel(Context* context, const v1::DownloadModelRequest* request,
-                             DownloadWriter* writer) override {
-    return calls_.Answer(context, downloads_, [&]() -> absl::Status {
+  grpc::Status StreamedDownloadModel(
+      Context* context,
+      grpc::ServerSplitStreamer<v1::DownloadModelRequest, v1::DownloadModelResponse>* stream)
+      override {
+    return calls_.Answer(context, stream, downloads_, [&](const auto& request) -> absl::Status {
       PITH_ASSIGN_OR_RETURN(const auto stored,
-                            models_.FindStored(request->name(), request->version()));
-      return SendFolder(stored, *writer);
+                            models_.FindStored(request.name(), request.version()));
+      return SendFolder(stored, *stream);
     });
   }
 
-  grpc::Status DeleteModel(Context* context, const v1::DeleteModelRequest* request,
-                           v1::DeleteModelResponse* /*response*/) override {
-    return calls_.Answer(context, changes_, [&] {
-      if (request->all_versions()) return models_.Delete(request->name(), std::nullopt);
-      if (!request->version().empty()) return models_.Delete(request->name(), request->version());
+  grpc::Status StreamedDeleteModel(
+      Context* context, Unary<v1::DeleteModelRequest, v1::DeleteModelResponse>* stream) override {
+    return calls_.Answer(context, stream, changes_, [&](const auto& request, auto& /*response*/) {
+      if (request.all_versions()) return models_.Delete(request.name(), std::nullopt);
+      if (!request.version().empty()) return models_.Delete(request.name(), request.version());
       return InvalidArgument(
           "VERSION_REQUIRED",
           "The request does not say what to delete. Set version or all_versions.");

@@ -7,18 +7,18 @@
 
 namespace pith::server {
 
-absl::Status WarmUp(const model::Classifier& classifier, schedule::Scheduler& scheduler,
-                    int tokens) {
+absl::Status WarmUp(const model::Config& config, std::shared_ptr<const schedule::Backend> backend,
+                    schedule::Scheduler& scheduler, int tokens) {
   constexpr int kRowTokens = 64;
-  const int length = std::min(kRowTokens, classifier.config.max_tokens());
+  const int length = std::min(kRowTokens, config.max_tokens());
   schedule::Sequence row;
-  for (int i = 0; i < length; ++i) row.tokens.push_back({.id = i % classifier.config.vocabulary});
+  for (int i = 0; i < length; ++i) row.tokens.push_back({.id = i % config.vocabulary});
 
   std::promise<absl::Status> outcome;
   std::future<absl::Status> finished = outcome.get_future();
-  scheduler.Open({.backend = classifier.packed.backend, .exclusive = true, .reported = false})
+  scheduler.Open({.backend = std::move(backend), .exclusive = true, .reported = false})
       ->Classify(
-          std::vector(std::max(tokens / length, 1), row),
+          std::vector(std::max(tokens / length, 1), row), schedule::Clock::time_point::max(), 0,
           [outcome = std::move(outcome)](const absl::StatusOr<explain::Logits>& logits) mutable {
             outcome.set_value(logits.status());
           });

@@ -40,14 +40,14 @@ void ModelStore::ClearLeftovers() const {
 
 fs::path ModelStore::Draft() const { return root_ / kDraft; }
 
-std::vector<std::string> ModelStore::NamesEverUsed() const {
-  std::vector<std::string> names = ListFolder(root_);
+absl::StatusOr<std::vector<std::string>> ModelStore::NamesEverUsed() const {
+  PITH_ASSIGN_OR_RETURN(std::vector<std::string> names, ReadFolder(root_));
   std::erase_if(names, [](const std::string& name) { return !CheckName("The name", name).ok(); });
   return names;
 }
 
 std::vector<std::string> ModelStore::Names() const {
-  std::vector<std::string> names = NamesEverUsed();
+  std::vector<std::string> names = ListFolder(root_);
   std::erase_if(names, [&](const std::string& name) { return Versions(name).empty(); });
   return names;
 }

@@ -26,7 +26,7 @@ class ModelStore {
   // Those that have a version, in order.
   std::vector<std::string> Names() const;
   // Also those whose versions have all been deleted.
-  std::vector<std::string> NamesEverUsed() const;
+  absl::StatusOr<std::vector<std::string>> NamesEverUsed() const;
   // Oldest first.
   std::vector<std::string> Versions(std::string_view name) const;
   // NOT_FOUND, with the versions that there are, if it is not stored.

@@ -60,72 +60,79 @@ absl::StatusOr<v1::UploadDatasetRequest> ReadUpload(UploadReader& reader, v1::Da
   return all;
 }
 
-class TrainService final : public v1::TrainService::Service {
+class TrainService final : public v1::TrainService::StreamedService {
  public:
   TrainService(const Gate& gate, const StateDir* state, JobQueue* queue, const ModelManager& models)
       : calls_(gate), state_(state), queue_(queue), models_(models) {}
 
-  grpc::Status Train(Context* context, const v1::TrainRequest* request,
-                     v1::TrainResponse* response) override {
-    return calls_.Answer(context, submissions_, WithState([&] {
-                           return Put(SubmitJob(*request, *state_, models_, *queue_), *response);
+  grpc::Status StreamedTrain(Context* context,
+                             Unary<v1::TrainRequest, v1::TrainResponse>* stream) override {
+    return calls_.Answer(context, stream, submissions_,
+                         WithState([&](const auto& request, auto& response) {
+                           return Put(SubmitJob(request, *state_, models_, *queue_), response);
                          }));
   }
 
-  grpc::Status GetJob(Context* context, const v1::GetJobRequest* request,
-                      v1::GetJobResponse* response) override {
-    return calls_.Answer(context, Right::kManage,
-                         WithState([&] { return Put(queue_->Get(request->id()), *response); }));
+  grpc::Status StreamedGetJob(Context* context,
+                              Unary<v1::GetJobRequest, v1::GetJobResponse>* stream) override {
+    return calls_.Answer(context, stream, Right::kManage,
+                         WithState([&](const auto& request, auto& response) {
+                           return Put(queue_->Get(request.id()), response);
+                         }));
   }
 
-  grpc::Status ListJobs(Context* context, const v1::ListJobsRequest* request,
-                        v1::ListJobsResponse* response) override {
-    return calls_.Answer(context, Right::kManage, WithState([&]() -> absl::Status {
+  grpc::Status StreamedListJobs(Context* context,
+                                Unary<v1::ListJobsRequest, v1::ListJobsResponse>* stream) override {
+    return calls_.Answer(context, stream, Right::kManage,
+                         WithState([&](const auto& request, auto& response) -> absl::Status {
                            PITH_ASSIGN_OR_RETURN(
                                const Page page,
-                               ReadPage("jobs", request->page_size(), request->page_token()));
+                               ReadPage("jobs", request.page_size(), request.page_token()));
                            PITH_ASSIGN_OR_RETURN(auto listing, state_->jobs->ListJobs(page));
                            for (v1::Job& job : listing.items)
-                             queue_->Refresh(*response->add_jobs() = std::move(job));
-                           response->set_next_page_token(MakePageToken("jobs", listing.last_key));
+                             queue_->Refresh(*response.add_jobs() = std::move(job));
+                           response.set_next_page_token(MakePageToken("jobs", listing.last_key));
                            return absl::OkStatus();
                          }));
   }
 
-  grpc::Status WatchJob(Context* context, const v1::WatchJobRequest* request,
-                        grpc::ServerWriter<v1::WatchJobResponse>* writer) override {
-    return calls_.Answer(context, watchers_, WithState([&] {
+  grpc::Status StreamedWatchJob(
+      Context* context,
+      grpc::ServerSplitStreamer<v1::WatchJobRequest, v1::WatchJobResponse>* stream) override {
+    return calls_.Answer(context, stream, watchers_, WithState([&](const auto& request) {
                            std::string sent;
-                           return Follow(*context, request->id(), [&](const v1::Job& job) {
+                           return Follow(*context, request.id(), [&](const v1::Job& job) {
                              if (std::string now = job.SerializeAsString(); now != sent) {
                                v1::WatchJobResponse update;
                                *update.mutable_job() = job;
-                               writer->Write(update);
+                               stream->Write(update);
                                sent = std::move(now);
                              }
                            });
                          }));
   }
 
-  grpc::Status CancelJob(Context* context, const v1::CancelJobRequest* request,
-                         v1::CancelJobResponse* response) override {
-    return calls_.Answer(context, cancellers_, WithState([&] {
-                           PITH_RETURN_IF_ERROR(queue_->Cancel(request->id()));
-                           return Follow(*context, request->id(), [&](const v1::Job& job) {
-                             *response->mutable_job() = job;
-                           });
-                         }));
+  grpc::Status StreamedCancelJob(
+      Context* context, Unary<v1::CancelJobRequest, v1::CancelJobResponse>* stream) override {
+    return calls_.Answer(
+        context, stream, cancellers_, WithState([&](const auto& request, auto& response) {
+          PITH_RETURN_IF_ERROR(queue_->Cancel(request.id()));
+          return Follow(*context, request.id(),
+                        [&](const v1::Job& job) { *response.mutable_job() = job; });
+        }));
   }
 
-  grpc::Status DeleteJob(Context* context, const v1::DeleteJobRequest* request,
-                         v1::DeleteJobResponse* /*response*/) override {
-    return calls_.Answer(context, Right::kManage,
-                         WithState([&] { return queue_->Delete(request->id()); }));
+  grpc::Status StreamedDeleteJob(
+      Context* context, Unary<v1::DeleteJobRequest, v1::DeleteJobResponse>* stream) override {
+    return calls_.Answer(context, stream, Right::kManage,
+                         WithState([&](const auto& request, auto& /*response*/) {
+                           return queue_->Delete(request.id());
+                         }));
   }
 
   grpc::Status UploadDataset(Context* context, UploadReader* reader,
                              v1::UploadDatasetResponse* response) override {
-    return calls_.Answer(context, uploads_, WithState([&]() -> absl::Status {
+    return calls_.Answer(context, reader, uploads_, WithState([&]() -> absl::Status {
                            v1::Dataset dataset;
                            PITH_ASSIGN_OR_RETURN(const v1::UploadDatasetRequest examples,
                                                  ReadUpload(*reader, dataset));
@@ -138,32 +145,45 @@ class TrainService final : public v1::TrainService::Service {
                          }));
   }
 
-  grpc::Status ListDatasets(Context* context, const v1::ListDatasetsRequest* request,
-                            v1::ListDatasetsResponse* response) override {
+  grpc::Status StreamedListDatasets(
+      Context* context, Unary<v1::ListDatasetsRequest, v1::ListDatasetsResponse>* stream) override {
     return calls_.Answer(
-        context, Right::kManage, WithState([&]() -> absl::Status {
+        context, stream, Right::kManage,
+        WithState([&](const auto& request, auto& response) -> absl::Status {
           PITH_ASSIGN_OR_RETURN(const Page page,
-                                ReadPage("datasets", request->page_size(), request->page_token()));
+                                ReadPage("datasets", request.page_size(), request.page_token()));
           PITH_ASSIGN_OR_RETURN(const auto listing, state_->jobs->ListDatasets(page));
-          response->mutable_datasets()->Assign(listing.items.begin(), listing.items.end());
-          response->set_next_page_token(MakePageToken("datasets", listing.last_key));
+          response.mutable_datasets()->Assign(listing.items.begin(), listing.items.end());
+          response.set_next_page_token(MakePageToken("datasets", listing.last_key));
           return absl::OkStatus();
         }));
   }
 
-  grpc::Status DeleteDataset(Context* context, const v1::DeleteDatasetRequest* request,
-                             v1::DeleteDatasetResponse* /*response*/) override {
-    return calls_.Answer(context, Right::kManage,
-                         WithState([&] { return state_->jobs->DeleteDataset(request->id()); }));
+  grpc::Status StreamedDeleteDataset(
+      Context* context,
+      Unary<v1::DeleteDatasetRequest, v1::DeleteDatasetResponse>* stream) override {
+    return calls_.Answer(context, stream, Right::kManage,
+                         WithState([&](const auto& request, auto& /*response*/) {
+                           return state_->jobs->DeleteDataset(request.id());
+                         }));
   }
 
  private:
-  std::function<absl::Status()> WithState(std::function<absl::Status()> handle) const {
-    if (state_ != nullptr) return handle;
-    return [] {
+  template <typename Handle>
+  struct IfTraining {
+    bool enabled;
+    Handle handle;
+
+    absl::Status operator()(auto&... messages) const {
+      if (enabled) return handle(messages...);
       return Error(absl::StatusCode::kFailedPrecondition, "TRAINING_DISABLED",
                    "This server has nowhere to keep jobs. Start it with --state_dir DIR.");
-    };
+    }
+  };
+
+  template <typename Handle>
+  IfTraining<Handle> WithState(Handle handle) const {
+    return {state_ != nullptr, std::move(handle)};
   }
 
   template <typename Response>

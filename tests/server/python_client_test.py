@@ -142,7 +142,7 @@ def test_a_busy_server_is_tried_again(sources):
         holder = server.start_explain("word " * 400, metrics=[2], budget_per_metric=100_000)
         wait_until(lambda: server.metric("pith_open_calls") == 1)
         with pith.Client(server.address, retries=2) as client, pytest.raises(pith.PithError):
-            client.predict("Soup")
+            client.predict("Soup " * 100_000)
         assert server.metric("pith_calls_total", code="RESOURCE_EXHAUSTED") == 3
         holder.cancel()
 

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import queue
 import secrets
 import subprocess
 
 import grpc
 import pytest
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from tests.support.api import explain_pb2, model_pb2, pith, train_pb2
 from tests.support.server import PATIENCE, Server, failed_start, refusal, run_pith, wait_until
@@ -216,6 +218,26 @@ def test_files_that_do_not_fit_are_explained(sources, files, names, hint):
     complaint = failed_start({"a": sources["bert"]}, *flags).stderr
     assert hint in complaint
     assert KEYS["web"] not in complaint
+
+
+def test_an_empty_path_does_not_turn_a_guard_off(sources):
+    for flags in (["--keys_file", ""], ["--tls_cert", "", "--tls_key", ""]):
+        assert "empty" in failed_start({"a": sources["bert"]}, *flags).stderr
+
+
+def test_a_caller_without_a_key_gets_no_reflection_and_is_refused_before_it_sends(keyed):
+    def services(metadata):
+        stub = reflection_pb2_grpc.ServerReflectionStub(keyed.channel)
+        request = reflection_pb2.ServerReflectionRequest(list_services="")
+        return list(stub.ServerReflectionInfo(iter([request]), metadata=metadata))
+
+    assert services(bearer(KEYS["web"]))
+    refusal(services, [])
+
+    never = queue.SimpleQueue()
+    train = keyed.channel.stream_unary("/pith.v1.TrainService/Train")
+    assert refusal(train, iter(never.get, None), timeout=PATIENCE).reason == "KEY_REQUIRED"
+    never.put(None)
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,9 @@ class Connection:
         self.options: list[tuple[str, str | int]] = [
             ("grpc.service_config", _service_config(retries)),
             ("grpc.max_receive_message_length", 256 << 20),
+            # gRPC does not retry a request that is larger than this.
+            ("grpc.per_rpc_retry_buffer_size", 17 << 20),
+            ("grpc.dns_min_time_between_resolutions_ms", 1000),
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
             ("grpc.keepalive_time_ms", 20_000),

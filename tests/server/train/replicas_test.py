@@ -75,12 +75,18 @@ def test_a_damaged_version_or_a_lost_volume_leaves_the_old_one_serving(state, fo
         wait_until(lambda: "model.safetensors" in replica.log())
         assert replica.metric("pith_follow_failures_total") == 1
         assert (models / ".draft").exists()
+        assert "model.safetensors" in failed_start({}, "--follow", models).stderr
 
         # Its loading shows that the replica has looked since "reviews" went.
         (models / "reviews").rename(state / "away")
         (state / "away" / "current").write_text("1\n")
         (state / "away").rename(models / "zebra")
         wait_until(lambda: served(replica) == {"reviews": "1", "zebra": "1"})
+
+        failures = replica.metric("pith_follow_failures_total")
+        models.rename(state / "unmounted")
+        wait_until(lambda: replica.metric("pith_follow_failures_total") > failures)
+        assert len(served(replica)) == 2
 
 
 def test_following_the_wrong_folder_is_explained(state, trainer):
