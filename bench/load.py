@@ -90,7 +90,9 @@ class Server:
 
 @contextlib.contextmanager
 def start(binaries: Path, device: str, subject: Subject, flags: Sequence[str]) -> Iterator[Server]:
-    with serve(binaries, device, ["--model", f"bench={subject.source}", *flags]) as pith:
+    # One caller offers all the load, and none of it may be refused.
+    limits = ["--caller_share", "1", "--max_admitted_tokens", str(10**12)]
+    with serve(binaries, device, ["--model", f"bench={subject.source}", *limits, *flags]) as pith:
         yield Server(pith, subject, device != "cpu", pith.memory()["VmRSS"])
         # It has nothing to save, and an orderly stop takes seconds.
         os.kill(pith.pid, signal.SIGKILL)

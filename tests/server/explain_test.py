@@ -36,6 +36,7 @@ def test_defaults_are_filled_in_and_reported(server):
         "metrics": ["METRIC_SUFFICIENCY"],
         "fractions": [0.05, 0.1, 0.2, 0.5],
         "budgetPerMetric": 1000,
+        "goal": "GOAL_LEVELS",
         "parallelLocalSearch": {"climbs": 10},
     }
     assert reply.usage.units == 19

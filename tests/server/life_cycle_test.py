@@ -105,7 +105,8 @@ def test_sigterm_turns_health_off_refuses_calls_and_finishes_the_open_one(source
         next(call)
         server.process.terminate()
         assert next(health).status == Health.NOT_SERVING
-        assert refusal(server.predict, "Soup").code == grpc.StatusCode.UNAVAILABLE
+        # gRPC itself cancels a call that arrives just as the port closes.
+        assert refusal(server.predict, "Soup").code.name in ("UNAVAILABLE", "CANCELLED")
         assert list(call)[-1].done
         assert server.process.wait() == 0
     assert (tmp_path / "jobs" / job.id / "checkpoint.safetensors").exists()

@@ -26,7 +26,8 @@ def write_certain_model(folder, family, **settings):
     write_checkpoint(folder, family, transformers.AutoModelForMaskedLM, **settings)
     model = transformers.AutoModelForMaskedLM.from_pretrained(folder).eval()
     special = transformers.AutoTokenizer.from_pretrained(folder).all_special_ids
-    norm = [module for module in model.modules() if isinstance(module, torch.nn.LayerNorm)][-1]
+    encoder = set(model.base_model.modules())
+    [norm] = [m for m in model.modules() if isinstance(m, torch.nn.LayerNorm) and m not in encoder]
     with torch.no_grad():
         norm.weight *= 1000
         if getattr(model.config, "legacy", True):
@@ -135,7 +136,7 @@ def small(sources, tmp_path_factory):
     write_checkpoint(folder, "bert", transformers.AutoModelForMaskedLM, max_position_embeddings=32)
     models = {name: sources[name] for name in ("bert", "roberta")}
     flags = ["--language_model", folder, "--max_language_model_passes", "1000000"]
-    with Server(models, *flags, "--state_dir", folder / "state") as server:
+    with Server(models, *flags, "--caller_share", "1", "--state_dir", folder / "state") as server:
         yield server
 
 

@@ -7,6 +7,8 @@ import sentencepiece
 import torch
 import transformers
 
+from tests.support.training import BAD, GOOD
+
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MASKED_LM = "distilbert/distilbert-base-uncased"
 REPLACES = [
@@ -63,7 +65,8 @@ def _small_unigram(kind):
         transformers.CamembertTokenizer: ["<s>", "<pad>", "</s>", "<unk>", "<mask>"],
         transformers.DebertaV2Tokenizer: ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"],
     }[kind]
-    words = filter(str.isalpha, _tokenizer("bert").convert_ids_to_tokens(range(1996, 5000)))
+    common = filter(str.isalpha, _tokenizer("bert").convert_ids_to_tokens(range(1996, 5000)))
+    words = dict.fromkeys([*common, *GOOD, *BAD, "soup"])
     letters = "▁" + string.ascii_letters + string.digits + string.punctuation
     return kind(
         vocab=[(piece, 0.0) for piece in special]

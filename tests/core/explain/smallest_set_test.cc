@@ -92,19 +92,26 @@ TEST(SmallestSetTest, OneDecisiveUnitIsProvenInOneRound) {
   }
 }
 
-TEST(SmallestSetTest, ComesWithinOneUnitOfTheMinimumOnLongInputs) {
+// Not always: it can miss a light unit whose place several lighter ones have filled.
+TEST(SmallestSetTest, UsuallyComesWithinOneUnitOfTheMinimumOnLongInputs) {
   Random random(2);
   for (const int needed : {3, 8, 20}) {
-    std::vector<double> weights = DrawWeights(100, random);
-    for (double& weight : weights) weight = std::pow(weight, 8);
-    std::vector<double> sorted = weights;
-    std::ranges::sort(sorted, std::greater());
-    // Removing the `needed` heaviest units just takes the output under zero.
-    const double bias = -std::accumulate(sorted.begin() + needed, sorted.end(), 0.01);
-    const Problem problem{100, {kComprehensiveness}, {}, 1000, 0, Head::kSoftmax};
-    const Cell cell = FindSmallest(problem, Linear(weights, bias), {}).cells[0];
-    EXPECT_TRUE(cell.smallest.value().found);
-    EXPECT_THAT(cell.set.Count(), ::testing::AnyOf(needed, needed + 1));
+    std::vector<int> sizes;
+    while (sizes.size() < 5) {
+      std::vector<double> weights = DrawWeights(100, random);
+      for (double& weight : weights) weight = std::pow(weight, 8);
+      std::vector<double> sorted = weights;
+      std::ranges::sort(sorted, std::greater());
+      // Removing the `needed` heaviest units just takes the output under zero.
+      const double bias = -std::accumulate(sorted.begin() + needed, sorted.end(), 0.01);
+      const Problem problem{100, {kComprehensiveness}, {}, 1000, 0, Head::kSoftmax};
+      const Cell cell = FindSmallest(problem, Linear(weights, bias), {}).cells[0];
+      EXPECT_TRUE(cell.smallest.value().found);
+      sizes.push_back(cell.set.Count());
+    }
+    std::ranges::sort(sizes);
+    EXPECT_GE(sizes.front(), needed);
+    EXPECT_LE(sizes[sizes.size() / 2], needed + 1);
   }
 }
 

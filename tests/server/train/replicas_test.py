@@ -169,6 +169,7 @@ def test_the_cpp_client_sees_no_failure_when_one_of_two_replicas_ends(follow, pu
             client.stdin.write(line * 100)
             client.stdin.close()
             assert client.wait(PATIENCE) == 0
+        doomed.process.wait(PATIENCE)
         replies = [json.loads(reply) for reply in output.result().splitlines()]
     assert [len(reply["explanations"]) for reply in replies] == [4] * 700
 
