@@ -47,7 +47,7 @@ Spellings SpellingsOf(const PipelineSpec& spec) {
   // Two pieces may share an id. The choice must not depend on the hash table's order.
   std::ranges::sort(entries);
   for (const AddedToken& token : spec.added_tokens) entries.emplace_back(token.id, token.content);
-  return Spellings(std::move(entries));
+  return Spellings(entries);
 }
 
 // The added tokens that are looked for before normalisation, and after it.

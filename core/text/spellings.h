@@ -14,12 +14,15 @@ namespace pith::text {
 class Spellings {
  public:
   // Of the entries that share an id, the last counts.
-  explicit Spellings(std::vector<std::pair<std::int32_t, std::string_view>> entries) {
-    std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first; });
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      if (i + 1 < entries.size() && entries[i + 1].first == entries[i].first) continue;
-      ids_.push_back(entries[i].first);
-      text_ += entries[i].second;
+  explicit Spellings(const std::vector<std::pair<std::int32_t, std::string_view>>& entries) {
+    std::vector<std::pair<std::int32_t, std::size_t>> order;
+    order.reserve(entries.size());
+    for (std::size_t i = 0; i < entries.size(); ++i) order.emplace_back(entries[i].first, i);
+    std::ranges::sort(order);
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      if (i + 1 < order.size() && order[i + 1].first == order[i].first) continue;
+      ids_.push_back(order[i].first);
+      text_ += entries[order[i].second].second;
       edges_.push_back(text_.size());
     }
   }

@@ -80,8 +80,8 @@ class Unigram final : public SubwordModel {
   bool AppendBytesBackwards(CharSpan run, std::vector<Subword>& subwords) const {
     const std::size_t size_before = subwords.size();
     const std::string bytes = EncodeUtf8(run);
-    for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) {
-      const std::optional<std::int32_t> id = bytes_[static_cast<unsigned char>(*byte)];
+    for (const char byte : std::string(bytes.rbegin(), bytes.rend())) {
+      const std::optional<std::int32_t> id = bytes_[static_cast<unsigned char>(byte)];
       if (!id) {
         subwords.resize(size_before);
         return false;

@@ -55,7 +55,8 @@ std::vector<Window> CutIntoWindows(const Encoding& whole, int room, double overl
   // Both cuts may move back this far, and the next window still starts later.
   const int slack = (room - repeated) / 3;
 
-  auto [start, end] = SlidingTokens(whole);
+  const auto [first, end] = SlidingTokens(whole);
+  int start = first;
   while (end - start > room) {
     const int stop = NearestCut(tokens, start + room, start + room - slack);
     add(start, stop);

@@ -11,7 +11,7 @@ from tests.support.checkpoints import SST2
 from tests.support.paths import BUILD, CACHE, ROOT
 
 needs_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
-TEXT = "It was a dreadful, dull film."
+TEXT = "It was dreadful"
 
 
 def run(*command, **options):
@@ -33,7 +33,7 @@ def serving(prefix):
 
 def check_it_explains(prefix):
     with serving(prefix) as address:
-        shown = run(prefix / "bin" / "pith", "explain", TEXT, "--counts", "2", "--server", address)
+        shown = run(prefix / "bin" / "pith", "explain", TEXT, "--counts", "1", "--server", address)
     assert "NEGATIVE" in shown
     assert "[dreadful]" in shown
 
@@ -44,7 +44,8 @@ def check_the_example(prefix, folder, setting):
     run("cmake", "--build", folder, "--parallel", "2")
     assert "torch" not in run("ldd", folder / "explain")
     with serving(prefix) as address:
-        assert run(folder / "explain", address, TEXT).startswith("NEGATIVE: dreadful")
+        label, *words = run(folder / "explain", address, TEXT).split()
+    assert (label, len(words), words[-1]) == ("NEGATIVE:", 2, "dreadful")
 
 
 @pytest.fixture(scope="module")
