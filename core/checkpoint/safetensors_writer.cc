@@ -17,11 +17,11 @@ absl::Status WriteSafetensors(const std::filesystem::path& path,
                             {"data_offsets", {end, end + tensor.bytes.size()}}};
     end += tensor.bytes.size();
   }
-  constexpr std::size_t kLengthBytes = 8;  // Also the alignment that readers like for the data.
+  constexpr std::size_t kPrefixBytes = 8;  // Also the alignment that readers like for the data.
   std::string json = entries.dump();
-  json.append(-json.size() % kLengthBytes, ' ');
+  json.append(-json.size() % kPrefixBytes, ' ');
   std::string header;
-  for (std::size_t byte = 0; byte < kLengthBytes; ++byte) {
+  for (std::size_t byte = 0; byte < kPrefixBytes; ++byte) {
     header += static_cast<char>(json.size() >> (8 * byte));
   }
   header += json;

@@ -38,7 +38,8 @@ std::int64_t Admission::open() const {
 void Admission::Give(const std::string& caller, std::int64_t amount) {
   const std::lock_guard lock(mutex_);
   open_ -= amount;
-  if ((by_caller_.at(caller) -= amount) == 0) by_caller_.erase(caller);
+  by_caller_.at(caller) -= amount;
+  if (by_caller_.at(caller) == 0) by_caller_.erase(caller);
 }
 
 }  // namespace pith::server
