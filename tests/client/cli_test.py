@@ -1,15 +1,12 @@
 """The real `pith` command against a fake server."""
 
-import json
 import subprocess
-import threading
 
 import pytest
 from google.protobuf import json_format
 
 from tests.client.command import (
     DEADLINE,
-    HOSTILE,
     NOT_FOUND,
     OTHER,
     PATIENCE,
@@ -18,18 +15,14 @@ from tests.client.command import (
     UNAVAILABLE,
     USAGE,
     Code,
-    is_inert,
     lines_of,
+    numbered,
     parsed,
     sent,
     wait_until_cancelled,
 )
 from tests.client.fake_server import refuse
 from tests.support.api import explain_pb2
-
-
-def numbered(count):
-    return lines_of(*({"id": i, "text": str(i)} for i in range(count)))
 
 
 def test_explain_brackets_the_chosen_words(pith):
@@ -321,192 +314,3 @@ def test_a_closed_standard_stream_is_an_error(server, arguments, code):
     result = subprocess.run(command, stderr=subprocess.PIPE, timeout=PATIENCE)
     assert result.returncode == code
     assert b"Bad file descriptor" in result.stderr
-
-
-def test_output_keeps_input_order_when_the_first_answer_comes_last(pith, server):
-    others = threading.Semaphore(0)
-
-    def hold_the_first(request, context):
-        if request.input.text == "0":
-            assert all(others.acquire(timeout=PATIENCE) for _ in range(7))
-        else:
-            context.add_callback(others.release)
-
-    server.before = hold_the_first
-    answers = parsed(pith("explain", "--input", "-", "--json", feed=numbered(200)))
-    pairs = [(answer["id"], answer["explanations"][0]["spans"][0]["text"]) for answer in answers]
-    assert pairs == [(i, str(i)) for i in range(200)]
-
-
-def test_a_stuck_call_bounds_how_far_the_input_is_read(pith, server):
-    def hold_the_first(request, context):
-        if request.input.text == "0":
-            wait_until_cancelled(request, context)
-
-    server.before = hold_the_first
-    arguments = ["predict", "--input", "-", "--concurrency", "2", "--timeout", "1s", "--json"]
-    # Writing the first result fails, which ends the run with only the read-ahead sent.
-    with open("/dev/full", "wb") as full:
-        pith(*arguments, feed=numbered(1000), stdout=full, code=OTHER)
-    assert len(server.requests) <= 8
-
-
-def test_each_answer_is_written_before_more_input_comes(start):
-    process = start("predict", "--input", "-", "--json")
-    for i in range(3):
-        process.stdin.write(lines_of({"id": i, "text": "a"}))
-        process.stdin.flush()
-        assert json.loads(process.stdout.readline())["id"] == i
-
-
-def test_a_server_with_less_room_than_the_concurrency_fails_no_line(pith, server):
-    room = threading.Lock()
-    refused = threading.Event()
-
-    def admit_one(request, context):
-        if not room.acquire(blocking=False):
-            refused.set()
-            refuse(context, Code.RESOURCE_EXHAUSTED, "SERVER_BUSY")
-        refused.wait(PATIENCE)
-        room.release()
-
-    server.before = admit_one
-    result = pith("predict", "--input", "-", "--json", "--retries", "0", feed=numbered(40))
-    assert refused.is_set()
-    assert [answer["id"] for answer in parsed(result)] == list(range(40))
-
-
-def test_a_server_that_stays_busy_fails_every_line(pith, server):
-    server.before = lambda _, context: refuse(context, Code.RESOURCE_EXHAUSTED, "SERVER_BUSY")
-    result = pith("predict", "--input", "-", "--retries", "0", feed=numbered(5), code=UNAVAILABLE)
-    assert "5 of 5 inputs failed" in result.stderr
-
-
-def test_failures_keep_their_place_and_do_not_stop_the_rest(pith, server):
-    def refuse_long(request, context):
-        if request.input.text == "long":
-            refuse(context, Code.INVALID_ARGUMENT, "INPUT_TOO_LONG")
-
-    server.before = refuse_long
-    feed = b'{"text": "a"}\n\n{oops\n{"id": "x", "text": "long"}\n{"text": "b"}\n'
-    result = pith("predict", "--input", "-", "--json", feed=feed, code=REFUSED)
-    answers = parsed(result)
-    assert [answer.get("error", {}).get("line") for answer in answers] == [None, 3, 4, None]
-    assert answers[2]["id"] == "x"
-    assert "pith: line 4: Refused. (See --truncate.)\npith: 2 of 4 inputs failed." in result.stderr
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        '{"text": "é", "text_pair": "b"}\n{"text": "12"}',
-        '\ufeff{"text": "é", "text_pair": "b"}\r\n \r\n\ufeff{"text": "12"}\r\n\r\n',
-        '{"text": "\\u00e9", "text_pair": "b"}\r{"text": 12, "text_pair": null}\r',
-        '{"TEXT": "é", "textPair": "b"}\n{"Text": "no", "text": "12", "x": {"text": "no"}}\n',
-    ],
-)
-def test_json_lines_as_people_save_them(pith, server, tmp_path, content):
-    path = tmp_path / "input.jsonl"
-    path.write_bytes(content.encode())
-    pith("predict", "--input", path, "--concurrency", "1")
-    inputs = [(request.input.text, request.input.text_pair) for request in server.requests]
-    assert inputs == [("é", "b"), ("12", "")]
-
-
-def test_flags_name_other_fields(pith, server):
-    flags = ["--text_field", "p", "--pair_field", "h", "--id_field", "key", "--json"]
-    feed = lines_of({"p": "a", "h": "b", "key": 2**63 + 1}, {"p": "a", "key": 1})
-    result = pith("predict", "--input", "-", *flags, feed=feed, code=REFUSED)
-    assert sent(server) == {"input": {"text": "a", "textPair": "b"}}
-    assert parsed(result)[0]["id"] == 2**63 + 1
-    assert 'line 2: There is no field "h"' in result.stderr
-
-
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        (b'{"review": "a"}', "(the line has: review). Add it, or name another with --text_field"),
-        (b'{"text": null}', "holds a JSON null"),
-        (b'{"text": "a", "text": "b"}', "appears twice"),
-        (b'{"text": "caf\xe9"}', "Byte 14 is not valid UTF-8"),
-        (b'{"text": "\\ud83d"}', "surrogate"),
-        (b'{"text": "a"}{"text": "b"}', "Not valid JSON at byte 14"),
-        (b'{"text": "a"}\0{"text": "b"}', "NUL"),
-        (b'{"text": "a", "id": 123456789012345678901234}', "too many digits"),
-        (b'{"text": "a", "n": 1e999}', "number overflow"),
-        (b'{"text": "a", "text_pair": NaN}', "no NaN or Infinity (byte 28). Write null"),
-        (b'"a"', "holds a JSON string"),
-        pytest.param(b'{"id":' + b"[" * 10**5 + b"]" * 10**5 + b"}", "nests", id="deep"),
-        pytest.param(b"x" * (33 << 20), "longer than 32 MiB", id="long"),
-    ],
-)
-def test_an_unreadable_line_gets_its_number_and_cause(pith, server, line, cause):
-    feed = b"\r\n" + line + b'\n{"text": "z"}'
-    result = pith("predict", "--input", "-", "--format", "jsonl", feed=feed, code=REFUSED)
-    assert result.stderr.startswith("pith: line 2: ")
-    assert cause in result.stderr
-    assert sent(server) == {"input": {"text": "z"}}
-
-
-@pytest.mark.parametrize(
-    ("content", "remedy"),
-    [
-        (b"PK\3\4\x14\0", "Save the sheet as CSV"),
-        (b"\x1f\x8b\x08\0", "gunzip"),
-        (json.dumps([{"text": "a"}], indent=2).encode(), "jq -c '.[]'"),
-        (json.dumps({"text": "a"}, indent=2).encode(), "jq -c ."),
-    ],
-)
-def test_a_file_in_another_format_gets_one_message(pith, content, remedy):
-    [message] = pith("predict", "--input", "-", feed=content, code=REFUSED).stderr.splitlines()
-    assert remedy in message
-
-
-def test_a_file_that_cannot_be_read_is_named(pith, tmp_path):
-    assert "No such file" in pith("predict", "--input", tmp_path / "none", code=REFUSED).stderr
-    assert "Is a directory" in pith("predict", "--input", tmp_path, code=REFUSED).stderr
-
-
-@pytest.mark.parametrize(
-    ("flags", "env", "colored"),
-    [
-        ([], {}, True),
-        ([], {"NO_COLOR": "1"}, False),
-        ([], {"TERM": "dumb"}, False),
-        (["--color", "never"], {}, False),
-        (["--color", "always"], {"NO_COLOR": "1"}, True),
-    ],
-)
-def test_colour_on_a_terminal(on_terminal, flags, env, colored):
-    shown = on_terminal("stdout", "explain", "a good one", *flags, env=env)
-    assert ("\x1b[" in shown, "[good]" in shown) == (colored, not colored)
-
-
-def test_the_progress_bar_shows_on_a_terminal_and_is_erased(on_terminal, pith, tmp_path):
-    path = tmp_path / "input.jsonl"
-    path.write_bytes(numbered(4))
-    shown = on_terminal("stderr", "predict", "--input", path)
-    assert " 50%  2 done" in shown
-    assert shown.endswith("\r\x1b[K")
-    assert on_terminal("stderr", "predict", "--input", path, "--no_progress") == ""
-    assert pith("predict", "--input", path).stderr == ""
-
-
-@pytest.mark.parametrize("command", ["explain", "score --spans 0:1", "predict", "tokenize"])
-def test_texts_ids_and_labels_cannot_command_the_terminal(pith, server, command):
-    server.label = HOSTILE
-    arguments = [*command.split(), "--input", "-"]
-    feed = lines_of({"id": HOSTILE, "text": HOSTILE})
-    assert is_inert(pith(*arguments, feed=feed).stdout)
-    result = pith(*arguments, "--json", feed=feed)
-    assert is_inert(result.stdout)
-    assert parsed(result)[0]["id"] == HOSTILE
-
-
-def test_errors_and_models_cannot_command_the_terminal(pith, server):
-    server.label = HOSTILE
-    assert is_inert(pith("models").stdout + pith("models", "show", "sst2").stdout)
-    server.before = lambda _, context: refuse(context, Code.INTERNAL, "BROKEN", HOSTILE)
-    result = pith("predict", "a", "--json", code=OTHER)
-    assert is_inert(result.stdout + result.stderr)
-    assert parsed(result)[0]["error"]["message"] == HOSTILE

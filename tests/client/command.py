@@ -27,6 +27,10 @@ def lines_of(*records):
     return "".join(json.dumps(record) + "\n" for record in records).encode()
 
 
+def numbered(count):
+    return lines_of(*({"id": i, "text": str(i)} for i in range(count)))
+
+
 def parsed(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
