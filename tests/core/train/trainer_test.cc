@@ -67,8 +67,10 @@ class TrainerTest : public ::testing::Test {
     const TempDir work;
     Task task = MakeTask(work);
     task.base = base.folder();
-    // Some variants start further from the answer than BERT.
-    if (!base.config().has_plain_layers()) task.options.epochs *= 2;
+    // So many that one epoch is enough. The earliest of equally good epochs is kept, and a variant
+    // may get whole inputs right well before masked ones.
+    task.train = LearnableExamples(384, 0);
+    task.options.epochs = 1;
     schedule::Scheduler scheduler({.lanes = 2});
     const Result result =
         Train(task, {.device = device,
