@@ -76,7 +76,8 @@ class MaskedGradients final : public schedule::GradientBackend {
     const at::Tensor words =
         LookUpWords(weights, upload(batch.origin_ids)).lerp(LookUpWords(weights, lists.ids), along);
     const at::Tensor logits =
-        MaskedForward(config_, weights, batch.rows, {words, lists.type_ids, lists.positions, keep});
+        MaskedForward(config_, weights, batch.rows,
+                      {words, lists.type_ids, lists.positions, keep, upload(batch.units)});
 
     TokenGradients result{.logits = download(logits)};
     logits.backward(upload(Slopes(result.logits, batch)).view_as(logits));

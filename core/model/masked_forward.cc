@@ -20,7 +20,17 @@ struct MaskedRun {
   at::Tensor qkv;        // [rows, length, 3 * hidden]
   at::Tensor keep;       // [rows * length]
   at::Tensor positions;  // [rows, length]
+  at::Tensor units;      // [rows, length]
 };
+
+// Attention in which a token sees only those of its own unit.
+at::Tensor WithinUnits(const at::Tensor& scores, const at::Tensor& values,
+                       const at::Tensor& units) {
+  const at::Tensor apart = units.unsqueeze(2).ne(units.unsqueeze(1)).unsqueeze(1);
+  return scores.masked_fill(apart, -std::numeric_limits<double>::infinity())
+      .softmax(3)
+      .matmul(values);
+}
 
 // Gives [rows * length, hidden].
 at::Tensor MaskedAttention(const Config& config, const Placement& placement,
@@ -44,16 +54,22 @@ at::Tensor MaskedAttention(const Config& config, const Placement& placement,
       scores.detach()
           .masked_fill(key_keep.transpose(2, 3).eq(0), -std::numeric_limits<double>::infinity())
           .amax(3, true);
-  // A removed token may have no kept one in its window. As its own `keep` rose from 0 it would
-  // attend to itself alone, so that is what its gradient must see.
-  const at::Tensor alone = placement.HasWindow(run.layer) ? highest.isneginf() : at::Tensor();
-  if (alone.defined()) highest.masked_fill_(alone, 0);
+  // A removed token may have no kept one in its window. As its unit's `keep` rose from 0 it would
+  // attend within the unit, so that is what the gradient in `keep` must see. Whatever else depends
+  // on it is multiplied by that 0, so nothing need flow back through it.
+  at::Tensor alone;
+  at::Tensor if_alone;
+  if (placement.HasWindow(run.layer)) {
+    alone = highest.isneginf();
+    highest.masked_fill_(alone, 0);
+    if_alone = WithinUnits(scores.detach(), parts[2].detach(), run.units);
+  }
   // `keep` scales the values, not the shares, which are the largest tensors that backward needs.
   const at::Tensor shares = scores.sub_(highest).clamp_max(kMaxExponent).exp_();
   const at::Tensor sums = shares.matmul(parts[2].mul(key_keep));
   const at::Tensor totals = shares.matmul(key_keep);
   const at::Tensor attended =
-      alone.defined() ? at::where(alone, parts[2], sums.div(totals.masked_fill(alone, 1)))
+      alone.defined() ? at::where(alone, if_alone, sums.div(totals.masked_fill(alone, 1)))
                       : sums.div(totals);
   return attended.transpose(1, 2).reshape({-1, config.hidden});
 }
@@ -71,6 +87,7 @@ at::Tensor MaskedForward(const Config& config, const Weights& weights, const sch
   }
   const std::vector<at::Tensor> keep = tokens.keep.split_with_sizes(run_tokens);
   const std::vector<at::Tensor> positions = tokens.positions.split_with_sizes(run_tokens);
+  const std::vector<at::Tensor> units = tokens.units.split_with_sizes(run_tokens);
   const at::Tensor row_starts = at::tensor(batch.row_starts).to(tokens.words.device());
   const Placement placement(config, batch, tokens.words.device());
   const at::Tensor table = placement.Reachable(DistanceTable(config, weights));
@@ -89,7 +106,8 @@ at::Tensor MaskedForward(const Config& config, const Weights& weights, const sch
                                 {.layer = index,
                                  .qkv = runs[i].unflatten(0, {run_rows[i], -1}),
                                  .keep = keep[i],
-                                 .positions = positions[i].unflatten(0, {run_rows[i], -1})});
+                                 .positions = positions[i].unflatten(0, {run_rows[i], -1}),
+                                 .units = units[i].unflatten(0, {run_rows[i], -1})});
     }
     at::Tensor attended = at::cat(runs);
     if (config.needs_first_tokens_only(index)) {

@@ -13,6 +13,7 @@ struct MaskedTokens {
   at::Tensor type_ids;
   at::Tensor positions;  // From 0.
   at::Tensor keep;       // 1 on kept tokens and 0 on removed ones.
+  at::Tensor units;      // Tokens of a row with the same number are kept or removed together.
 };
 
 // The plain forward pass: removed tokens are computed too, and attention gives key j a weight in

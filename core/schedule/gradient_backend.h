@@ -27,6 +27,8 @@ struct GradientBatch {
   // A token's word embedding is `along` of the way from that of `origin_ids` to its own.
   std::vector<float> along;
   std::vector<std::int32_t> origin_ids;  // May be Batch::kZeroVector.
+  // Tokens of a row with the same number share their `keep`.
+  std::vector<std::int32_t> units;
 };
 
 // Of each row's target's log-odds, with one entry per token.

@@ -79,6 +79,7 @@ class GradientTask final : public Task {
       batch.keep.push_back(!in_mask || token.KeptBy(probe.mask) ? 1 : 0);
       batch.along.push_back(in_mask || token.unit == Sequence::kAlwaysKept ? 1 : probe.along);
       batch.origin_ids.push_back(origin);
+      batch.units.push_back(token.unit);
     }
     rows.row_starts.push_back(static_cast<int>(rows.tokens.size()));
     batch.objectives.push_back({round_.head, round_.target});

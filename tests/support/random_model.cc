@@ -30,10 +30,13 @@ std::span<const ModelVariant> ModelVariants() {
        {"DebertaWithConvolution", "deberta-v2",
         R"({"relative_attention": true, "pos_att_type": ["c2p"], "max_relative_positions": 9,
             "conv_kernel_size": 3})"},
-       {"ModernBert", "modernbert", R"({"local_attention": 4, "global_attn_every_n_layers": 2})"},
+       // With no position vector to add, the first norm meets a zero word embedding as it is, and
+       // magnifies the rounding of its gradient by 1 / sqrt(norm_eps): 316 by default.
+       {"ModernBert", "modernbert",
+        R"({"local_attention": 4, "global_attn_every_n_layers": 2, "norm_eps": 0.01})"},
        {"ModernBertWithMeanAndBiases", "modernbert",
         R"({"local_attention": 2, "classifier_pooling": "mean", "attention_bias": true,
-            "mlp_bias": true, "norm_bias": true, "classifier_bias": true})"}});
+            "mlp_bias": true, "norm_bias": true, "classifier_bias": true, "norm_eps": 0.01})"}});
   return kVariants;
 }
 

@@ -42,15 +42,17 @@ class Oracle {
                     const std::vector<double>& by_unit) const {
     std::vector<std::int64_t> ids;
     std::vector<int> type_ids;
+    std::vector<int> units;
     std::vector<double> by_token;
     for (const Sequence::Token& token : sequence.tokens) {
       ids.push_back(token.id);
       type_ids.push_back(token.type_id);
+      units.push_back(token.unit);
       by_token.push_back(token.unit == Sequence::kAlwaysKept ? 1 : by_unit[token.unit]);
     }
     const at::Tensor values = at::tensor(by_token, at::kDouble);
     MaskedTokens tokens{weights_.words.index_select(0, at::tensor(ids)), at::tensor(type_ids),
-                        at::arange(sequence.size()), values};
+                        at::arange(sequence.size()), values, at::tensor(units)};
     if (variable != Variable::kMask) {
       const at::Tensor origin =
           weights_.words[sequence.mask_id].mul(variable == Variable::kPathFromZero ? 0 : 1);
