@@ -36,6 +36,7 @@ class ForwardTask final : public Task {
     thread_local BuiltBatch built;  // Fresh memory for each batch would cost page faults.
     built = BuildBatch(slices, std::move(built));
     PITH_ASSIGN_OR_RETURN(const explain::Logits logits, backend_->Forward(built.batch));
+    if (!AllFinite(logits.values)) return OutputNotFinite();
     std::span<const int> places = built.rows;
     for (const Rows& rows : batch) {
       Of(rows).Store(rows.first, logits, places.first(rows.count));
@@ -47,7 +48,6 @@ class ForwardTask final : public Task {
   void Complete(const absl::Status& status, int rows) override {
     if (!status.ok()) return std::move(done_)(status);
     logits_.values.resize(static_cast<std::size_t>(rows) * logits_.labels);
-    if (!AllFinite(logits_.values)) return std::move(done_)(OutputNotFinite());
     std::move(done_)(std::move(logits_));
   }
 

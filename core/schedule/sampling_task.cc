@@ -1,7 +1,6 @@
 #include "core/schedule/sampling_task.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -75,39 +74,30 @@ class SamplingTask final : public Task {
   }
 
   absl::Status Run(std::span<const Rows> batch) override {
-    struct Row {
-      SamplingTask* task;
-      Blank blank;
-    };
-    std::vector<Row> all;
+    std::vector<Blank> all;
     for (const Rows& rows : batch) {
-      auto* task = static_cast<SamplingTask*>(rows.task);
-      for (int i = 0; i < rows.count; ++i) all.push_back({task, task->blanks_[rows.first + i]});
+      const auto first = static_cast<SamplingTask*>(rows.task)->blanks_.begin() + rows.first;
+      all.insert(all.end(), first, first + rows.count);
     }
-    std::ranges::sort(all, {}, [](const Row& row) { return row.blank.sequence->size(); });
+    std::ranges::sort(all, {}, [](const Blank& blank) { return blank.sequence->size(); });
     Batch input;
-    for (const Row& row : all) AppendRow(row.blank, input);
+    for (const Blank& blank : all) AppendRow(blank, input);
     PITH_ASSIGN_OR_RETURN(const explain::Logits logits, model_->backend->Forward(input));
-    for (int row = 0; row < input.rows(); ++row) {
-      if (AllFinite(logits.row(row))) {
-        Fill(all[row].blank, logits.row(row), model_->ordinary_ids);
-      } else {
-        all[row].task->finite_ = false;
-      }
-    }
+    if (!AllFinite(logits.values)) return OutputNotFinite();
+    for (int row = 0; row < input.rows(); ++row)
+      Fill(all[row], logits.row(row), model_->ordinary_ids);
     return absl::OkStatus();
   }
 
   void Complete(const absl::Status& status, int rows) override {
     if (!status.ok()) return std::move(done_)(status);
-    finite_ ? std::move(done_)(rows) : std::move(done_)(OutputNotFinite());
+    std::move(done_)(rows);
   }
 
  private:
   std::shared_ptr<const LanguageModel> model_;
   std::vector<Blank> blanks_;
   Done done_;
-  std::atomic<bool> finite_ = true;
 };
 
 }  // namespace

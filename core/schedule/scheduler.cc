@@ -11,18 +11,22 @@
 namespace pith::schedule {
 namespace {
 
-// Runs `batch`, in halves wherever it does not fit the device's memory. Gives each entry of
-// `statuses` the first failure of its rows. Returns the number of splits.
+// Runs `batch`, in halves wherever it does not fit the device's memory. It is also halved until
+// each request whose output is not finite is alone, since one row's overflow can spoil others.
+// Gives each entry of `statuses` the first failure of its rows. Returns the number of splits for
+// memory.
 int RunInPieces(std::span<const Task::Rows> batch, std::span<absl::Status> statuses) {
   const auto [task, first, count] = batch.front();
   const absl::Status status = task->Run(batch);
-  if (!absl::IsResourceExhausted(status) || (batch.size() == 1 && count == 1)) {
+  const bool too_large = absl::IsResourceExhausted(status);
+  if (const std::size_t half = batch.size() / 2;
+      half > 0 && (too_large || (!status.ok() && status == OutputNotFinite()))) {
+    const int splits = RunInPieces(batch.first(half), statuses.first(half));
+    return (too_large ? 1 : 0) + splits + RunInPieces(batch.subspan(half), statuses.subspan(half));
+  }
+  if (!too_large || count == 1) {
     std::ranges::fill(statuses, status);
     return 0;
-  }
-  if (const std::size_t half = batch.size() / 2; half > 0) {
-    const int splits = RunInPieces(batch.first(half), statuses.first(half));
-    return 1 + splits + RunInPieces(batch.subspan(half), statuses.subspan(half));
   }
   const Task::Rows front = {task, first, count / 2};
   const Task::Rows back = {task, first + front.count, count - front.count};

@@ -58,7 +58,7 @@ class Task {
 
   // Runs `batch`, which has rows of this task and maybe of others, and leaves each row's result
   // with its task. Other rows of the same tasks may be running on other threads. After
-  // RESOURCE_EXHAUSTED, the rows must be able to run again.
+  // RESOURCE_EXHAUSTED or OutputNotFinite(), the rows must be able to run again.
   virtual absl::Status Run(std::span<const Rows> batch) = 0;
 
   // Called once, last, with no lock held. Unless `status` is an error, the first `rows` have run.
@@ -79,7 +79,6 @@ class TaskQueue {
 };
 
 bool AllFinite(std::span<const float> outputs);
-// Ends the one task whose outputs are not.
 absl::Status OutputNotFinite();
 
 }  // namespace pith::schedule

@@ -1,5 +1,6 @@
 #include "core/schedule/scheduler.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <optional>
@@ -26,7 +27,7 @@ using testing::RandomMasks;
 using testing::RandomSequence;
 using testing::StartRound;
 
-constexpr int kPoisonId = 999;  // Makes a row's output NaN.
+constexpr int kPoisonId = 999;  // Makes its whole batch's output NaN.
 constexpr int kFatalId = 998;   // Makes its whole batch fail.
 
 // Gives each row a logit that depends on all its ids and positions. While closed, holds every batch
@@ -45,10 +46,9 @@ class FakeBackend final : public Backend {
       for (int i = batch.row_starts[row]; i < batch.row_starts[row + 1]; ++i) {
         const int id = batch.ids[batch.tokens[i]];
         if (id == kFatalId) return absl::InternalError("the device broke");
-        sum +=
-            id == kPoisonId ? NAN : static_cast<float>(id * (batch.positions[batch.tokens[i]] + 1));
+        sum += static_cast<float>(id * (batch.positions[batch.tokens[i]] + 1));
       }
-      logits.values.push_back(sum);
+      logits.values.push_back(std::ranges::count(batch.ids, kPoisonId) > 0 ? NAN : sum);
     }
     return logits;
   }
