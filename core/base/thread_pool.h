@@ -2,9 +2,12 @@
 
 #include <condition_variable>
 #include <deque>
+#include <future>
 #include <mutex>
 #include <stop_token>
 #include <thread>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <absl/functional/any_invocable.h>
@@ -20,6 +23,15 @@ class ThreadPool {
   explicit ThreadPool(int threads);
 
   void Run(Task task);
+
+  // Waits for `work` to run, and returns or throws what it does. Not for the pool's own threads.
+  template <typename Work>
+  std::invoke_result_t<Work> Await(Work work) {
+    std::packaged_task<std::invoke_result_t<Work>()> task(std::move(work));
+    auto result = task.get_future();
+    Run(std::move(task));
+    return result.get();
+  }
 
  private:
   void Work(const std::stop_token& stop);

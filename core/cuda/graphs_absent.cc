@@ -7,8 +7,7 @@ namespace pith::cuda {
 
 absl::Status CheckGraphSupport() {
   return absl::FailedPreconditionError(
-      "This build lacks them. Put the CUDA toolkit's nvcc on the PATH, delete the build folder, "
-      "and build again with PITH_TORCH=cuda scripts/build.");
+      "This build lacks them. Run scripts/setup nvcc, and then scripts/build.");
 }
 
 std::unique_ptr<GraphSet> MakeGraphSet(int /*gpu*/) {

@@ -14,6 +14,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/ones.h>
 #include <c10/core/CachingDeviceAllocator.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
 #include "core/base/error.h"
@@ -92,9 +93,10 @@ absl::Status Initialize(int index) {
     gpu_in_use = index;
     return absl::OkStatus();
   } catch (const c10::Error& error) {
+    const std::string_view what = error.what_without_backtrace();
     return Unusable(Cat("cuda:", index, " cannot run LibTorch's kernels: ",
-                        Printable(error.what_without_backtrace(), 500),
-                        " It needs a Turing card or newer, with free memory."));
+                        Printable(what.substr(0, what.find('\n')), 500),
+                        ". It needs a Turing card or newer, with free memory."));
   }
 }
 
@@ -124,7 +126,8 @@ std::mutex& CaptureMutex() {
   return mutex;
 }
 
-void ReleaseCachedMemory() {
+void ReleaseCachedMemory(int index) {
+  const c10::DeviceGuard current(Gpu(index));  // Or freeing would make a context on the first GPU.
   const std::lock_guard lock(CaptureMutex());
   c10::getDeviceAllocator(c10::kCUDA)->emptyCache();
 }

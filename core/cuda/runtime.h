@@ -45,8 +45,8 @@ bool HasBfloat16();
 // memory does: that spoils a capture on any thread, whatever its mode.
 std::mutex& CaptureMutex();
 
-// Hands memory that LibTorch has cached but does not use back to the driver.
-void ReleaseCachedMemory();
+// Hands memory that LibTorch has cached on GPU `index` but does not use back to the driver.
+void ReleaseCachedMemory(int index);
 
 // The memory that LibTorch holds on GPU `index`, in use or cached.
 std::int64_t ReservedBytes(int index);

@@ -1,88 +1,26 @@
 #include "core/model/attention.h"
 
-#include <cmath>
-#include <optional>
+#include <limits>
 #include <tuple>
+#include <vector>
 
 #include <ATen/ops/_flash_attention_forward.h>
 #include <ATen/ops/arange.h>
-#include <ATen/ops/empty.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
+#include <ATen/ops/zeros.h>
 
 namespace pith::model {
 namespace {
 
-// Equally long rows of a batch, whose part of a packed tensor is a view [rows, length, ...].
-struct EqualRows {
-  const schedule::Batch& batch;
-  int first = 0;
-  int end = 0;
-  bool one_query = false;
-
-  at::Tensor Keys(const at::Tensor& tensor) const {
-    return tensor.slice(0, batch.row_starts[first], batch.row_starts[end])
-        .unflatten(0, {end - first, -1});
-  }
-  at::Tensor Queries(const at::Tensor& tensor) const {
-    return one_query ? tensor.slice(0, first, end).unsqueeze(1) : Keys(tensor);
-  }
-};
-
-// Calls `attend(rows, heads, output)` for each run of equally long rows, with tensors of the shape
-// [rows, heads, length, width].
-template <typename Attend>
-at::Tensor AttendByLength(const AttentionInput& input, const schedule::Batch& batch, int first_row,
-                          Attend attend) {
-  at::Tensor output = at::empty(input.query.sizes(), input.query.options());
-  for (int first = first_row, end = first_row; first < batch.rows(); first = end) {
-    while (end < batch.rows() && batch.length(end) == batch.length(first)) ++end;
-    const EqualRows rows{batch, first, end, input.OneQueryPerRow(batch.rows())};
-    attend(rows,
-           AttentionInput{rows.Queries(input.query).transpose(1, 2),
-                          rows.Keys(input.key).transpose(1, 2),
-                          rows.Keys(input.value).transpose(1, 2)},
-           rows.Queries(output).transpose(1, 2));
-  }
-  return output;
-}
+// Wider bins take their queries in blocks, so that the bias's memory grows with a row's length and
+// not with its square.
+constexpr int kQueryBlock = 512;
 
 }  // namespace
 
-at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& batch,
-                            int first_row) {
-  return AttendByLength(
-      input, batch, first_row,
-      [](const EqualRows&, const AttentionInput& heads, const at::Tensor& output) {
-        output.copy_(at::scaled_dot_product_attention(heads.query, heads.key, heads.value));
-      });
-}
-
-at::Tensor PlacedAttention(const AttentionInput& input, const schedule::Batch& batch,
-                           const PlacedLayer& layer) {
-  // So that the bias's memory grows with a row's length, and not with its square.
-  constexpr int kBlock = 512;
-  const double scale = 1 / std::sqrt(layer.config.head_width() * layer.config.score_terms);
-  return AttendByLength(
-      input, batch, 0,
-      [&](const EqualRows& rows, const AttentionInput& heads, const at::Tensor& output) {
-        const PlacedHeads key{heads.key, rows.Keys(layer.placement.positions())};
-        const at::Tensor positions = rows.Queries(layer.query_positions);
-        for (std::int64_t first = 0; first < positions.size(1); first += kBlock) {
-          const PlacedHeads query{heads.query.slice(2, first, first + kBlock),
-                                  positions.slice(1, first, first + kBlock)};
-          const at::Tensor bias =
-              layer.placement.ScoreBias(layer.index, layer.distances, query, key);
-          output.slice(2, first, first + kBlock)
-              .copy_(at::scaled_dot_product_attention(
-                  query.vectors, heads.key, heads.value,
-                  bias.defined() ? std::optional(bias) : std::nullopt, /*dropout_p=*/0,
-                  /*is_causal=*/false, scale));
-        }
-      });
-}
-
 at::Tensor FlashAttention(const AttentionInput& input, const at::Tensor& row_starts, int longest,
-                          int first_row) {
+                          double scale, int first_row) {
   const bool one_query = input.OneQueryPerRow(row_starts.numel() - 1);
   // The kernel takes each start as an offset into the whole tensor, so the first need not be 0.
   const at::Tensor key_starts = row_starts.slice(0, first_row);
@@ -90,7 +28,60 @@ at::Tensor FlashAttention(const AttentionInput& input, const at::Tensor& row_sta
       one_query ? at::arange(first_row, row_starts.numel(), row_starts.options()) : key_starts;
   return std::get<0>(at::_flash_attention_forward(
       input.query, input.key, input.value, query_starts, key_starts, one_query ? 1 : longest,
-      longest, /*dropout_p=*/0, /*is_causal=*/false, /*return_debug_mask=*/false));
+      longest, /*dropout_p=*/0, /*is_causal=*/false, /*return_debug_mask=*/false, scale));
+}
+
+BinnedAttention::BinnedAttention(const Config& config, const BatchPositions& positions,
+                                 const DeviceBatch& lists, const BinShape& bins,
+                                 c10::ScalarType type)
+    : config_(config),
+      positions_(positions),
+      lists_(lists),
+      bins_(bins),
+      type_(type),
+      slot_positions_(positions.Of(lists.slot_tokens.view({bins.count, bins.width}))) {
+  if (bins.width <= kQueryBlock) pairs_ = Pairs(0);
+}
+
+PairTerms BinnedAttention::Pairs(int first) const {
+  const auto block = [&](const at::Tensor& slots) {
+    return slots.defined() ? slots.slice(1, first, first + kQueryBlock) : slots;
+  };
+  // Padding sees padding, so no query is left without a key.
+  const at::Tensor rows = lists_.slot_rows.view({bins_.count, bins_.width});
+  const at::Tensor apart = block(rows).unsqueeze(2).ne(rows.unsqueeze(1)).unsqueeze(1);
+  const at::Tensor mask = at::zeros(apart.sizes(), rows.options().dtype(type_))
+                              .masked_fill_(apart, -std::numeric_limits<double>::infinity());
+  return positions_.Pairs(block(slot_positions_), slot_positions_, mask);
+}
+
+at::Tensor BinnedAttention::operator()(int layer, const AttentionInput& input,
+                                       const DistanceVectors& distances) const {
+  // To [bins, heads, slots, width].
+  const auto into_bins = [&](const at::Tensor& x, const at::Tensor& sources) {
+    return x.index_select(0, sources).unflatten(0, {bins_.count, bins_.width}).transpose(1, 2);
+  };
+  // A row's lone query fills all of its slots, of which the first has the right position.
+  const bool one_query = input.OneQueryPerRow(lists_.row_starts.numel() - 1);
+  const at::Tensor query =
+      into_bins(input.query, one_query ? lists_.slot_rows.clamp_min(0) : lists_.slot_tokens);
+  const at::Tensor key = into_bins(input.key, lists_.slot_tokens);
+  const at::Tensor value = into_bins(input.value, lists_.slot_tokens);
+
+  std::vector<at::Tensor> blocks;
+  for (int first = 0; first < bins_.width; first += kQueryBlock) {
+    const at::Tensor queries = query.slice(2, first, first + kQueryBlock);
+    const at::Tensor bias =
+        positions_.ScoreBias(layer, pairs_ ? *pairs_ : Pairs(first), distances, queries, key);
+    blocks.push_back(at::scaled_dot_product_attention(queries, key, value, bias, /*dropout_p=*/0,
+                                                      /*is_causal=*/false, config_.score_scale())
+                         .transpose(1, 2));
+  }
+  const at::Tensor& slots = lists_.token_slots;
+  return (blocks.size() == 1 ? blocks.front() : at::cat(blocks, 1))
+      .flatten(0, 1)
+      .index_select(0,
+                    one_query ? slots.index_select(0, lists_.row_starts.slice(0, 0, -1)) : slots);
 }
 
 }  // namespace pith::model

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <ATen/core/Tensor.h>
 
-#include "core/model/placement.h"
-#include "core/schedule/backend.h"
+#include "core/model/device_batch.h"
+#include "core/model/positions.h"
 
 namespace pith::model {
 
@@ -21,30 +22,39 @@ struct AttentionInput {
   bool OneQueryPerRow(std::int64_t rows) const { return query.size(0) == rows; }
 };
 
-// The first two functions skip the rows before `first_row`, whose part of the result is
-// uninitialised.
-
-// For any device and precision: one call for each run of equally long rows, with no padding.
-at::Tensor GroupedAttention(const AttentionInput& input, const schedule::Batch& batch,
-                            int first_row = 0);
-
 // One variable-length flash attention kernel for the whole batch. Needs float16 on an Ampere card
-// or newer, and throws otherwise. `row_starts` is the batch's, on the device, as int32, and
-// no row has more than `longest` tokens.
+// or newer, and throws otherwise. It takes neither distances nor a window. `row_starts` is the
+// batch's, and no row has more than `longest` tokens. The result for rows before `first_row` is
+// uninitialised.
 at::Tensor FlashAttention(const AttentionInput& input, const at::Tensor& row_starts, int longest,
-                          int first_row = 0);
+                          double scale, int first_row = 0);
 
-// How one layer that is not plain scores a batch.
-struct PlacedLayer {
-  const Config& config;
-  const Placement& placement;
-  int index = 0;
-  DistanceVectors distances;   // The reachable ones.
-  at::Tensor query_positions;  // One for each query.
+// Attention for any layer, device and precision, as one call on a batch's bins. The mask and the
+// buckets are made once for all layers.
+//
+// The mask multiplies other rows' values by zero, so an infinite one spoils its whole bin.
+class BinnedAttention {
+ public:
+  // `lists` was uploaded with `bins`, and `type` is that of the queries. The references must
+  // outlive it.
+  BinnedAttention(const Config& config, const BatchPositions& positions, const DeviceBatch& lists,
+                  const BinShape& bins, c10::ScalarType type);
+
+  // `distances` are the reachable ones.
+  at::Tensor operator()(int layer, const AttentionInput& input,
+                        const DistanceVectors& distances) const;
+
+ private:
+  // For the block of each bin's queries that starts at slot `first`.
+  PairTerms Pairs(int first) const;
+
+  const Config& config_;
+  const BatchPositions& positions_;
+  const DeviceBatch& lists_;
+  const BinShape bins_;
+  const c10::ScalarType type_;
+  const at::Tensor slot_positions_;
+  std::optional<PairTerms> pairs_;  // If there is only one block.
 };
-
-// Grouped attention with the layer's scale, distances and window.
-at::Tensor PlacedAttention(const AttentionInput& input, const schedule::Batch& batch,
-                           const PlacedLayer& layer);
 
 }  // namespace pith::model

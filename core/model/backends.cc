@@ -38,19 +38,41 @@ absl::StatusOr<Backends> OnKernels(const Config& config, Weights weights,
   return Backends{std::move(packed), MakeGradientBackend(config, own.unpack, options.device)};
 }
 
+// Owns a model's backends, and gives their memory back when the last user lets go of either.
+struct Owner {
+  ~Owner() {
+    backends = {};
+    ReleaseUnusedMemory(device);
+  }
+
+  Device device;
+  Backends backends;
+};
+
+absl::StatusOr<Backends> Load(const Config& config, const checkpoint::StoredWeights& file,
+                              const BackendOptions& options) {
+  BindThread(options.device);
+  const bool float16 = options.device.gpu && options.float16;
+  PITH_ASSIGN_OR_RETURN(Weights weights, LoadWeights(config, file, TorchDevice(options.device),
+                                                     float16 ? at::kHalf : at::kFloat));
+  const bool own = !options.device.gpu && options.cpu_kernels && cpu::Encoder::Supports(config);
+  const cpu::Kernels* kernels = own ? cpu::BestKernels() : nullptr;
+  return kernels == nullptr ? OnLibTorch(config, weights, options)
+                            : OnKernels(config, std::move(weights), options, *kernels);
+}
+
 }  // namespace
 
 absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::StoredWeights& file,
                                       const BackendOptions& options) {
-  return CatchTorchErrors([&]() -> absl::StatusOr<Backends> {
-    const bool float16 = options.device.gpu && options.float16;
-    PITH_ASSIGN_OR_RETURN(Weights weights, LoadWeights(config, file, TorchDevice(options.device),
-                                                       float16 ? at::kHalf : at::kFloat));
-    const bool own = !options.device.gpu && options.cpu_kernels && cpu::Encoder::Supports(config);
-    const cpu::Kernels* kernels = own ? cpu::BestKernels() : nullptr;
-    return kernels == nullptr ? OnLibTorch(config, weights, options)
-                              : OnKernels(config, std::move(weights), options, *kernels);
-  });
+  const auto owner = std::make_shared<Owner>();  // First, for the sake of a load that fails.
+  owner->device = options.device;
+  PITH_ASSIGN_OR_RETURN(owner->backends,
+                        CatchTorchErrors([&] { return Load(config, file, options); }));
+  Backends shared = owner->backends;
+  shared.packed.backend = {owner, shared.packed.backend.get()};
+  shared.gradients = {owner, shared.gradients.get()};
+  return shared;
 }
 
 }  // namespace pith::model

@@ -17,6 +17,7 @@ struct Backends {
 
 // Reads a model's weights, and readies its passes. On a CPU that Pith has kernels for, the packed
 // pass runs on those, if they take the model and in a first run agree with LibTorch's operators.
+// Their memory goes back to the driver or the system when both backends have been dropped.
 absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::StoredWeights& file,
                                       const BackendOptions& options);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -88,10 +90,18 @@ struct Config {
   int head_width() const { return hidden / heads; }
   bool rotates() const { return rotary.global_base > 0; }
   bool is_local(int layer) const { return rotates() && rotary.local_layers[layer]; }
+  // Whether that layer's window, or any layer's, is narrower than positions 0 to `farthest`.
+  bool hides_keys(int layer, int farthest) const {
+    return is_local(layer) && farthest > rotary.window;
+  }
+  bool hides_keys(int farthest) const {
+    return farthest > rotary.window && std::ranges::count(rotary.local_layers, true) > 0;
+  }
+  double score_scale() const { return 1 / std::sqrt(head_width() * score_terms); }
   bool scores_distances() const { return distances.as_keys || distances.as_queries; }
   bool reads_mean() const { return mean_pooling && !predicts_tokens; }
-  // Whether its layers are BERT's, which know nothing of positions. Flash attention, the fused
-  // kernels and graphs take no others.
+  // Whether its layers are BERT's, which know nothing of positions. The fused kernels take no
+  // others.
   bool has_plain_layers() const {
     return !rotates() && score_terms == 1 && convolution.width == 0 && !pre_norm && !gated;
   }

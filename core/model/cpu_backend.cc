@@ -12,7 +12,7 @@
 #include "core/model/cpu/encoder.h"
 #include "core/model/device_batch.h"
 #include "core/model/layers.h"
-#include "core/model/placement.h"
+#include "core/model/positions.h"
 #include "core/model/torch_support.h"
 
 namespace pith::model {
@@ -66,7 +66,7 @@ class BatchTables {
   BatchTables(const Config& config, const schedule::Batch& batch, const at::Tensor& positions) {
     if (config.rotates()) {
       const auto turns = [&](bool local) {
-        const at::Tensor angles = RotaryAngles(config, local, positions);
+        const at::Tensor angles = positions.unsqueeze(1).mul(RotaryFrequencies(config, local));
         return Hold<float>(at::cat({angles.cos(), angles.sin()}, 1));
       };
       tables_.global_turns = turns(false);
@@ -107,10 +107,9 @@ class KernelBackend final : public schedule::Backend {
     const Config& config = encoder_.config;
     PITH_RETURN_IF_ERROR(CheckIndexes(config, batch));
     return CatchTorchErrors([&]() -> absl::StatusOr<explain::Logits> {
-      const Device host;
-      BindThread(host);
+      BindThread({});
       const c10::InferenceMode inference;
-      const DeviceBatch lists = Upload(batch, host);
+      const DeviceBatch lists = Upload(config, batch, c10::kCPU);
       const at::Tensor distinct =
           Embed(config, weights_, lists.ids, lists.type_ids, lists.positions);
       const BatchTables tables(config, batch, lists.positions);
@@ -118,8 +117,7 @@ class KernelBackend final : public schedule::Backend {
           at::empty({config.reads_mean() ? batch.row_starts.back() : batch.rows(), config.hidden});
       encoder_.Run(batch, distinct.const_data_ptr<float>(), output.data_ptr<float>(),
                    at::get_num_threads(), tables.tables());
-      return Download(Classify(config, weights_, Pool(config, weights_, output, lists.row_starts)),
-                      host);
+      return Download(Classify(config, weights_, Pool(config, weights_, output, lists.row_starts)));
     });
   }
 

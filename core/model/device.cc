@@ -1,5 +1,6 @@
 #include "core/model/device.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include "core/base/log.h"
 #include "core/cuda/runtime.h"
 #include "core/model/threads.h"
+#include "core/model/torch_support.h"
 
 namespace pith::model {
 namespace {
@@ -54,6 +56,15 @@ void BindThread(const Device& device) {
 
 void Synchronize(const Device& device) {
   if (device.gpu) cuda::SynchronizeStream(*device.gpu);
+}
+
+void ReleaseUnusedMemory(const Device& device) {
+  malloc_trim(0);
+  if (!device.gpu) return;
+  CatchTorchErrors([&] {
+    cuda::ReleaseCachedMemory(*device.gpu);
+    return absl::OkStatus();
+  }).IgnoreError();  // A lost device has been reported.
 }
 
 std::int64_t MemoryBytes(const Device& device) {

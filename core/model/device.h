@@ -28,6 +28,10 @@ void BindThread(const Device& device);
 // Waits for the work that the calling thread has given to the device.
 void Synchronize(const Device& device);
 
+// Hands memory that the allocators have cached back to the driver and the system. On a GPU it waits
+// for the whole device. Does not throw.
+void ReleaseUnusedMemory(const Device& device);
+
 // What the process holds on the device: LibTorch's memory on a GPU, resident memory on the CPU.
 std::int64_t MemoryBytes(const Device& device);
 

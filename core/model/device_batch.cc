@@ -5,9 +5,10 @@
 #include <cmath>
 #include <vector>
 
-#include <ATen/ops/empty.h>
+#include <c10/util/accumulate.h>
 
-#include "core/model/torch_support.h"
+#include "core/base/error.h"
+#include "core/model/transfer.h"
 
 namespace pith::model {
 
@@ -16,27 +17,24 @@ using schedule::Batch;
 
 namespace {
 
-auto ListsOf(const Batch& batch) {
-  return std::array{&batch.ids, &batch.type_ids, &batch.positions, &batch.tokens,
-                    &batch.row_starts};
-}
-
-// The lists end to end, on the host.
-at::Tensor StageLists(const Batch& batch, const Device& device) {
-  std::int64_t total = 0;
-  for (const auto* list : ListsOf(batch)) total += std::ssize(*list);
-  at::Tensor staged =
-      at::empty({total}, at::TensorOptions(at::kInt).pinned_memory(device.gpu.has_value()));
-  auto* out = staged.data_ptr<std::int32_t>();
-  for (const auto* list : ListsOf(batch)) out = std::ranges::copy(*list, out).out;
-  return staged;
-}
-
-DeviceBatch SplitLists(const at::Tensor& joined, const Batch& batch) {
-  std::vector<std::int64_t> sizes;
-  for (const auto* list : ListsOf(batch)) sizes.push_back(std::ssize(*list));
-  const std::vector<at::Tensor> parts = joined.split_with_sizes(sizes);
-  return {parts[0], parts[1], parts[2], parts[3], parts[4]};
+std::vector<std::int32_t> ListNeighbours(const Batch& batch, int width) {
+  if (width == 0) return {};
+  const auto none = static_cast<std::int32_t>(batch.tokens.size());
+  const auto position = [&](int token) { return batch.positions[batch.tokens[token]]; };
+  std::vector<std::int32_t> neighbours;
+  // With a margin at both ends.
+  std::vector<std::int32_t> by_position(std::ranges::max(batch.positions) + width, none);
+  for (int row = 0; row < batch.rows(); ++row) {
+    const int first = batch.row_starts[row];
+    const int end = batch.row_starts[row + 1];
+    for (int token = first; token < end; ++token) by_position[position(token) + width / 2] = token;
+    for (int token = first; token < end; ++token) {
+      const auto around = by_position.begin() + position(token);
+      neighbours.insert(neighbours.end(), around, around + width);
+    }
+    for (int token = first; token < end; ++token) by_position[position(token) + width / 2] = none;
+  }
+  return neighbours;
 }
 
 }  // namespace
@@ -72,25 +70,28 @@ absl::Status CheckRoomForScores(const Config& config, const Batch& batch, const 
                    "no gradients."));
 }
 
-DeviceBatch Upload(const Batch& batch, const Device& device) {
-  return SplitLists(
-      StageLists(batch, device).to(TorchDevice(device), at::kInt, /*non_blocking=*/true), batch);
+DeviceBatch Upload(const Config& config, const Batch& batch, c10::Device device,
+                   const BinShape& bins, const at::Tensor& memory) {
+  const std::vector<std::int32_t> neighbours = ListNeighbours(batch, config.convolution.width);
+  const Bins filled = FillBins(batch, bins);
+  const std::array lists = {&batch.ids,          &batch.type_ids,   &batch.positions,
+                            &batch.tokens,       &batch.row_starts, &neighbours,
+                            &filled.slot_tokens, &filled.slot_rows, &filled.token_slots};
+  std::array<std::int64_t, lists.size()> sizes = {};
+  std::ranges::transform(lists, sizes.begin(), [](const auto* list) { return std::ssize(*list); });
+
+  const at::Tensor staged = StagingTensor({c10::sum_integers(sizes)}, at::kInt, device);
+  auto* out = staged.data_ptr<std::int32_t>();
+  for (const auto* list : lists) out = std::ranges::copy(*list, out).out;
+  const at::Tensor joined = memory.defined() ? memory.copy_(staged, /*non_blocking=*/true)
+                                             : staged.to(device, at::kInt, /*non_blocking=*/true);
+  const std::vector<at::Tensor> parts = joined.split_with_sizes(sizes);
+  return {parts[0], parts[1], parts[2], parts[3], parts[4],
+          parts[5], parts[6], parts[7], parts[8], joined};
 }
 
-DeviceBatch UploadInto(const at::Tensor& buffer, const Batch& batch, const Device& device) {
-  const at::Tensor staged = StageLists(batch, device);
-  return SplitLists(buffer.narrow(0, 0, staged.numel()).copy_(staged, /*non_blocking=*/true),
-                    batch);
-}
-
-Logits Download(at::Tensor logits, const Device& device) {
-  if (device.gpu) {
-    logits = at::empty(logits.sizes(), at::TensorOptions(at::kFloat).pinned_memory(true))
-                 .copy_(logits, /*non_blocking=*/true);
-    Synchronize(device);
-  }
-  const float* values = logits.const_data_ptr<float>();
-  return {.labels = static_cast<int>(logits.size(1)), .values = {values, values + logits.numel()}};
+Logits Download(const at::Tensor& logits) {
+  return {.labels = static_cast<int>(logits.size(1)), .values = ToHost(logits)};
 }
 
 }  // namespace pith::model

@@ -1,8 +1,9 @@
-// A batch's way to the device, and its logits' way back.
+// Checks a batch, uploads it, and downloads its logits.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 
+#include "core/model/bins.h"
 #include "core/model/config.h"
 #include "core/model/device.h"
 #include "core/schedule/backend.h"
@@ -18,21 +19,22 @@ absl::Status CheckIndexes(const Config& config, const schedule::Batch& batch);
 absl::Status CheckRoomForScores(const Config& config, const schedule::Batch& batch,
                                 const Device& device, bool backward);
 
-// A batch's lists, as int32 tensors.
+// A batch's lists, and those that a pass derives from them on the host, as int32 tensors.
 struct DeviceBatch {
   at::Tensor ids, type_ids, positions, tokens, row_starts;
+  // For a model with a convolution: for each token, the tokens of its row at the positions around
+  // its own. Where the row has none, the entry is the number of tokens.
+  at::Tensor neighbours;
+  at::Tensor slot_tokens, slot_rows, token_slots;  // As in Bins.
+  at::Tensor memory;                               // The others are parts of it.
 };
 
-// On a GPU this is one asynchronous copy, from a pinned buffer that LibTorch reuses once it is
-// done.
-DeviceBatch Upload(const schedule::Batch& batch, const Device& device);
+// On a GPU this is one copy, which the host does not wait for. If `memory` is given, the lists are
+// written there. It comes from an earlier upload whose lists had the same sizes.
+DeviceBatch Upload(const Config& config, const schedule::Batch& batch, c10::Device device,
+                   const BinShape& bins = {}, const at::Tensor& memory = {});
 
-// The same, into the front of `buffer`, a list of int32 on the device. Batches whose lists have the
-// same sizes land at the same addresses.
-DeviceBatch UploadInto(const at::Tensor& buffer, const schedule::Batch& batch,
-                       const Device& device);
-
-// Waits for `logits`, which are contiguous float32.
-explain::Logits Download(at::Tensor logits, const Device& device);
+// Waits for `logits`, which are float32.
+explain::Logits Download(const at::Tensor& logits);
 
 }  // namespace pith::model

@@ -26,7 +26,8 @@ bool NamesStickyError(std::string_view what) {
 }  // namespace
 
 absl::Status DiagnoseFailure(std::string_view what) {
-  const std::string cause = Printable(what, 500);
+  // Later lines are advice on debugging PyTorch.
+  const std::string cause = Printable(what.substr(0, what.find('\n')), 500);
   // cuBLAS and its like report such an error in words of their own, so the device is asked too.
   if (!NamesStickyError(what) && cuda::StillWorks()) {
     return Error(absl::StatusCode::kInternal, "MODEL_FAILED",

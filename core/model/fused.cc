@@ -44,14 +44,11 @@ cuda::ShortAttention::Input StridedPackets(const at::Tensor& tensor) {
 
 }  // namespace
 
-absl::Status CheckPlainLayers(const Config& config) {
-  if (config.has_plain_layers()) return absl::OkStatus();
-  return absl::FailedPreconditionError(Cat("They take only layers like BERT's, which this ",
-                                           config.family->model_type, " model does not have."));
-}
-
 absl::Status CheckFusable(const Config& config) {
-  PITH_RETURN_IF_ERROR(CheckPlainLayers(config));
+  if (!config.has_plain_layers()) {
+    return absl::FailedPreconditionError(Cat("They take only layers like BERT's, which this ",
+                                             config.family->model_type, " model does not have."));
+  }
   constexpr int kMaxHidden = cuda::AddAndNormalize::kMaxWidth * Packet::kValues;
   constexpr int kMaxHead = cuda::ShortAttention::kMaxWidth * Packet::kValues;
   const int head = config.head_width();

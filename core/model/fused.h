@@ -10,9 +10,6 @@
 
 namespace pith::model {
 
-// Config::has_plain_layers(), as the reason why kernels or graphs are off.
-absl::Status CheckPlainLayers(const Config& config);
-
 // Whether the kernels can take a model of this shape, and if not, why.
 absl::Status CheckFusable(const Config& config);
 

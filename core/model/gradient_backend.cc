@@ -1,16 +1,21 @@
 #include "core/model/gradient_backend.h"
 
+#include <limits>
 #include <mutex>
 #include <optional>
 #include <utility>
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/tensor.h>
+#include <ATen/ops/where.h>
+#include <ATen/ops/zeros.h>
 #include <c10/core/GradMode.h>
 
 #include "core/model/device_batch.h"
 #include "core/model/layers.h"
 #include "core/model/masked_forward.h"
 #include "core/model/torch_support.h"
+#include "core/model/transfer.h"
 
 namespace pith::model {
 namespace {
@@ -18,21 +23,24 @@ namespace {
 using schedule::GradientBatch;
 using schedule::TokenGradients;
 
-// The derivatives of each row's log-odds in its logits.
-std::vector<float> Slopes(const explain::Logits& logits, const GradientBatch& batch) {
-  std::vector<float> slopes;
-  for (int row = 0; row < logits.rows(); ++row) {
+// The derivatives of each row's log-odds in its logits: 1 for the target, and under a softmax, less
+// each other label's share among the others. On the device, so that backward need not wait.
+at::Tensor Slopes(const at::Tensor& logits, const GradientBatch& batch) {
+  const at::Tensor marks = at::zeros({2, logits.size(0), logits.size(1)}, at::kBool);
+  auto cells = marks.accessor<bool, 3>();
+  for (int row = 0; row < logits.size(0); ++row) {
     const auto [head, target] = batch.objectives[row];
-    std::vector<float> others(logits.row(row).begin(), logits.row(row).end());
-    others[target] = -std::numeric_limits<float>::infinity();
-    const std::vector<double> shares = head == explain::Head::kSoftmax
-                                           ? explain::Probabilities(head, others)
-                                           : std::vector<double>(others.size(), 0);
-    for (int label = 0; label < logits.labels; ++label) {
-      slopes.push_back(label == target ? 1 : static_cast<float>(-shares[label]));
+    for (int label = 0; label < logits.size(1); ++label) {
+      cells[0][row][label] = label == target;
+      cells[1][row][label] = label != target && head == explain::Head::kSoftmax;
     }
   }
-  return slopes;
+  const at::Tensor uploaded = ToDevice(marks, logits.device());
+  const at::Tensor is_target = uploaded[0];
+  const at::Tensor is_rival = uploaded[1];
+  const at::Tensor shares =
+      at::where(is_rival, logits.detach(), -std::numeric_limits<float>::infinity()).softmax(1);
+  return at::where(is_rival, shares.neg(), is_target.to(at::kFloat));
 }
 
 class MaskedGradients final : public schedule::GradientBackend {
@@ -66,24 +74,25 @@ class MaskedGradients final : public schedule::GradientBackend {
   }
 
   TokenGradients Run(const Weights& weights, const GradientBatch& batch) const {
-    const auto upload = [&](const auto& list) { return at::tensor(list).to(TorchDevice(device_)); };
-    const auto download = [&](const at::Tensor& matrix) {
-      return Download(matrix.detach().contiguous(), device_);
-    };
-    const DeviceBatch lists = Upload(batch.rows, device_);
+    const c10::Device device = TorchDevice(device_);
+    const auto upload = [&](const auto& list) { return ToDevice(at::tensor(list), device); };
+    const DeviceBatch lists = Upload(config_, batch.rows, device);
     const at::Tensor keep = upload(batch.keep).requires_grad_();
-    const at::Tensor along = upload(batch.along).unsqueeze(1).requires_grad_();
-    const at::Tensor words =
-        LookUpWords(weights, upload(batch.origin_ids)).lerp(LookUpWords(weights, lists.ids), along);
+    const at::Tensor along = upload(batch.along).requires_grad_();
+    const at::Tensor words = LookUpWords(weights, upload(batch.origin_ids))
+                                 .lerp(LookUpWords(weights, lists.ids), along.unsqueeze(1));
     const at::Tensor logits =
-        MaskedForward(config_, weights, batch.rows,
-                      {words, lists.type_ids, lists.positions, keep, upload(batch.units)});
+        MaskedForward(config_, weights, batch.rows, lists, {words, keep, upload(batch.units)});
+    logits.backward(Slopes(logits, batch));
 
-    TokenGradients result{.logits = download(logits)};
-    logits.backward(upload(Slopes(result.logits, batch)).view_as(logits));
-    result.keep = download(keep.grad().unsqueeze(1)).values;
-    result.along = download(along.grad()).values;
-    return result;
+    // In one download, which is the batch's only wait.
+    const std::vector<float> all =
+        ToHost(at::cat({keep.grad(), along.grad(), logits.detach().flatten()}));
+    const auto after_keep = all.begin() + keep.numel();
+    const auto after_along = after_keep + along.numel();
+    return {.logits = {.labels = weights.labels(), .values = {after_along, all.end()}},
+            .keep = {all.begin(), after_keep},
+            .along = {after_keep, after_along}};
   }
 
   const Config config_;

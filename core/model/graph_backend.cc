@@ -16,13 +16,13 @@ namespace {
 
 class GraphBackend final : public schedule::Backend {
  public:
-  GraphBackend(Config config, GraphOptions options)
-      : config_(std::move(config)), options_(std::move(options)), slots_(options_.streams) {}
+  explicit GraphBackend(GraphOptions options)
+      : options_(std::move(options)), pass_(*options_.pass), slots_(options_.streams) {}
 
   absl::Status RecordAndCheck(const schedule::Backend& reference) {
     for (Slot& slot : slots_) {
       PITH_RETURN_IF_ERROR(CatchTorchErrors([&] {
-        BindThread(options_.device);
+        BindThread(pass_.device());
         const c10::InferenceMode inference;
         slot.graphs = options_.make_graph_set();
         slot.graphs->OnStream([&] { Record(slot); });
@@ -33,7 +33,7 @@ class GraphBackend final : public schedule::Backend {
       const PaddedSize& size = options_.sizes[index];
       // A seed each, so that the logits left by one graph cannot pass for the next one's.
       const schedule::Batch trial =
-          TrialBatch(config_, std::min(size.longest, size.tokens / 2), /*seed=*/index);
+          TrialBatch(pass_.config(), std::min(size.longest, size.tokens / 2), /*seed=*/index);
       if (!Fits(trial, size)) return absl::InternalError("A size cannot hold its trial batch.");
       PITH_ASSIGN_OR_RETURN(const explain::Logits expected, reference.Forward(trial));
       for (Slot& slot : slots_) {
@@ -46,8 +46,8 @@ class GraphBackend final : public schedule::Backend {
   absl::StatusOr<explain::Logits> Forward(const schedule::Batch& batch) const override {
     const auto size =
         std::ranges::find_if(options_.sizes, [&](const auto& each) { return Fits(batch, each); });
-    if (size == options_.sizes.end()) return options_.eager->Forward(batch);
-    PITH_RETURN_IF_ERROR(CheckIndexes(config_, batch));
+    if (size == options_.sizes.end()) return pass_.Forward(batch);
+    PITH_RETURN_IF_ERROR(CheckIndexes(pass_.config(), batch));
     const int index = static_cast<int>(size - options_.sizes.begin());
     for (Slot& slot : slots_) {
       if (const std::unique_lock lock(slot.mutex, std::try_to_lock); lock) {
@@ -60,61 +60,64 @@ class GraphBackend final : public schedule::Backend {
   }
 
  private:
-  // A graph for each size. All of them read the front of `lists` and write the front of `logits`.
+  // A graph for each size, from the largest down. All of them write the front of `logits`.
   struct Slot {
     std::mutex mutex;
-    at::Tensor lists;
+    std::vector<DeviceBatch> lists;  // What each graph reads.
     at::Tensor logits;
     std::unique_ptr<cuda::GraphSet> graphs;
   };
 
+  DeviceBatch UploadPadded(const schedule::Batch& batch, const PaddedSize& size,
+                           const at::Tensor& memory = {}) const {
+    return Upload(pass_.config(), Pad(batch, size), TorchDevice(pass_.device()),
+                  pass_.BoundsFor(size).bins, memory);
+  }
+
   void Record(Slot& slot) const {
-    const int tokens = std::ranges::max(options_.sizes, {}, &PaddedSize::tokens).tokens;
     const int rows = std::ranges::max(options_.sizes, {}, &PaddedSize::rows).rows;
-    const at::TensorOptions on_device(TorchDevice(options_.device));
-    slot.lists = at::empty({4 * tokens + rows + 1}, on_device.dtype(at::kInt));
-    slot.logits = at::empty({rows, options_.labels}, on_device.dtype(at::kFloat));
+    slot.logits = at::empty({rows, pass_.labels()},
+                            at::TensorOptions(TorchDevice(pass_.device())).dtype(at::kFloat));
 
     const schedule::Batch one_token{
         .ids = {0}, .type_ids = {0}, .positions = {0}, .tokens = {0}, .row_starts = {0, 1}};
     // The largest first, so that the others find their working memory in what it has freed.
     for (const PaddedSize& size : std::views::reverse(options_.sizes)) {
       TORCH_CHECK(Fits(one_token, size), "A size has too few rows for its tokens.");
-      // Where short rows end varies, so a graph that may have long ones takes them all as long.
-      const bool all_short = size.longest <= cuda::ShortAttention::kMaxLength;
-      const RowOutline outline{.longest = size.longest, .short_rows = all_short ? size.rows : 0};
-      const DeviceBatch lists = UploadInto(slot.lists, Pad(one_token, size), options_.device);
+      const DeviceBatch& lists = slot.lists.emplace_back(UploadPadded(one_token, size));
       const at::Tensor logits = slot.logits.slice(0, 0, size.rows);
-      slot.graphs->Record(
-          [this, lists, outline, logits] { logits.copy_(options_.pass(lists, outline)); });
+      slot.graphs->Record([this, lists, bounds = pass_.BoundsFor(size), logits] {
+        logits.copy_(pass_.Run(lists, bounds));
+      });
     }
   }
 
   absl::StatusOr<explain::Logits> Replay(Slot& slot, int index,
                                          const schedule::Batch& batch) const {
     return CatchTorchErrors([&]() -> absl::StatusOr<explain::Logits> {
-      BindThread(options_.device);
+      BindThread(pass_.device());
       const c10::InferenceMode inference;
       explain::Logits logits;
       slot.graphs->OnStream([&] {
-        UploadInto(slot.lists, Pad(batch, options_.sizes[index]), options_.device);
-        slot.graphs->Replay(static_cast<int>(options_.sizes.size()) - 1 - index);
-        logits = Download(slot.logits.slice(0, 0, batch.rows()), options_.device);
+        const int graph = static_cast<int>(options_.sizes.size()) - 1 - index;
+        UploadPadded(batch, options_.sizes[index], slot.lists[graph].memory);
+        slot.graphs->Replay(graph);
+        logits = Download(slot.logits.slice(0, 0, batch.rows()));
       });
       return logits;
     });
   }
 
-  const Config config_;
   const GraphOptions options_;
+  const PackedPass& pass_;
   mutable std::vector<Slot> slots_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const schedule::Backend>> MakeGraphBackend(
-    const Config& config, GraphOptions options, const schedule::Backend& reference) {
-  auto backend = std::make_shared<GraphBackend>(config, std::move(options));
+    GraphOptions options, const schedule::Backend& reference) {
+  auto backend = std::make_shared<GraphBackend>(std::move(options));
   PITH_RETURN_IF_ERROR(backend->RecordAndCheck(reference));
   return backend;
 }

@@ -4,7 +4,6 @@
 #include <memory>
 #include <vector>
 
-#include <ATen/core/Tensor.h>
 #include <absl/status/statusor.h>
 
 #include "core/cuda/graphs.h"
@@ -14,14 +13,9 @@
 namespace pith::model {
 
 struct GraphOptions {
-  Device device;
-  int labels = 0;
+  // What to record. It also runs the batches that fit no size.
+  std::shared_ptr<const PackedPass> pass;
   std::vector<PaddedSize> sizes;
-  // What to record: PackedPass::Run() of a pass that needs no RowOutline::batch. The backend keeps
-  // it, and with it the weights that the graphs point to.
-  std::function<at::Tensor(const DeviceBatch&, const RowOutline&)> pass;
-  // Runs the batches that fit no size.
-  std::shared_ptr<const schedule::Backend> eager;
   // How many batches can replay at once. More callers wait their turn.
   int streams = 1;
   std::function<std::unique_ptr<cuda::GraphSet>()> make_graph_set;
@@ -31,6 +25,6 @@ struct GraphOptions {
 // one upload and one copy back. Every graph is recorded here, and must agree with `reference` on a
 // batch other than the one that it was recorded with.
 absl::StatusOr<std::shared_ptr<const schedule::Backend>> MakeGraphBackend(
-    const Config& config, GraphOptions options, const schedule::Backend& reference);
+    GraphOptions options, const schedule::Backend& reference);
 
 }  // namespace pith::model

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/embedding.h>
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/layer_norm.h>
@@ -28,17 +29,8 @@ inline Affine SomeOutputs(const Affine& affine, std::int64_t from, std::int64_t 
           affine.bias.defined() ? affine.bias.slice(0, from, to) : affine.bias};
 }
 
-// A pre-norm model's running sum is never normalised and can outgrow float16, so it is float32.
-inline at::Tensor Widen(const at::Tensor& x) {
-  return x.defined() && x.scalar_type() == at::kHalf ? x.to(at::kFloat) : x;
-}
-
 inline at::Tensor Normalize(const Config& config, const at::Tensor& x, const Affine& affine) {
   return at::layer_norm(x, {x.size(-1)}, affine.weight, affine.bias, config.norm_epsilon);
-}
-
-inline at::Tensor NormalizeSum(const Config& config, const at::Tensor& sum, const Affine& affine) {
-  return Normalize(config, sum, {Widen(affine.weight), Widen(affine.bias)});
 }
 
 // Overwrites `x`, which autograd allows for a linear layer's output.
@@ -77,7 +69,8 @@ inline at::Tensor EmbedWords(const Config& config, const Weights& weights, const
   if (config.embedding != config.hidden) {
     normal = Linear(normal, weights.projection).to(x.scalar_type());  // Even under autocast.
   }
-  return config.pre_norm ? Widen(normal) : normal;
+  // A pre-norm model's running sum is never normalised and can outgrow float16, so it is float32.
+  return config.pre_norm && normal.scalar_type() == at::kHalf ? normal.to(at::kFloat) : normal;
 }
 
 inline at::Tensor Embed(const Config& config, const Weights& weights, const at::Tensor& ids,
@@ -90,7 +83,7 @@ inline at::Tensor AttentionSource(const Config& config, const LayerWeights& laye
                                   const at::Tensor& x) {
   if (!config.pre_norm) return x;
   const bool has_norm = layer.attention_norm.weight.defined();
-  return (has_norm ? NormalizeSum(config, x, layer.attention_norm) : x)
+  return (has_norm ? Normalize(config, x, layer.attention_norm) : x)
       .to(layer.qkv.weight.scalar_type());
 }
 
@@ -109,14 +102,26 @@ at::Tensor FinishLayer(const Config& config, const LayerWeights& layer, const at
   const at::Tensor sum = input.add(dropout(Linear(attended, layer.attention_out)));
   if (config.pre_norm) {
     const at::Tensor x =
-        NormalizeSum(config, sum, layer.output_norm).to(layer.up.weight.scalar_type());
+        Normalize(config, sum, layer.output_norm).to(layer.up.weight.scalar_type());
     return sum.add(dropout(FeedForward(config, layer, x)));
   }
   const at::Tensor x = Normalize(config, sum, layer.attention_norm);
   return Normalize(config, x.add(dropout(FeedForward(config, layer, x))), layer.output_norm);
 }
 
-// Adds the convolution of Placement::Neighbourhoods() to `x`, the first layer's output.
+// The convolution's input, [tokens, hidden * its width], from every token's embedding and
+// DeviceBatch::neighbours. A position that the row lacks gives zeros, as one that is masked out
+// does in transformers.
+inline at::Tensor Neighbourhoods(const Config& config, const at::Tensor& embeddings,
+                                 const at::Tensor& neighbours) {
+  return at::cat({embeddings, embeddings.new_zeros({1, config.hidden})})
+      .index_select(0, neighbours)
+      .unflatten(0, {-1, config.convolution.width})
+      .transpose(1, 2)
+      .flatten(1);
+}
+
+// Adds the convolution of Neighbourhoods() to `x`, the first layer's output.
 template <typename Dropout = std::identity>
 at::Tensor AddConvolution(const Config& config, const Weights& weights, const at::Tensor& x,
                           const at::Tensor& neighbourhoods, const Dropout& dropout = {}) {
@@ -130,7 +135,7 @@ at::Tensor AddConvolution(const Config& config, const Weights& weights, const at
 // that is defined.
 inline at::Tensor Pool(const Config& config, const Weights& weights, at::Tensor x,
                        const at::Tensor& row_starts, const at::Tensor& keep = {}) {
-  if (config.pre_norm) x = NormalizeSum(config, x, weights.final_norm);
+  if (config.pre_norm) x = Normalize(config, x, weights.final_norm);
   if (config.needs_first_tokens_only(config.layers - 1)) return x;
   if (!config.reads_mean()) return x.index_select(0, row_starts.slice(0, 0, -1));
   // Unlike index_add, it sums in one order on a GPU too.

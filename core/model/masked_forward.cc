@@ -1,26 +1,24 @@
 #include "core/model/masked_forward.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <vector>
 
 #include <ATen/ops/cat.h>
-#include <ATen/ops/tensor.h>
 #include <ATen/ops/where.h>
 
 #include "core/model/layers.h"
-#include "core/model/placement.h"
+#include "core/model/positions.h"
 
 namespace pith::model {
 namespace {
 
-// One layer's attention over a run of equally long rows.
+// A run of equally long rows.
 struct MaskedRun {
-  int layer = 0;
-  at::Tensor qkv;        // [rows, length, 3 * hidden]
-  at::Tensor keep;       // [rows * length]
-  at::Tensor positions;  // [rows, length]
-  at::Tensor units;      // [rows, length]
+  at::Tensor keep;   // [rows, length]
+  at::Tensor units;  // [rows, length]
+  PairTerms pairs;
 };
 
 // Attention in which a token sees only those of its own unit.
@@ -32,21 +30,22 @@ at::Tensor WithinUnits(const at::Tensor& scores, const at::Tensor& values,
       .matmul(values);
 }
 
-// Gives [rows * length, hidden].
-at::Tensor MaskedAttention(const Config& config, const Placement& placement,
-                           const DistanceVectors& distances, const MaskedRun& run) {
+// From [rows * length, 3 * hidden] to [rows * length, hidden].
+at::Tensor MaskedAttention(const Config& config, const BatchPositions& positions, int layer,
+                           const DistanceVectors& distances, const MaskedRun& run,
+                           const at::Tensor& qkv) {
+  const std::int64_t rows = run.keep.size(0);
   const int width = config.head_width();
   // Query, key and value, each [rows, heads, length, width].
   const std::vector<at::Tensor> parts =
-      run.qkv.unflatten(2, {3, config.heads, width}).permute({2, 0, 3, 1, 4}).unbind();
+      qkv.view({rows, -1, 3, config.heads, width}).permute({2, 0, 3, 1, 4}).unbind();
   at::Tensor scores =
       parts[0].div(std::sqrt(width * config.score_terms)).matmul(parts[1].transpose(2, 3));
-  if (const at::Tensor bias = placement.ScoreBias(run.layer, distances, {parts[0], run.positions},
-                                                  {parts[1], run.positions});
+  if (const at::Tensor bias = positions.ScoreBias(layer, run.pairs, distances, parts[0], parts[1]);
       bias.defined()) {
     scores.add_(bias);
   }
-  const at::Tensor key_keep = run.keep.view({run.qkv.size(0), 1, -1, 1});
+  const at::Tensor key_keep = run.keep.view({rows, 1, -1, 1});
   // Shift by the highest kept score: a removed key may score far higher, and push every kept
   // weight to zero. Its own exponent is capped so that zero times it is still zero.
   constexpr double kMaxExponent = 60;
@@ -59,7 +58,7 @@ at::Tensor MaskedAttention(const Config& config, const Placement& placement,
   // on it is multiplied by that 0, so nothing need flow back through it.
   at::Tensor alone;
   at::Tensor if_alone;
-  if (placement.HasWindow(run.layer)) {
+  if (positions.HasWindow(layer)) {
     alone = highest.isneginf();
     highest.masked_fill_(alone, 0);
     if_alone = WithinUnits(scores.detach(), parts[2].detach(), run.units);
@@ -77,51 +76,49 @@ at::Tensor MaskedAttention(const Config& config, const Placement& placement,
 }  // namespace
 
 at::Tensor MaskedForward(const Config& config, const Weights& weights, const schedule::Batch& batch,
-                         const MaskedTokens& tokens) {
-  std::vector<std::int64_t> run_rows;  // Of each run of equally long rows.
+                         const DeviceBatch& lists, const MaskedTokens& tokens) {
+  const int farthest = std::ranges::max(batch.positions);
+  const BatchPositions positions(config, {config, farthest, tokens.words.device()}, lists,
+                                 farthest);
+  std::vector<MaskedRun> runs;
   std::vector<std::int64_t> run_tokens;
   for (int first = 0, end = 0; first < batch.rows(); first = end) {
     while (end < batch.rows() && batch.length(end) == batch.length(first)) ++end;
-    run_rows.push_back(end - first);
+    const auto part = [&](const at::Tensor& list) {
+      return list.slice(0, batch.row_starts[first], batch.row_starts[end]).view({end - first, -1});
+    };
+    runs.push_back({part(tokens.keep), part(tokens.units),
+                    positions.Pairs(part(lists.positions), part(lists.positions), {})});
     run_tokens.push_back(batch.row_starts[end] - batch.row_starts[first]);
   }
-  const std::vector<at::Tensor> keep = tokens.keep.split_with_sizes(run_tokens);
-  const std::vector<at::Tensor> positions = tokens.positions.split_with_sizes(run_tokens);
-  const std::vector<at::Tensor> units = tokens.units.split_with_sizes(run_tokens);
-  const at::Tensor row_starts = at::tensor(batch.row_starts).to(tokens.words.device());
-  const Placement placement(config, batch, tokens.words.device());
-  const at::Tensor table = placement.Reachable(DistanceTable(config, weights));
+  const at::Tensor table = positions.Reachable(DistanceTable(config, weights));
 
   const at::Tensor embeddings =
-      EmbedWords(config, weights, tokens.words.clone(), tokens.type_ids, tokens.positions);
+      EmbedWords(config, weights, tokens.words.clone(), lists.type_ids, lists.positions);
   at::Tensor x = embeddings;
   for (int index = 0; index < config.layers; ++index) {
     const LayerWeights& layer = weights.layers[index];
     const DistanceVectors distances = ProjectDistances(config, layer, table);
-    std::vector<at::Tensor> runs =
-        placement.RotateStacked(index, Linear(AttentionSource(config, layer, x), layer.qkv))
+    std::vector<at::Tensor> parts =
+        positions.RotateStacked(index, Linear(AttentionSource(config, layer, x), layer.qkv))
             .split_with_sizes(run_tokens);
     for (std::size_t i = 0; i < runs.size(); ++i) {
-      runs[i] = MaskedAttention(config, placement, distances,
-                                {.layer = index,
-                                 .qkv = runs[i].unflatten(0, {run_rows[i], -1}),
-                                 .keep = keep[i],
-                                 .positions = positions[i].unflatten(0, {run_rows[i], -1}),
-                                 .units = units[i].unflatten(0, {run_rows[i], -1})});
+      parts[i] = MaskedAttention(config, positions, index, distances, runs[i], parts[i]);
     }
-    at::Tensor attended = at::cat(runs);
+    at::Tensor attended = at::cat(parts);
     if (config.needs_first_tokens_only(index)) {
-      const at::Tensor first = row_starts.slice(0, 0, -1);
+      const at::Tensor first = lists.row_starts.slice(0, 0, -1);
       x = x.index_select(0, first);
       attended = attended.index_select(0, first);
     }
     x = FinishLayer(config, layer, x, attended);
     if (index == 0 && config.convolution.width > 0) {
-      x = AddConvolution(config, weights, x,
-                         placement.Neighbourhoods(embeddings.mul(tokens.keep.unsqueeze(1))));
+      x = AddConvolution(
+          config, weights, x,
+          Neighbourhoods(config, embeddings.mul(tokens.keep.unsqueeze(1)), lists.neighbours));
     }
   }
-  return Classify(config, weights, Pool(config, weights, x, row_starts, tokens.keep));
+  return Classify(config, weights, Pool(config, weights, x, lists.row_starts, tokens.keep));
 }
 
 }  // namespace pith::model

@@ -22,31 +22,23 @@ bool WarnUnlessOk(const absl::Status& status, std::string_view consequence) {
 }
 
 absl::Status CheckKernelsApply(const Config& config, bool float16_on_gpu) {
-  PITH_RETURN_IF_ERROR(CheckPlainLayers(config));
+  PITH_RETURN_IF_ERROR(CheckFusable(config));
   if (cuda::CompiledKernels() == nullptr) {
     return absl::FailedPreconditionError(
-        "This build lacks them. Put the CUDA toolkit's nvcc on the PATH, delete the build folder, "
-        "and run scripts/build.");
+        "This build lacks them. Run scripts/setup nvcc, and then scripts/build.");
   }
   if (!float16_on_gpu) return absl::FailedPreconditionError("They need a GPU and float16.");
-  return CheckFusable(config);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<const schedule::Backend>> WithGraphs(
-    const Config& config, const BackendOptions& options, const LoadedBackend& loaded,
-    const std::shared_ptr<const PackedPass>& pass, const PackedPass& plain) {
-  PITH_RETURN_IF_ERROR(CheckPlainLayers(config));
-  if (!loaded.flash_attention) {
-    return absl::FailedPreconditionError("They need a GPU, float16 and flash attention.");
-  }
+    const BackendOptions& options, const std::shared_ptr<const PackedPass>& pass,
+    const PackedPass& plain) {
+  if (!options.device.gpu) return absl::FailedPreconditionError("They need a GPU.");
   PITH_RETURN_IF_ERROR(CatchTorchErrors(cuda::CheckGraphSupport));
   return MakeGraphBackend(
-      config,
-      {.device = options.device,
-       .labels = loaded.labels,
-       .sizes = PaddedSizes(config.max_tokens(), options.max_batch_tokens),
-       .pass = std::bind_front(&PackedPass::Run, pass),
-       .eager = pass,
+      {.pass = pass,
+       .sizes = PaddedSizes(pass->LongestGraphRow(), options.max_batch_tokens),
        .streams = std::max(options.streams, 1),
        .make_graph_set = std::bind_front(cuda::MakeGraphSet, *options.device.gpu)},
       plain);
@@ -56,11 +48,6 @@ absl::StatusOr<std::shared_ptr<const schedule::Backend>> WithGraphs(
 
 absl::StatusOr<LoadedBackend> MakePackedBackend(const Config& config, const Weights& weights,
                                                 const BackendOptions& options) {
-  // The caller's stream may still be writing the weights, which other streams are about to read.
-  PITH_RETURN_IF_ERROR(CatchTorchErrors([&] {
-    Synchronize(options.device);
-    return absl::OkStatus();
-  }));
   const bool float16 = weights.words.scalar_type() == at::kHalf;
   const bool float16_on_gpu = float16 && options.device.gpu;
   LoadedBackend loaded{.labels = weights.labels(), .precision = float16 ? "float16" : "float32"};
@@ -81,7 +68,7 @@ absl::StatusOr<LoadedBackend> MakePackedBackend(const Config& config, const Weig
     if (status.ok()) best = std::move(candidate);
     return status;
   };
-  if (float16_on_gpu && options.flash_attention && config.has_plain_layers()) {
+  if (float16_on_gpu && options.flash_attention && !config.scores_distances()) {
     loaded.flash_attention =
         WarnUnlessOk(adopt({.device = options.device, .flash_attention = true}),
                      "Flash attention is off, so this model runs slower.");
@@ -97,7 +84,7 @@ absl::StatusOr<LoadedBackend> MakePackedBackend(const Config& config, const Weig
   }
   loaded.backend = best;
   if (options.cuda_graphs) {
-    const auto graphs = WithGraphs(config, options, loaded, best, *plain);
+    const auto graphs = WithGraphs(options, best, *plain);
     loaded.cuda_graphs = WarnUnlessOk(graphs.status(), "CUDA GRAPHS WERE ASKED FOR BUT ARE OFF.");
     if (graphs.ok()) loaded.backend = *graphs;
   }

@@ -16,12 +16,12 @@ struct Weights;
 
 struct BackendOptions {
   Device device;
-  // On a GPU. The CPU always runs float32 and grouped attention.
+  // On a GPU. The CPU always runs float32, without flash attention.
   bool float16 = true;
   bool flash_attention = true;
   // Pith's own kernels, for float16.
   bool fused_kernels = false;
-  // Replays small batches from CUDA graphs. Needs flash attention.
+  // Replays small batches from CUDA graphs.
   bool cuda_graphs = false;
   // The scheduler's lanes and its limit, which decide how many graphs are recorded. A caller that
   // exceeds either is still served.
@@ -49,8 +49,8 @@ struct LoadedBackend {
 // mean.
 //
 // Flash attention, fused kernels and graphs are each used only if, in that first run, they work and
-// agree with the plain path. Otherwise a warning says why not. They take only plain layers; for
-// others, grouped attention is the ordinary path and draws no warning.
+// agree with the plain path. Otherwise a warning says why not. A model that scores distances
+// cannot use flash attention, which draws no warning. Throws what LibTorch throws.
 //
 // It shares the tensors of `weights`, which must not change afterwards. They are already on
 // `options.device`, and their precision takes the place of `options.float16`.

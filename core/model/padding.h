@@ -13,7 +13,7 @@ struct PaddedSize {
   int longest = 0;  // A bound on the length of a row.
 };
 
-// Sizes for a model that takes `max_length` tokens, from the cheapest up. They end at the first
+// Sizes for rows of up to `max_length` tokens, from the cheapest up. They end at the first
 // that holds `max_batch_tokens`, or sooner: padding a large batch costs more than launching it.
 std::vector<PaddedSize> PaddedSizes(int max_length, int max_batch_tokens);
 

@@ -1,4 +1,5 @@
 // Which tensors a model has, and their names and shapes in a checkpoint.
+#include <span>
 #include <utility>
 
 #include "core/base/strings.h"
@@ -39,12 +40,11 @@ class ParameterList {
                 biases.attention);
     }
     AddAffine(layer.attention_out, {names.attention_out}, {hidden_, hidden_}, biases.attention);
-    if (index > 0 || !config_.pre_norm)
-      AddNorm(layer.attention_norm, names.attention_norm, hidden_);
+    if (index > 0 || !config_.pre_norm) AddSumNorm(layer.attention_norm, names.attention_norm);
     AddAffine(layer.up, {names.up}, {config_.gated ? 2 * wide : wide, hidden_},
               biases.feed_forward);
     AddAffine(layer.down, {names.down}, {hidden_, wide}, biases.feed_forward);
-    AddNorm(layer.output_norm, names.output_norm, hidden_);
+    AddSumNorm(layer.output_norm, names.output_norm);
 
     const Distances& distances = config_.distances;
     if (distances.own_projections && distances.as_queries) {
@@ -66,7 +66,7 @@ class ParameterList {
       AddAffine(weights.convolution, {names.convolution}, {hidden_, hidden_, width});
       AddNorm(weights.convolution_norm, names.convolution_norm, hidden_);
     }
-    if (config_.pre_norm) AddNorm(weights.final_norm, names.final_norm, hidden_);
+    if (config_.pre_norm) AddSumNorm(weights.final_norm, names.final_norm);
   }
 
   void AddHead(int labels, Weights& weights) {
@@ -93,7 +93,10 @@ class ParameterList {
 
   void Add(at::Tensor& tensor, Modules modules, std::string_view suffix,
            std::vector<std::int64_t> shape) {
-    Parameter parameter{.tensor = &tensor, .shape = std::move(shape), .in_head = in_head_};
+    Parameter parameter{.tensor = &tensor,
+                        .shape = std::move(shape),
+                        .in_head = in_head_,
+                        .always_float32 = in_head_};
     for (const std::string_view name : modules)
       parameter.names.push_back(Cat(scope_, name, suffix));
     parameters_.push_back(std::move(parameter));
@@ -107,6 +110,15 @@ class ParameterList {
 
   void AddNorm(Affine& norm, std::string_view name, std::int64_t width) {
     AddAffine(norm, {name}, {width}, config_.biases.norm);
+  }
+
+  // A norm of the residual stream.
+  void AddSumNorm(Affine& norm, std::string_view name) {
+    const std::size_t first = parameters_.size();
+    AddNorm(norm, name, hidden_);
+    for (Parameter& added : std::span(parameters_).subspan(first)) {
+      added.always_float32 = config_.pre_norm;
+    }
   }
 
   const Config& config_;

@@ -1,7 +1,6 @@
 #include "core/model/training_forward.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -11,8 +10,9 @@
 
 #include "core/model/device_batch.h"
 #include "core/model/layers.h"
-#include "core/model/placement.h"
+#include "core/model/positions.h"
 #include "core/model/torch_support.h"
+#include "core/model/transfer.h"
 
 namespace pith::model {
 namespace {
@@ -20,11 +20,12 @@ namespace {
 // Attention over a packed batch, done on a few padded blocks of rows.
 class PaddedAttention {
  public:
-  PaddedAttention(const Config& config, const schedule::Batch& batch, const Placement& placement,
-                  c10::Device device)
-      : config_(config), placement_(placement) {
+  PaddedAttention(const Config& config, const schedule::Batch& batch,
+                  const BatchPositions& positions, c10::Device device)
+      : config_(config), positions_(positions) {
     std::vector<std::int64_t> to_padded;
     std::vector<std::int64_t> to_packed;
+    std::vector<at::Tensor> masks;  // Minus infinity on padding.
     for (int first = 0, end = 0; first < batch.rows(); first = end) {
       // Wide enough that a batch makes few blocks, and that padding stays a small part of each.
       const int longest_allowed = batch.length(first) * 5 / 4 + 4;
@@ -40,16 +41,15 @@ class PaddedAttention {
         }
       }
       block_sizes_.push_back(std::ssize(bias));
-      key_biases_.push_back(at::tensor(bias).view({end - first, 1, 1, length}).to(device));
+      masks.push_back(ToDevice(at::tensor(bias).view({end - first, 1, 1, length}), device));
     }
-    to_padded_ = at::tensor(to_padded).to(device);
-    to_packed_ = at::tensor(to_packed).to(device);
-    positions_.resize(block_sizes_.size());
-    if (config.has_plain_layers()) return;
+    to_padded_ = ToDevice(at::tensor(to_padded), device);
+    to_packed_ = ToDevice(at::tensor(to_packed), device);
     // Padding has the position of its row's first token, so a window never leaves it without a key.
-    positions_ = placement.positions().index_select(0, to_padded_).split_with_sizes(block_sizes_);
-    for (std::size_t i = 0; i < positions_.size(); ++i) {
-      positions_[i] = positions_[i].view({key_biases_[i].size(0), -1});
+    const std::vector<at::Tensor> blocks = to_padded_.split_with_sizes(block_sizes_);
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      const at::Tensor block = positions.Of(blocks[i].view({masks[i].size(0), -1}));
+      pairs_.push_back(positions.Pairs(block, block, masks[i]));
     }
   }
 
@@ -57,21 +57,17 @@ class PaddedAttention {
   at::Tensor operator()(int layer, const at::Tensor& qkv, const DistanceVectors& distances,
                         const Dropout& dropout) const {
     const int width = config_.head_width();
-    std::vector<at::Tensor> blocks = placement_.RotateStacked(layer, qkv)
+    std::vector<at::Tensor> blocks = positions_.RotateStacked(layer, qkv)
                                          .index_select(0, to_padded_)
                                          .split_with_sizes(block_sizes_);
     for (std::size_t i = 0; i < blocks.size(); ++i) {
-      const at::Tensor& bias = key_biases_[i];
+      const std::int64_t rows = pairs_[i].mask.size(0);
       // Query, key and value, each [rows, heads, length, width].
-      const std::vector<at::Tensor> parts = blocks[i]
-                                                .view({bias.size(0), -1, 3, config_.heads, width})
-                                                .permute({2, 0, 3, 1, 4})
-                                                .unbind();
-      const at::Tensor placed = placement_.ScoreBias(layer, distances, {parts[0], positions_[i]},
-                                                     {parts[1], positions_[i]});
-      const at::Tensor scores = (placed.defined() ? bias.add(placed) : bias)
-                                    .add(parts[0].matmul(parts[1].transpose(2, 3)),
-                                         1 / std::sqrt(width * config_.score_terms));
+      const std::vector<at::Tensor> parts =
+          blocks[i].view({rows, -1, 3, config_.heads, width}).permute({2, 0, 3, 1, 4}).unbind();
+      const at::Tensor scores =
+          positions_.ScoreBias(layer, pairs_[i], distances, parts[0], parts[1])
+              .add(parts[0].matmul(parts[1].transpose(2, 3)), config_.score_scale());
       blocks[i] =
           dropout(scores.softmax(3)).matmul(parts[2]).transpose(1, 2).reshape({-1, config_.hidden});
     }
@@ -80,12 +76,11 @@ class PaddedAttention {
 
  private:
   const Config& config_;
-  const Placement& placement_;
+  const BatchPositions& positions_;
   at::Tensor to_padded_;  // The packed token in each padded place.
   at::Tensor to_packed_;  // The padded place of each packed token.
   std::vector<std::int64_t> block_sizes_;
-  std::vector<at::Tensor> key_biases_;  // Minus infinity on padding.
-  std::vector<at::Tensor> positions_;
+  std::vector<PairTerms> pairs_;  // By block.
 };
 
 }  // namespace
@@ -98,14 +93,16 @@ at::Tensor Dropout::operator()(const at::Tensor& x) const {
 at::Tensor TrainingForward(const Config& config, const Weights& weights,
                            const schedule::Batch& batch, const Device& device,
                            const Dropout& dropout) {
-  const DeviceBatch lists = Upload(batch, device);
-  const Placement placement(config, batch, TorchDevice(device));
-  const PaddedAttention attention(config, batch, placement, TorchDevice(device));
-  const at::Tensor table = placement.Reachable(DistanceTable(config, weights));
+  const c10::Device where = TorchDevice(device);
+  const DeviceBatch lists = Upload(config, batch, where);
+  const int farthest = std::ranges::max(batch.positions);
+  const BatchPositions positions(config, {config, farthest, where}, lists, farthest);
+  const PaddedAttention attention(config, batch, positions, where);
+  const at::Tensor table = positions.Reachable(DistanceTable(config, weights));
   const at::Tensor distinct =
       Embed(config, weights, lists.ids.to(at::kLong), lists.type_ids, lists.positions);
-  at::Tensor x = dropout(distinct.index_select(0, lists.tokens));
-  const at::Tensor neighbourhoods = placement.Neighbourhoods(x);
+  const at::Tensor embeddings = dropout(distinct.index_select(0, lists.tokens));
+  at::Tensor x = embeddings;
   for (int index = 0; index < config.layers; ++index) {
     const LayerWeights& layer = weights.layers[index];
     const DistanceVectors distances =
@@ -118,8 +115,9 @@ at::Tensor TrainingForward(const Config& config, const Weights& weights,
       attended = attended.index_select(0, first_tokens);
     }
     x = FinishLayer(config, layer, x, attended, dropout);
-    if (index == 0 && neighbourhoods.defined()) {
-      x = AddConvolution(config, weights, x, neighbourhoods, dropout);
+    if (index == 0 && config.convolution.width > 0) {
+      x = AddConvolution(config, weights, x, Neighbourhoods(config, embeddings, lists.neighbours),
+                         dropout);
     }
   }
   return Classify(config, weights, Pool(config, weights, x, lists.row_starts), dropout);

@@ -141,7 +141,7 @@ absl::StatusOr<Weights> LoadWeights(const Config& config, const StoredWeights& f
     }
     PITH_ASSIGN_OR_RETURN(
         const at::Tensor tensor,
-        ReadParameter(config, file, parameter, parameter.in_head ? at::kFloat : dtype));
+        ReadParameter(config, file, parameter, parameter.always_float32 ? at::kFloat : dtype));
     *parameter.tensor = tensor.to(device);  // A blocking copy, so it is ready for every stream.
   }
   return weights;

@@ -42,7 +42,6 @@ struct Weights {
   Affine convolution;
   Affine convolution_norm;
   Affine final_norm;
-  // The head stays in float32 whatever the encoder's precision.
   Affine pooler;
   Affine head_norm;
   Affine classifier;
@@ -57,6 +56,7 @@ struct Parameter {
   std::vector<std::string> names;
   std::vector<std::int64_t> shape;
   bool in_head = false;
+  bool always_float32 = false;  // The head, and the norms that read a pre-norm running sum.
 
   std::vector<std::int64_t> stacked_shape() const;
 };

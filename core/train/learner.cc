@@ -1,7 +1,5 @@
 #include "core/train/learner.h"
 
-#include <malloc.h>
-
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -17,6 +15,7 @@
 #include "core/model/device_batch.h"
 #include "core/model/torch_support.h"
 #include "core/model/training_forward.h"
+#include "core/model/transfer.h"
 #include "core/train/adamw.h"
 
 namespace pith::train {
@@ -57,11 +56,7 @@ class TorchLearner final : public Learner {
   ~TorchLearner() override {
     optimizer_.reset();
     weights_ = {};
-    malloc_trim(0);
-    OnDevice([&] {
-      if (device_.gpu) cuda::ReleaseCachedMemory();
-      return absl::OkStatus();
-    }).IgnoreError();
+    model::ReleaseUnusedMemory(device_);
   }
 
   absl::Status Initialize(const checkpoint::StoredWeights& base, bool mixed_precision) {
@@ -113,7 +108,7 @@ class TorchLearner final : public Learner {
       const c10::NoGradGuard no_gradients;
       const at::Tensor logits = Forward(chunk, {});
       if (!logits.isfinite().all().item<bool>()) return Diverged();
-      return model::Download(logits, device_);
+      return model::Download(logits);
     });
   }
 
@@ -195,9 +190,9 @@ class TorchLearner final : public Learner {
     for (int row = 0; row < chunk.batch.rows(); ++row) {
       for (const int label : chunk.examples[row]->labels) cells[row][label] = 1;
     }
-    gold = gold.to(Where());
+    gold = model::ToDevice(gold, Where());
     const at::Tensor weights =
-        at::tensor(options_.class_weights, at::kDouble).to(Where(), at::kFloat);
+        model::ToDevice(at::tensor(options_.class_weights, at::kDouble).to(at::kFloat), Where());
     if (!options_.multi_label) return -(logits.log_softmax(1) * gold * weights).sum();
     return at::binary_cross_entropy_with_logits(logits, gold, std::nullopt, weights,
                                                 at::Reduction::Sum);

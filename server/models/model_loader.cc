@@ -116,8 +116,9 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const checkpoint::Snapshot& snapsh
                                               std::optional<explain::Head> head) const {
   ServedModel served{.version = snapshot.version, .folder = snapshot.folder};
   PITH_ASSIGN_OR_RETURN(served.training, ReadRecord(snapshot.folder));
-  PITH_ASSIGN_OR_RETURN(served.classifier,
-                        model::LoadClassifier(snapshot.folder, {backend_, head}));
+  PITH_ASSIGN_OR_RETURN(served.classifier, thread_.Await([&] {
+    return model::LoadClassifier(snapshot.folder, {backend_, head});
+  }));
   if (scheduler_ == nullptr) return served;
   // A full batch for each lane, but on the CPU, where that would keep callers waiting for little.
   const int tokens =
@@ -130,7 +131,9 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const checkpoint::Snapshot& snapsh
 absl::StatusOr<model::LanguageModel> ModelLoader::LoadLanguageModel(
     const std::string& source) const {
   PITH_ASSIGN_OR_RETURN(const checkpoint::Snapshot snapshot, Fetch(source));
-  PITH_ASSIGN_OR_RETURN(auto loaded, model::LoadLanguageModel(snapshot.folder, backend_));
+  PITH_ASSIGN_OR_RETURN(auto loaded, thread_.Await([&] {
+    return model::LoadLanguageModel(snapshot.folder, backend_);
+  }));
   if (scheduler_ == nullptr) return loaded;
   PITH_RETURN_IF_ERROR(WarmUp(loaded.config, loaded.sampler->backend, *scheduler_, kShortWarmUp));
   return loaded;

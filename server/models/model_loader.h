@@ -7,6 +7,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/base/thread_pool.h"
 #include "core/checkpoint/source.h"
 #include "core/model/language_model.h"
 #include "core/schedule/scheduler.h"
@@ -47,6 +48,9 @@ class ModelLoader {
   model::BackendOptions backend_;
   std::vector<std::filesystem::path> roots_;
   schedule::Scheduler* scheduler_;
+  // Every load runs here, because LibTorch keeps a cuBLAS workspace on the GPU for each thread and
+  // stream that it has seen.
+  mutable ThreadPool thread_{1};
 };
 
 }  // namespace pith::server

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "core/base/random.h"
 #include "core/schedule/backend.h"
 
 namespace pith::testing {
+
+inline std::vector<int> RandomLengths(Random& random, int max_rows, int max_length) {
+  std::vector<int> lengths(1 + random.Below(max_rows));
+  for (int& length : lengths) length = 1 + random.Below(max_length);
+  std::ranges::sort(lengths);
+  return lengths;
+}
 
 // Rows of `lengths`, which must not decrease, drawn from as many distinct tokens as the last has.
 inline schedule::Batch RandomBatch(Random& random, const std::vector<int>& lengths) {

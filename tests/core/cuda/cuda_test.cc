@@ -51,11 +51,18 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
     if (options.device.gpu) testing::RequireGpu();
   }
 
+  // Fused kernels are not asked of a model that they cannot take, so that every warning is a fault.
+  static Backends LoadOnDevice(const testing::RandomModel& model) {
+    BackendOptions options = GetParam().options;
+    options.fused_kernels = options.fused_kernels && model.config().has_plain_layers();
+    return LoadBackends(model.config(), model.file(), options).value();
+  }
+
   // A fall back to the plain path would pass the comparisons unnoticed.
   static SharedBackend ExpectOptionsInUse(const Config& config, const LoadedBackend& loaded) {
-    EXPECT_TRUE(config.has_plain_layers() || !loaded.flash_attention);
+    EXPECT_TRUE(!config.scores_distances() || !loaded.flash_attention);
     EXPECT_EQ(loaded.fused_kernels, GetParam().options.fused_kernels && config.has_plain_layers());
-    EXPECT_EQ(loaded.cuda_graphs, GetParam().options.cuda_graphs && loaded.flash_attention);
+    EXPECT_EQ(loaded.cuda_graphs, GetParam().options.cuda_graphs);
     return loaded.backend;
   }
 
@@ -103,11 +110,9 @@ TEST_P(DeviceTest, ConcurrentRequestsOnSeveralLanesMatchFloat32) {
     for (const int units : {1, 2, 7, 24, 24, 24, 63, 129, 511}) {
       sequences.push_back(testing::RandomSequence(random_, units));
     }
-    ExpectSameProbabilities(
-        ExpectOptionsInUse(
-            model.config(),
-            LoadBackends(model.config(), model.file(), GetParam().options).value().packed),
-        LoadBackends(model.config(), model.file(), {}).value().packed.backend, sequences);
+    ExpectSameProbabilities(ExpectOptionsInUse(model.config(), LoadOnDevice(model).packed),
+                            LoadBackends(model.config(), model.file(), {}).value().packed.backend,
+                            sequences);
   }
 }
 
@@ -116,7 +121,7 @@ TEST_P(DeviceTest, ALanguageModelMatchesFloat32) {
     SCOPED_TRACE(variant.name);
     const testing::RandomModel model(variant, {.predicts_tokens = true});
     ExpectSameProbabilities(
-        LoadBackends(model.config(), model.file(), GetParam().options).value().packed.backend,
+        LoadOnDevice(model).packed.backend,
         LoadBackends(model.config(), model.file(), {}).value().packed.backend,
         {testing::RandomSequence(random_, 7), testing::RandomSequence(random_, 63)});
   }
@@ -126,8 +131,7 @@ TEST_P(DeviceTest, GradientsOnSeveralLanesMatchTheCpus) {
   for (const testing::ModelVariant& variant : testing::ModelVariants()) {
     SCOPED_TRACE(variant.name);
     const testing::RandomModel model(variant, {});
-    const auto actual =
-        LoadBackends(model.config(), model.file(), GetParam().options).value().gradients;
+    const auto actual = LoadOnDevice(model).gradients;
     const auto expected = LoadBackends(model.config(), model.file(), {}).value().gradients;
     Scheduler lanes({.lanes = 3, .max_batch_tokens = 256});
     const Sequence sequence = testing::RandomSequence(random_, 24);
@@ -156,7 +160,7 @@ TEST_P(DeviceTest, ATrainedModelMatchesFloat32) {
   const char* source = std::getenv("PITH_GPU_MODEL");
   if (source == nullptr) GTEST_SKIP() << "Set PITH_GPU_MODEL, or run scripts/gpu-check.";
   const auto snapshot = checkpoint::Fetch(source, [](const checkpoint::DownloadProgress&) {});
-  if (!snapshot.ok()) GTEST_SKIP() << snapshot.status().message();
+  ASSERT_EQ(snapshot.status(), absl::OkStatus());
   const Classifier expected = LoadClassifier(snapshot->folder, {}).value();
   std::vector<Sequence> sequences;
   for (const char* text : {"The plot is thin, but the two leads are so charming that I smiled.",
@@ -176,17 +180,18 @@ TEST_P(DeviceTest, ATrainedModelMatchesFloat32) {
 
 INSTANTIATE_TEST_SUITE_P(
     Devices, DeviceTest,
-    ::testing::Values(
-        Variant{"Cpu", {}, 1e-5}, Variant{"CudaFloat32", {.device = {0}, .float16 = false}, 1e-4},
-        Variant{"CudaFloat16Grouped", {.device = {0}, .flash_attention = false}, 0.01},
-        Variant{"CudaFloat16Flash", {.device = {0}}, 0.01},
-        Variant{"CudaFusedGrouped",
-                {.device = {0}, .flash_attention = false, .fused_kernels = true},
-                0.01},
-        Variant{"CudaFused", {.device = {0}, .fused_kernels = true}, 0.01},
-        Variant{"CudaGraphs", {.device = {0}, .cuda_graphs = true}, 0.01},
-        Variant{
-            "CudaFusedGraphs", {.device = {0}, .fused_kernels = true, .cuda_graphs = true}, 0.01}),
+    ::testing::Values(Variant{"Cpu", {}, 1e-5},
+                      Variant{"CudaFloat32", {.device = {0}, .float16 = false}, 1e-4},
+                      Variant{"CudaFloat16Binned", {.device = {0}, .flash_attention = false}, 0.01},
+                      Variant{"CudaFloat16Flash", {.device = {0}}, 0.01},
+                      Variant{"CudaFusedBinned",
+                              {.device = {0}, .flash_attention = false, .fused_kernels = true},
+                              0.01},
+                      Variant{"CudaFused", {.device = {0}, .fused_kernels = true}, 0.01},
+                      Variant{"CudaGraphs", {.device = {0}, .cuda_graphs = true}, 0.01},
+                      Variant{"CudaFusedGraphs",
+                              {.device = {0}, .fused_kernels = true, .cuda_graphs = true},
+                              0.01}),
     ::testing::PrintToStringParamName());
 
 TEST(FallBackTest, OnTheCpuBothOptionsSayThatTheyAreOffAndTheModelStillServes) {
@@ -204,7 +209,7 @@ TEST(FallBackTest, OnTheCpuBothOptionsSayThatTheyAreOffAndTheModelStillServes) {
   EXPECT_EQ(loaded.backend->Forward(TrialBatch(model.config(), 20)).value().rows(), 5);
 }
 
-TEST(FallBackTest, LayersThatAreNotPlainAreGivenAsTheReasonOnlyIfTheOptionsWereAskedFor) {
+TEST(FallBackTest, LayersThatAreNotPlainAreGivenAsTheReasonOnlyIfFusedKernelsWereAskedFor) {
   cuda::LoadLibraries().IgnoreError();
   const testing::RandomModel model(*FindFamily("modernbert"), {});
   const auto log_of = [&](const BackendOptions& options) {
@@ -214,7 +219,6 @@ TEST(FallBackTest, LayersThatAreNotPlainAreGivenAsTheReasonOnlyIfTheOptionsWereA
   };
   EXPECT_EQ(log_of({}), "");
   EXPECT_THAT(log_of({.fused_kernels = true}), ::testing::HasSubstr("only layers like BERT's"));
-  EXPECT_THAT(log_of({.cuda_graphs = true}), ::testing::HasSubstr("only layers like BERT's"));
 }
 
 class CudaTest : public ::testing::Test {
@@ -235,7 +239,6 @@ TEST_F(CudaTest, EachThreadKeepsAStreamOfItsOwn) {
   EXPECT_FALSE(streams.contains(0)) << "The default stream would serialise the lanes.";
 }
 
-// Without this, a fall back to grouped attention would pass the comparisons unnoticed.
 // In a process of its own, since nothing can use the GPU afterwards.
 TEST_F(CudaTest, AFailedAssertionOnTheDeviceIsTakenForItsLoss) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
@@ -258,6 +261,7 @@ TEST_F(CudaTest, AFailedAssertionOnTheDeviceIsTakenForItsLoss) {
   EXPECT_EXIT(index_out_of_range(), ::testing::ExitedWithCode(0), "The device is lost");
 }
 
+// Without this, a fall back to binned attention would pass the comparisons unnoticed.
 TEST_F(CudaTest, FlashAttentionIsUsedUnlessTheCardPredatesIt) {
   const testing::RandomModel model(Families().front(), {.hidden = 128, .heads = 2});
   ::testing::internal::CaptureStderr();
@@ -282,7 +286,6 @@ class CudaGraphsTest : public CudaTest {
     CudaTest::SetUp();
     if (IsSkipped() || HasFailure()) return;
     model_.emplace(Families().front(), testing::RandomModel::Shape{.hidden = 128, .heads = 2});
-    if (!LoadModel(false).flash_attention) GTEST_SKIP() << "Graphs need flash attention.";
   }
 
   std::optional<testing::RandomModel> model_;
@@ -296,7 +299,7 @@ TEST_F(CudaGraphsTest, ModelsComeAndGoWhileOtherThreadsReplayAllocateAndFree) {
     while (!done) {
       ASSERT_EQ(loaded.backend->Forward(batch).value().values, first);
       // As a training job does when it ends. The next batch then has to call cudaMalloc.
-      if (!loaded.cuda_graphs) cuda::ReleaseCachedMemory();
+      if (!loaded.cuda_graphs) cuda::ReleaseCachedMemory(0);
     }
   };
   const LoadedBackend with_graphs = LoadModel(true);
@@ -314,7 +317,6 @@ TEST_F(CudaGraphsTest, ModelsComeAndGoWhileOtherThreadsReplayAllocateAndFree) {
 TEST_F(CudaGraphsTest, UnloadingGivesTheirMemoryBack) {
   const auto held_after_a_load = [&] {
     EXPECT_TRUE(LoadModel(true).cuda_graphs);
-    cuda::ReleaseCachedMemory();
     return MemoryBytes({0});
   };
   // The first leaves cuBLAS's workspaces behind, for later ones to use.

@@ -16,12 +16,7 @@
 namespace pith::model {
 namespace {
 
-std::vector<int> RandomLengths(Random& random, int max_rows, int max_length) {
-  std::vector<int> lengths(1 + random.Below(max_rows));
-  for (int& length : lengths) length = 1 + random.Below(max_length);
-  std::ranges::sort(lengths);
-  return lengths;
-}
+using testing::RandomLengths;
 
 TEST(PaddingTest, ABatchThatFitsKeepsItsRowsAndFillsItsSizeWithRowsWithinTheBound) {
   Random random(0);
@@ -120,27 +115,22 @@ class GraphBackendTest : public ::testing::Test {
   static void SetUpTestSuite() { cuda::LoadLibraries().IgnoreError(); }
 
   GraphOptions EagerOptions(int dead_graph = -1) {
-    return {.labels = 3,
-            .sizes = PaddedSizes(512, 256),
-            .pass = std::bind_front(&GraphBackendTest::RunGrouped, this),
-            .eager = plain_,
+    return {.pass = plain_,
+            .sizes = PaddedSizes(plain_->LongestGraphRow(), 256),
             .streams = 2,
             .make_graph_set = [this, dead_graph] {
               return std::make_unique<EagerGraphSet>(replays_, dead_graph);
             }};
   }
 
-  // Also holds the batch to its outline, on which flash attention and the kernels would rely.
-  at::Tensor RunGrouped(const DeviceBatch& lists, RowOutline rows) const {
-    const auto* starts = lists.row_starts.const_data_ptr<std::int32_t>();
-    const schedule::Batch batch{.row_starts = {starts, starts + lists.row_starts.numel()}};
-    for (int row = 0; row < batch.rows(); ++row) {
-      EXPECT_LE(batch.length(row), rows.longest);
-      EXPECT_TRUE(row >= rows.short_rows || batch.length(row) <= cuda::ShortAttention::kMaxLength);
-    }
-    rows.batch = &batch;
-    return plain_->Run(lists, rows);
+  void Use(const testing::ModelVariant& variant) {
+    const testing::RandomModel model(variant, {.hidden = 16, .layers = 2, .heads = 2});
+    plain_ = std::make_shared<const PackedPass>(
+        model.config(), LoadWeights(model.config(), model.file(), at::kCPU, at::kFloat).value(),
+        PackedPass::Options{});
   }
+
+  void SetUp() override { Use({.model_type = "roberta"}); }
 
   void ExpectPlainLogits(const schedule::Backend& backend, const schedule::Batch& batch) const {
     EXPECT_THAT(
@@ -148,16 +138,12 @@ class GraphBackendTest : public ::testing::Test {
         ::testing::Pointwise(::testing::FloatNear(1e-5), plain_->Forward(batch).value().values));
   }
 
-  const testing::RandomModel model_{*FindFamily("roberta"),
-                                    {.hidden = 16, .layers = 2, .heads = 2}};
-  const std::shared_ptr<const PackedPass> plain_ = std::make_shared<const PackedPass>(
-      model_.config(), LoadWeights(model_.config(), model_.file(), at::kCPU, at::kFloat).value(),
-      PackedPass::Options{});
+  std::shared_ptr<const PackedPass> plain_;
   std::atomic<int> replays_ = 0;
 };
 
 TEST_F(GraphBackendTest, PaddingChangesNoRowWithMoreCallersThanStreams) {
-  const auto backend = MakeGraphBackend(model_.config(), EagerOptions(), *plain_).value();
+  const auto backend = MakeGraphBackend(EagerOptions(), *plain_).value();
   replays_ = 0;
   std::vector<std::future<void>> callers(3);
   for (int caller = 0; caller < 3; ++caller) {
@@ -174,8 +160,26 @@ TEST_F(GraphBackendTest, PaddingChangesNoRowWithMoreCallersThanStreams) {
   EXPECT_EQ(replays_, 30);
 }
 
+// The graphs were recorded with a lone token at position 0.
+TEST_F(GraphBackendTest, EveryFamilyReplaysRowsWhosePositionsReachTheEndOfItsTable) {
+  Random random(0);
+  for (const testing::ModelVariant& variant : testing::ModelVariants()) {
+    SCOPED_TRACE(variant.name);
+    Use(variant);
+    const auto backend = MakeGraphBackend(EagerOptions(), *plain_).value();
+    replays_ = 0;
+    for (const std::vector<int>& lengths : {std::vector{1, 4, 4, 17, 32}, {3, 70, 128}}) {
+      schedule::Batch batch = testing::RandomBatch(random, lengths);
+      batch.positions.back() = plain_->config().max_tokens() - 1;
+      batch.tokens.back() = lengths.back() - 1;
+      ExpectPlainLogits(*backend, batch);
+    }
+    EXPECT_EQ(replays_, 2);
+  }
+}
+
 TEST_F(GraphBackendTest, ABatchThatFitsNoSizeRunsEagerly) {
-  const auto backend = MakeGraphBackend(model_.config(), EagerOptions(), *plain_).value();
+  const auto backend = MakeGraphBackend(EagerOptions(), *plain_).value();
   replays_ = 0;
   Random random(0);
   ExpectPlainLogits(*backend, testing::RandomBatch(random, {300}));
@@ -184,27 +188,27 @@ TEST_F(GraphBackendTest, ABatchThatFitsNoSizeRunsEagerly) {
 }
 
 TEST_F(GraphBackendTest, ATokenOutsideTheVocabularyNeverReachesAGraph) {
-  const auto backend = MakeGraphBackend(model_.config(), EagerOptions(), *plain_).value();
+  const auto backend = MakeGraphBackend(EagerOptions(), *plain_).value();
   replays_ = 0;
-  schedule::Batch batch = TrialBatch(model_.config(), 20);
-  batch.ids.back() = model_.config().vocabulary;
+  schedule::Batch batch = TrialBatch(plain_->config(), 20);
+  batch.ids.back() = plain_->config().vocabulary;
   EXPECT_FALSE(backend->Forward(batch).ok());
   EXPECT_EQ(replays_, 0);
 }
 
 TEST_F(GraphBackendTest, AnyOneGraphThatDoesNothingIsCaughtAtLoad) {
   for (int graph = 0; graph < std::ssize(EagerOptions().sizes); ++graph) {
-    EXPECT_THAT(MakeGraphBackend(model_.config(), EagerOptions(graph), *plain_).status().ToString(),
+    EXPECT_THAT(MakeGraphBackend(EagerOptions(graph), *plain_).status().ToString(),
                 ::testing::HasSubstr("differ"));
   }
 }
 
 TEST_F(GraphBackendTest, AFailedRecordingIsAnErrorThatSaysWhy) {
   GraphOptions options = EagerOptions();
-  options.pass = [](const DeviceBatch&, const RowOutline&) -> at::Tensor {
+  options.make_graph_set = []() -> std::unique_ptr<cuda::GraphSet> {
     throw std::runtime_error("not permitted when stream is capturing");
   };
-  EXPECT_THAT(MakeGraphBackend(model_.config(), options, *plain_).status().ToString(),
+  EXPECT_THAT(MakeGraphBackend(options, *plain_).status().ToString(),
               ::testing::HasSubstr("not permitted"));
 }
 

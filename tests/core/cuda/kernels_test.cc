@@ -13,6 +13,7 @@
 #include "core/model/torch_support.h"
 #include "tests/core/cuda/batches.h"
 #include "tests/core/cuda/host_kernels.h"
+#include "tests/core/cuda/plain_attention.h"
 #include "tests/support/gpu.h"
 #include "tests/support/random_model.h"
 
@@ -90,11 +91,11 @@ TEST_P(KernelsTest, AddAndGeluIsTheExactFormAndStaysWithinItsTokens) {
   }
 }
 
-TEST_P(KernelsTest, ShortAttentionMatchesGroupedAttentionAndLeavesLongRowsAlone) {
+TEST_P(KernelsTest, ShortAttentionMatchesPlainAttentionAndLeavesLongRowsAlone) {
   for (const int width : {8, 32, 64, 256}) {
     const int longest = width <= 64 ? cuda::ShortAttention::kMaxLength : 7;
     const schedule::Batch batch = testing::RandomBatch(random_, {1, 2, 5, 5, longest, 40});
-    const at::Tensor row_starts = Upload(batch, device_).row_starts;
+    const at::Tensor row_starts = Upload({}, batch, TorchDevice(device_)).row_starts;
     const at::Tensor qkv = Draw({batch.row_starts.back(), 3, 2, width});
     for (const bool one_query : {false, true}) {
       SCOPED_TRACE(Cat("width ", width, one_query ? ", one query" : ""));
@@ -104,7 +105,8 @@ TEST_P(KernelsTest, ShortAttentionMatchesGroupedAttentionAndLeavesLongRowsAlone)
       const at::Tensor output = at::full(input.query.sizes(), 7, input.query.options());
       AttendShortRows(*kernels_, input, row_starts, 5, longest, output);
       const at::Tensor expected =
-          GroupedAttention({Exact(input.query), Exact(input.key), Exact(input.value)}, batch);
+          testing::AttendRowByRow({Exact(input.query), Exact(input.key), Exact(input.value)},
+                                  batch.row_starts, 1 / std::sqrt(width));
       const int end = one_query ? 5 : batch.row_starts[5];
       ExpectRounded(output.slice(0, 0, end), expected.slice(0, 0, end));
       EXPECT_TRUE(output.slice(0, end).eq(7).all().item<bool>());

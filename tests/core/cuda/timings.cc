@@ -59,7 +59,7 @@ double TypicalTime(schedule::Scheduler& scheduler, const model::LoadedBackend& l
 
 // Named after what is really in use, which may be less than was asked for.
 std::string PathName(const model::LoadedBackend& loaded) {
-  return Cat(loaded.flash_attention ? "flash" : "grouped", loaded.fused_kernels ? "+fused" : "",
+  return Cat(loaded.flash_attention ? "flash" : "binned", loaded.fused_kernels ? "+fused" : "",
              loaded.cuda_graphs ? "+graphs" : "");
 }
 

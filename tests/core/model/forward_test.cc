@@ -1,8 +1,6 @@
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
-#include <ATen/ops/arange.h>
 #include <ATen/ops/tensor.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -40,30 +38,27 @@ class Oracle {
 
   at::Tensor Logits(const Sequence& sequence, Variable variable,
                     const std::vector<double>& by_unit) const {
-    std::vector<std::int64_t> ids;
-    std::vector<int> type_ids;
+    schedule::Batch row{.row_starts = {0, sequence.size()}};
     std::vector<int> units;
     std::vector<double> by_token;
     for (const Sequence::Token& token : sequence.tokens) {
-      ids.push_back(token.id);
-      type_ids.push_back(token.type_id);
+      row.ids.push_back(token.id);
+      row.type_ids.push_back(token.type_id);
+      row.positions.push_back(static_cast<int>(row.positions.size()));
       units.push_back(token.unit);
       by_token.push_back(token.unit == Sequence::kAlwaysKept ? 1 : by_unit[token.unit]);
     }
+    row.tokens = row.positions;
+    const DeviceBatch lists = Upload(config_, row, c10::kCPU);
     const at::Tensor values = at::tensor(by_token, at::kDouble);
-    MaskedTokens tokens{weights_.words.index_select(0, at::tensor(ids)), at::tensor(type_ids),
-                        at::arange(sequence.size()), values, at::tensor(units)};
+    MaskedTokens tokens{weights_.words.index_select(0, lists.ids), values, at::tensor(units)};
     if (variable != Variable::kMask) {
       const at::Tensor origin =
           weights_.words[sequence.mask_id].mul(variable == Variable::kPathFromZero ? 0 : 1);
       tokens.words = origin.add(tokens.words.sub(origin).mul(values.unsqueeze(1)));
       tokens.keep = values.clone().fill_(1);
     }
-    std::vector<int> in_order(sequence.size());
-    std::iota(in_order.begin(), in_order.end(), 0);
-    const schedule::Batch row{
-        .positions = in_order, .tokens = in_order, .row_starts = {0, sequence.size()}};
-    return MaskedForward(config_, weights_, row, tokens)[0];
+    return MaskedForward(config_, weights_, row, lists, tokens)[0];
   }
 
  private:
