@@ -22,8 +22,13 @@ pith_library(pith_server
   PRIVATE pith_checkpoint pith_store pith_train gRPC::grpc++_reflection OpenSSL::Crypto
           prometheus-cpp::pull absl::cleanup)
 
-pith_executable(pith-server
-  SOURCES check.cc flag_sources.cc flags.cc logging.cc main.cc
-  PRIVATE pith_server pith_checkpoint pith_standard_protos CLI11::CLI11)
-target_compile_definitions(pith-server PRIVATE PITH_VERSION="${PROJECT_VERSION}")
-target_compile_options(pith-server PRIVATE -O0)  # It only parses flags and prints.
+# Apart from the program, which the tests also link against a stand-in for CUDA.
+add_library(pith_server_main OBJECT check.cc flag_sources.cc flags.cc logging.cc main.cc)
+target_link_libraries(pith_server_main PRIVATE pith_server pith_checkpoint pith_standard_protos
+                                               CLI11::CLI11)
+pith_configure_target(pith_server_main)
+target_compile_definitions(pith_server_main PRIVATE PITH_VERSION="${PROJECT_VERSION}")
+target_compile_options(pith_server_main PRIVATE -O0)  # It only parses flags and prints.
+
+add_executable(pith-server)
+target_link_libraries(pith-server PRIVATE pith_server_main)
