@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 
@@ -66,6 +67,18 @@ def unpacked(tmp_path_factory):
 
 def test_the_packaged_server_explains_a_sentence(unpacked):
     check_it_explains(unpacked)
+
+
+def run_paths(program):
+    """The folders in which `program` looks for libraries."""
+    lists = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", run("readelf", "--dynamic", program))
+    return [folder for folders in lists if folders for folder in folders.split(":")]
+
+
+def test_no_program_looks_for_libraries_in_the_current_directory(unpacked):
+    for program in [*(BUILD / "bin").iterdir(), *(unpacked / "bin").iterdir()]:
+        assert all(folder.startswith(("/", "$ORIGIN/")) for folder in run_paths(program)), program
+    assert run_paths(unpacked / "bin" / "pith-server") == ["$ORIGIN/../lib/pith/torch/lib"]
 
 
 def test_the_example_finds_the_installed_client(unpacked, tmp_path):
