@@ -3,19 +3,26 @@
 #
 # LibTorch's wheel brings the CUDA libraries, so the image needs only the host's driver.
 ARG BASE=debian:12-slim
-
-FROM ${BASE} AS build
 ARG TORCH=cpu
+
+FROM ${BASE} AS tools-cpu
+ARG TORCH
 ENV PITH_TORCH=${TORCH}
 WORKDIR /src
 # Alone first, so that a change to the source does not download it all again.
 COPY scripts/setup scripts/common.sh scripts/
 RUN scripts/setup build
+
+FROM tools-cpu AS tools-cuda
+RUN scripts/setup nvcc
+
+FROM tools-${TORCH} AS build
 COPY . .
 RUN scripts/package programs
 
 FROM build AS build-cuda
-RUN cmake --install build --component cuda --prefix /cuda
+# Without a working nvcc, the build above only warns and leaves out the kernels and graphs.
+RUN cmake --install build --component cuda --prefix /cuda && scripts/build pith_kernels
 
 FROM ${BASE} AS cpu
 RUN --mount=from=build,source=/src/build/packages,target=/packages \

@@ -1,6 +1,7 @@
 # Enables CUDA if there is a working nvcc, and sets PITH_HAS_NVCC. CUDACXX can name the compiler.
 
 option(PITH_NVCC "Compile Pith's own CUDA kernels and graphs if nvcc is found" ON)
+set(PITH_CUDA_TOOLKIT "" CACHE PATH "A toolkit whose nvcc is preferred to the one on the PATH")
 
 set(PITH_HAS_NVCC OFF)
 if(PITH_NVCC)
@@ -8,7 +9,8 @@ if(PITH_NVCC)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
   endif()
-  find_program(nvcc NAMES ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin NO_CACHE)
+  find_program(nvcc NAMES ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc HINTS ${PITH_CUDA_TOOLKIT}
+               PATHS /usr/local/cuda PATH_SUFFIXES bin NO_CACHE)
   if(nvcc)
     # enable_language() is fatal with an nvcc that is too old for Hopper or for the host's compiler.
     execute_process(

@@ -6,6 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(realpath -m "${PITH_BUILD_DIR:-$root/build}")
 cache=${PITH_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/pith}
 python=$cache/venv/bin/python
+cuda_toolkit=$cache/cuda # If scripts/setup nvcc has run.
 demo_model=distilbert/distilbert-base-uncased-finetuned-sst-2-english
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -19,8 +20,14 @@ has_gpu() {
   [[ -e /dev/nvidiactl || -e /usr/lib/wsl/lib/libcuda.so.1 ]] || nvidia-smi -L &>/dev/null
 }
 
-# One compiler per core, while each can have 2 GB, within a container's limits.
+[[ ${PITH_JOBS:-1} =~ ^[1-9][0-9]*$ ]] || fail "PITH_JOBS is '$PITH_JOBS'. Set it to 1 or more."
+
+# PITH_JOBS, or one compiler per core, while each can have 2 GB, within a container's limits.
 job_count() {
+  if [[ -n ${PITH_JOBS:-} ]]; then
+    echo "$PITH_JOBS"
+    return
+  fi
   local cores bytes limit quota period
   cores=$(nproc)
   bytes=$(($(awk '/^MemTotal/ {print $2}' /proc/meminfo) * 1024))
