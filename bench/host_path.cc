@@ -18,8 +18,8 @@
 #include <absl/flags/parse.h>
 #include <absl/strings/str_format.h>
 
-#include "core/explain/guided/guided_search.h"
-#include "core/explain/parallel_local_search.h"
+#include "core/explain/methods/guided/guided_search.h"
+#include "core/explain/methods/parallel_local_search.h"
 #include "core/explain/search.h"
 #include "core/schedule/scheduler.h"
 

@@ -2,7 +2,7 @@
 # PITH_TORCH_DIR or found on CMAKE_PREFIX_PATH.
 #
 # PyTorch's own CMake package is not used. It demands a CUDA toolkit whenever the wheel has CUDA
-# support, and it links the CUDA libraries, which Pith opens at run time (core/cuda/runtime.h).
+# support, and it links the CUDA libraries, which Pith opens at run time (core/model/device/cuda.h).
 
 set(PITH_TORCH_DIR "" CACHE PATH "Folder that holds LibTorch's include/ and lib/")
 

@@ -9,11 +9,11 @@
 
 #include "core/base/log.h"
 #include "core/base/strings.h"
-#include "core/model/device_failure.h"
-#include "server/check.h"
-#include "server/flags.h"
-#include "server/logging.h"
-#include "server/server.h"
+#include "core/model/device/device_failure.h"
+#include "server/app/check.h"
+#include "server/app/flags.h"
+#include "server/app/logging.h"
+#include "server/app/server.h"
 
 namespace pith::server {
 namespace {

@@ -45,6 +45,12 @@ std::string QuoteList(const Names& names) {
   return list;
 }
 
+// `text` without the UTF-8 byte-order mark that some editors put first.
+inline std::string_view WithoutByteOrderMark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
 // "268 MB", for people.
 std::string FormatBytes(double bytes);
 

@@ -1,15 +1,17 @@
 pith_library(pith_explain
-  SOURCES cell_search.cc estimator.cc level.cc mask.cc mask_table.cc metric.cc problem.cc salience.cc
-          scoring.cc search.cc stall.cc
-          anchors.cc exhaustive_search.cc gradient_search.cc integrated_gradients.cc lime.cc
-          ordered_search.cc parallel_local_search.cc random_search.cc sets.cc taylor_search.cc
-          regression.cc vanilla_gradient.cc
-          guided/guide.cc guided/guided_search.cc guided/metric_search.cc guided/smallest_set.cc
-          guided/surrogate.cc guided/unit_effects.cc
+  SOURCES level.cc mask.cc mask_table.cc metric.cc problem.cc scoring.cc search.cc
+          methods/anchors.cc methods/exhaustive_search.cc methods/gradient_search.cc
+          methods/integrated_gradients.cc methods/lime.cc methods/ordered_search.cc
+          methods/parallel_local_search.cc methods/random_search.cc methods/taylor_search.cc
+          methods/vanilla_gradient.cc
+          methods/common/cell_search.cc methods/common/estimator.cc methods/common/regression.cc
+          methods/common/salience.cc methods/common/sets.cc methods/common/stall.cc
+          methods/guided/guide.cc methods/guided/guided_search.cc methods/guided/metric_search.cc
+          methods/guided/smallest_set.cc methods/guided/surrogate.cc methods/guided/unit_effects.cc
   PUBLIC pith_base absl::inlined_vector
   PRIVATE absl::flat_hash_set Eigen3::Eigen)
 
 # Eigen is slow to compile, so a change to another file should not bring it in.
-set_source_files_properties(regression.cc guided/surrogate.cc
+set_source_files_properties(methods/common/regression.cc methods/guided/surrogate.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 pith_use_popcount(pith_explain)

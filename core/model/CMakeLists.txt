@@ -1,10 +1,15 @@
 add_subdirectory(cpu)
+add_subdirectory(gpu)
 
 pith_library(pith_model
-  SOURCES attention.cc backends.cc bins.cc cpu_backend.cc device_batch.cc fused.cc gradient_backend.cc
-          graph_backend.cc masked_forward.cc packed_backend.cc packed_pass.cc
-          classifier.cc device.cc language_model.cc padding.cc parameters.cc positions.cc threads.cc
-          training_forward.cc transfer.cc trial.cc weights.cc
-          config.cc config_file.cc device_failure.cc family.cc variants.cc
+  SOURCES device/device.cc device/device_failure.cc device/threads.cc device/transfer.cc
+          gpu/fused.cc gpu/padding.cc
+          passes/attention.cc passes/bins.cc passes/device_batch.cc passes/masked_forward.cc
+          passes/positions.cc passes/training_forward.cc
+          serve/backends.cc serve/classifier.cc serve/cpu_backend.cc serve/gradient_backend.cc
+          serve/graph_backend.cc serve/language_model.cc serve/packed_backend.cc
+          serve/packed_pass.cc serve/trial.cc
+          spec/config.cc spec/config_file.cc spec/family.cc spec/variants.cc
+          weights/parameters.cc weights/weights.cc
   PUBLIC pith_model_cpu pith_schedule pith_text
   PRIVATE pith_checkpoint pith_cuda pith_libtorch)

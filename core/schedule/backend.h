@@ -26,7 +26,12 @@ struct Batch {
   // is empty, and none is shorter than the one before.
   std::vector<std::int32_t> tokens;
   std::vector<std::int32_t> row_starts = {0};
+  // For each row, which of its tokens the model's head reads, from 0. If empty, each row's first.
+  std::vector<std::int32_t> head_offsets;
 
+  int head_token(int row) const {
+    return row_starts[row] + (head_offsets.empty() ? 0 : head_offsets[row]);
+  }
   int rows() const { return static_cast<int>(row_starts.size()) - 1; }
   int length(int row) const { return row_starts[row + 1] - row_starts[row]; }
 };

@@ -1,9 +1,15 @@
 pith_library(pith_text
-  SOURCES added_tokens.cc bpe.cc character_map.cc glyphs.cc json_fields.cc normal_forms.cc
-          normalizer.cc offsets.cc pipeline.cc post_processor.cc pre_tokenizer.cc replace.cc
-          sentencepiece_file.cc sentences.cc
-          text_steps_json.cc tokenizer.cc tokenizer_classes.cc tokenizer_config.cc
-          tokenizer_json.cc unicode.cc unigram.cc units.cc vocabulary_files.cc windows.cc
-          wordpiece.cc words.cc
+  SOURCES tokenizer/files/json_fields.cc tokenizer/files/sentencepiece_file.cc
+          tokenizer/files/text_steps_json.cc tokenizer/files/tokenizer_classes.cc
+          tokenizer/files/tokenizer_config.cc tokenizer/files/tokenizer_json.cc
+          tokenizer/files/vocabulary_files.cc
+          tokenizer/steps/added_tokens.cc tokenizer/steps/bpe.cc tokenizer/steps/character_map.cc
+          tokenizer/steps/normalizer.cc tokenizer/steps/pipeline.cc
+          tokenizer/steps/post_processor.cc tokenizer/steps/pre_tokenizer.cc
+          tokenizer/steps/replace.cc tokenizer/steps/unigram.cc tokenizer/steps/wordpiece.cc
+          tokenizer/tokenizer.cc
+          unicode/glyphs.cc unicode/normal_forms.cc unicode/offsets.cc unicode/sentences.cc
+          unicode/unicode.cc unicode/words.cc
+          units.cc windows.cc
   PUBLIC pith_base
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::str_format PkgConfig::utf8proc)

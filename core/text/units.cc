@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/text/glyphs.h"
-#include "core/text/sentences.h"
-#include "core/text/words.h"
+#include "core/text/unicode/glyphs.h"
+#include "core/text/unicode/sentences.h"
+#include "core/text/unicode/words.h"
 
 namespace pith::text {
 namespace {

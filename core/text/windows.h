@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/text/tokenizer.h"
+#include "core/text/tokenizer/tokenizer.h"
 
 namespace pith::text {
 

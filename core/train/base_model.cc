@@ -1,8 +1,8 @@
 #include "core/train/base_model.h"
 
 #include "core/base/error.h"
-#include "core/model/classifier.h"
-#include "core/model/weights.h"
+#include "core/model/serve/classifier.h"
+#include "core/model/weights/weights.h"
 
 namespace pith::train {
 

@@ -9,8 +9,8 @@
 #include <absl/status/statusor.h>
 
 #include "core/explain/metric.h"
-#include "core/model/config.h"
-#include "core/text/tokenizer.h"
+#include "core/model/spec/config.h"
+#include "core/text/tokenizer/tokenizer.h"
 
 namespace pith::train {
 

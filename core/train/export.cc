@@ -2,9 +2,9 @@
 
 #include "core/base/files.h"
 #include "core/base/json.h"
-#include "core/checkpoint/source.h"
 #include "core/checkpoint/weights_form.h"
-#include "core/model/config.h"
+#include "core/hub/source.h"
+#include "core/model/spec/config.h"
 
 namespace pith::train {
 namespace {
@@ -34,7 +34,7 @@ absl::StatusOr<std::string> ClassifierConfig(const Task& task,
 absl::Status ExportModel(const Task& task, const Result& result,
                          std::span<const std::string> labels, const std::filesystem::path& folder) {
   Discard(folder);
-  PITH_RETURN_IF_ERROR(checkpoint::CopyModelWithoutWeights(task.base, folder));
+  PITH_RETURN_IF_ERROR(hub::CopyModelWithoutWeights(task.base, folder));
   PITH_RETURN_IF_ERROR(CopyFile(result.weights, folder / checkpoint::kSafetensorsFile));
   PITH_ASSIGN_OR_RETURN(const std::string config, ClassifierConfig(task, labels));
   return WriteFile(folder / "config.json", config);

@@ -11,11 +11,11 @@
 #include <c10/core/GradMode.h>
 
 #include "core/base/random.h"
-#include "core/cuda/runtime.h"
-#include "core/model/device_batch.h"
-#include "core/model/torch_support.h"
-#include "core/model/training_forward.h"
-#include "core/model/transfer.h"
+#include "core/model/device/cuda.h"
+#include "core/model/device/torch_support.h"
+#include "core/model/device/transfer.h"
+#include "core/model/passes/device_batch.h"
+#include "core/model/passes/training_forward.h"
 #include "core/train/adamw.h"
 
 namespace pith::train {

@@ -9,7 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "core/explain/evaluator.h"
-#include "core/model/device.h"
+#include "core/model/device/device.h"
 #include "core/train/batches.h"
 
 namespace pith::train {

@@ -5,7 +5,7 @@
 #include "core/base/files.h"
 #include "core/checkpoint/safetensors.h"
 #include "core/checkpoint/safetensors_writer.h"
-#include "core/model/torch_support.h"
+#include "core/model/device/torch_support.h"
 
 namespace pith::train {
 namespace {

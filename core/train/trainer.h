@@ -11,7 +11,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "core/model/device.h"
+#include "core/model/device/device.h"
 #include "core/train/options.h"
 #include "core/train/scores.h"
 

@@ -8,7 +8,7 @@
 #include <google/protobuf/message_lite.h>
 
 #include "core/explain/evaluator.h"
-#include "server/access/admission.h"
+#include "server/rpc/admission.h"
 
 namespace pith::server {
 

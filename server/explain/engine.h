@@ -2,10 +2,10 @@
 
 #include "core/base/thread_pool.h"
 #include "core/schedule/scheduler.h"
-#include "server/access/admission.h"
-#include "server/metrics.h"
 #include "server/models/language_models.h"
 #include "server/models/registry.h"
+#include "server/rpc/admission.h"
+#include "server/rpc/metrics.h"
 
 namespace pith::server {
 

@@ -12,7 +12,7 @@
 #include "server/explain/problem_fields.h"
 #include "server/explain/replies.h"
 #include "server/explain/window_choice.h"
-#include "server/request_fields.h"
+#include "server/request/request_fields.h"
 
 namespace pith::server {
 namespace {

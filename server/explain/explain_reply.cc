@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "server/enums.h"
 #include "server/explain/replies.h"
+#include "server/request/enums.h"
 
 namespace pith::server {
 namespace {

@@ -5,8 +5,8 @@
 #include "core/base/error.h"
 #include "pith/v1/explain.grpc.pb.h"
 #include "server/explain/reactors.h"
-#include "server/grpc_status.h"
-#include "server/limits.h"
+#include "server/rpc/grpc_status.h"
+#include "server/rpc/limits.h"
 
 namespace pith::server {
 namespace {

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "server/enums.h"
-#include "server/limits.h"
-#include "server/request_fields.h"
+#include "server/request/enums.h"
+#include "server/request/request_fields.h"
+#include "server/rpc/limits.h"
 
 namespace pith::server {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/explain/method.h"
 #include "core/explain/problem.h"
-#include "core/model/classifier.h"
+#include "core/model/serve/classifier.h"
 #include "pith/v1/explain.pb.h"
 
 namespace pith::server {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "server/limits.h"
+#include "server/rpc/limits.h"
 
 namespace pith::server {
 

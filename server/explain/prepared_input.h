@@ -10,7 +10,7 @@
 #include "pith/v1/explain.pb.h"
 #include "server/explain/call.h"
 #include "server/models/registry.h"
-#include "server/tokenized_input.h"
+#include "server/request/tokenized_input.h"
 
 namespace pith::server {
 

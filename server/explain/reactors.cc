@@ -11,8 +11,8 @@
 #include <grpcpp/alarm.h>
 
 #include "core/base/error.h"
-#include "server/call_records.h"
-#include "server/grpc_status.h"
+#include "server/rpc/call_records.h"
+#include "server/rpc/grpc_status.h"
 
 namespace pith::server {
 namespace {

@@ -7,9 +7,9 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/server_callback.h>
 
-#include "server/access/admission.h"
-#include "server/access/gate.h"
 #include "server/explain/call.h"
+#include "server/rpc/admission.h"
+#include "server/rpc/gate.h"
 
 namespace pith::server {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/base/strings.h"
-#include "server/enums.h"
-#include "server/times.h"
+#include "server/request/enums.h"
+#include "server/rpc/times.h"
 
 namespace pith::server {
 

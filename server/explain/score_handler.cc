@@ -7,15 +7,15 @@
 
 #include "core/base/error.h"
 #include "core/explain/level.h"
-#include "core/explain/salience.h"
+#include "core/explain/methods/common/salience.h"
 #include "core/explain/scoring.h"
-#include "server/enums.h"
 #include "server/explain/handlers.h"
 #include "server/explain/masking.h"
 #include "server/explain/replies.h"
 #include "server/explain/window_choice.h"
-#include "server/limits.h"
-#include "server/request_fields.h"
+#include "server/request/enums.h"
+#include "server/request/request_fields.h"
+#include "server/rpc/limits.h"
 
 namespace pith::server {
 namespace {

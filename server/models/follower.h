@@ -9,8 +9,8 @@
 
 #include <absl/status/status.h>
 
-#include "server/metrics.h"
 #include "server/models/model_manager.h"
+#include "server/rpc/metrics.h"
 #include "server/store/model_store.h"
 
 namespace pith::server {

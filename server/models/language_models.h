@@ -5,7 +5,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "core/model/language_model.h"
+#include "core/model/serve/language_model.h"
 #include "server/models/model_loader.h"
 
 namespace pith::server {

@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/model/threads.h"
+#include "core/model/device/threads.h"
 #include "server/models/record.h"
 #include "server/models/warm_up.h"
 
@@ -22,7 +22,7 @@ class DownloadLog {
  public:
   explicit DownloadLog(std::string source) : source_(std::move(source)) {}
 
-  void operator()(const checkpoint::DownloadProgress& progress) {
+  void operator()(const hub::DownloadProgress& progress) {
     constexpr std::chrono::seconds kInterval(2);
     const auto now = std::chrono::steady_clock::now();
     if (progress.file != file_) {
@@ -65,7 +65,9 @@ absl::StatusOr<model::BackendOptions> PrepareBackend(const ServerOptions& option
                            device.gpu ? Cat(options.streams, " streams") : Cat(threads, " threads"),
                            " and batches of up to ", batch_tokens, " tokens."));
   return model::BackendOptions{.device = device,
-                               .float16 = options.precision != "float32",
+                               .precision = options.precision == "float32"
+                                                ? model::Precision::kFloat32
+                                                : model::Precision::kFloat16,
                                .flash_attention = options.flash_attention,
                                .fused_kernels = options.fused_kernels,
                                .cuda_graphs = options.cuda_graphs,
@@ -75,7 +77,7 @@ absl::StatusOr<model::BackendOptions> PrepareBackend(const ServerOptions& option
 }
 
 std::string DescribeBackend(const model::LoadedBackend& packed) {
-  return Cat(packed.precision, packed.flash_attention ? ", flash attention" : "",
+  return Cat(NameOf(packed.precision), packed.flash_attention ? ", flash attention" : "",
              packed.fused_kernels ? ", fused kernels" : "",
              packed.cuda_graphs ? ", CUDA graphs" : "",
              packed.cpu_kernels.empty() ? "" : Cat(", ", packed.cpu_kernels, " kernels"));
@@ -85,13 +87,12 @@ ModelLoader::ModelLoader(model::BackendOptions backend, std::vector<fs::path> ro
                          schedule::Scheduler* scheduler)
     : backend_(backend), roots_(std::move(roots)), scheduler_(scheduler) {}
 
-absl::StatusOr<checkpoint::Snapshot> ModelLoader::Fetch(const std::string& source) {
-  return checkpoint::Fetch(source, DownloadLog(source));
+absl::StatusOr<hub::Snapshot> ModelLoader::Fetch(const std::string& source) {
+  return hub::Fetch(source, DownloadLog(source));
 }
 
-absl::StatusOr<checkpoint::Snapshot> ModelLoader::FetchForCaller(const std::string& source) const {
-  if (source.find_first_of("/.~") != 0)
-    return checkpoint::FetchHubModel(source, DownloadLog(source));
+absl::StatusOr<hub::Snapshot> ModelLoader::FetchForCaller(const std::string& source) const {
+  if (source.find_first_of("/.~") != 0) return hub::FetchHubModel(source, DownloadLog(source));
 
   // The path as written must be inside a root before the disk is asked about it, and so must the
   // place that its links lead to.
@@ -112,7 +113,7 @@ absl::StatusOr<checkpoint::Snapshot> ModelLoader::FetchForCaller(const std::stri
                    "absolute path under one of the server's --model_root folders."));
 }
 
-absl::StatusOr<ServedModel> ModelLoader::Load(const checkpoint::Snapshot& snapshot,
+absl::StatusOr<ServedModel> ModelLoader::Load(const hub::Snapshot& snapshot,
                                               std::optional<explain::Head> head) const {
   ServedModel served{.version = snapshot.version, .folder = snapshot.folder};
   PITH_ASSIGN_OR_RETURN(served.training, ReadRecord(snapshot.folder));
@@ -130,7 +131,7 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const checkpoint::Snapshot& snapsh
 
 absl::StatusOr<model::LanguageModel> ModelLoader::LoadLanguageModel(
     const std::string& source) const {
-  PITH_ASSIGN_OR_RETURN(const checkpoint::Snapshot snapshot, Fetch(source));
+  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, Fetch(source));
   PITH_ASSIGN_OR_RETURN(auto loaded, thread_.Await([&] {
     return model::LoadLanguageModel(snapshot.folder, backend_);
   }));

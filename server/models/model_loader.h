@@ -8,11 +8,11 @@
 #include <absl/status/statusor.h>
 
 #include "core/base/thread_pool.h"
-#include "core/checkpoint/source.h"
-#include "core/model/language_model.h"
+#include "core/hub/source.h"
+#include "core/model/serve/language_model.h"
 #include "core/schedule/scheduler.h"
 #include "server/models/registry.h"
-#include "server/options.h"
+#include "server/rpc/options.h"
 
 namespace pith::server {
 
@@ -31,13 +31,13 @@ class ModelLoader {
               schedule::Scheduler* scheduler = nullptr);
 
   // For a source that the operator gave: any folder, or a Hub id.
-  static absl::StatusOr<checkpoint::Snapshot> Fetch(const std::string& source);
+  static absl::StatusOr<hub::Snapshot> Fetch(const std::string& source);
   // For one that a caller gave: a Hub id, or an absolute path that stays within a root. The error
   // for any other path does not depend on what is there.
-  absl::StatusOr<checkpoint::Snapshot> FetchForCaller(const std::string& source) const;
+  absl::StatusOr<hub::Snapshot> FetchForCaller(const std::string& source) const;
 
   // The result has no name or source yet.
-  absl::StatusOr<ServedModel> Load(const checkpoint::Snapshot& snapshot,
+  absl::StatusOr<ServedModel> Load(const hub::Snapshot& snapshot,
                                    std::optional<explain::Head> head = std::nullopt) const;
 
   absl::StatusOr<model::LanguageModel> LoadLanguageModel(const std::string& source) const;

@@ -8,7 +8,7 @@
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "server/models/record.h"
-#include "server/names.h"
+#include "server/rpc/names.h"
 
 namespace pith::server {
 namespace {
@@ -45,7 +45,7 @@ absl::StatusOr<ModelHandle> ModelManager::LoadForCaller(const ModelSpec& spec) {
 }
 
 absl::StatusOr<ModelHandle> ModelManager::LoadSource(
-    const ModelSpec& spec, const absl::StatusOr<checkpoint::Snapshot>& snapshot) {
+    const ModelSpec& spec, const absl::StatusOr<hub::Snapshot>& snapshot) {
   if (!snapshot.ok()) return WithContext(snapshot.status(), CannotLoad(spec.name));
   const std::lock_guard lock(mutex_);
   PITH_RETURN_IF_ERROR(CheckNotTrained(spec.name));

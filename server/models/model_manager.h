@@ -12,7 +12,7 @@
 
 #include "server/models/model_loader.h"
 #include "server/models/registry.h"
-#include "server/options.h"
+#include "server/rpc/options.h"
 #include "server/store/model_store.h"
 
 namespace pith::server {
@@ -71,7 +71,7 @@ class ModelManager {
 
  private:
   absl::StatusOr<ModelHandle> LoadSource(const ModelSpec& spec,
-                                         const absl::StatusOr<checkpoint::Snapshot>& snapshot);
+                                         const absl::StatusOr<hub::Snapshot>& snapshot);
   absl::Status CheckNotTrained(const std::string& name) const;
   absl::Status CheckNotFollowed(const std::string& name) const;
   void StopServing(const std::string& name);

@@ -6,11 +6,11 @@
 
 #include "core/base/files.h"
 #include "pith/v1/model.grpc.pb.h"
-#include "server/blocking_call.h"
-#include "server/enums.h"
-#include "server/limits.h"
-#include "server/paging.h"
-#include "server/request_fields.h"
+#include "server/request/enums.h"
+#include "server/request/request_fields.h"
+#include "server/rpc/blocking_call.h"
+#include "server/rpc/limits.h"
+#include "server/rpc/paging.h"
 
 namespace pith::server {
 namespace {
@@ -167,7 +167,7 @@ class ModelService final : public v1::ModelService::StreamedService {
     model.set_max_tokens(classifier.config.max_tokens());
     model.set_parameters(classifier.packed.parameters);
     model.set_device(models_.loader().device().name());
-    model.set_precision(classifier.packed.precision);
+    model.set_precision(NameOf(classifier.packed.precision));
     model.set_default_replace(served.default_replace());
     if (served.training) *model.mutable_training() = *served.training;
     return model;

@@ -12,7 +12,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "core/model/classifier.h"
+#include "core/model/serve/classifier.h"
 #include "pith/v1/training.pb.h"
 
 namespace pith::server {

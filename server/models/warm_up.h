@@ -4,7 +4,7 @@
 
 #include <absl/status/status.h>
 
-#include "core/model/config.h"
+#include "core/model/spec/config.h"
 #include "core/schedule/scheduler.h"
 
 namespace pith::server {

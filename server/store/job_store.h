@@ -12,7 +12,7 @@
 #include <absl/status/statusor.h>
 
 #include "pith/v1/train.pb.h"
-#include "server/paging.h"
+#include "server/rpc/paging.h"
 #include "server/store/database.h"
 
 namespace pith::server {

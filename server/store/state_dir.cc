@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/checkpoint/environment.h"
+#include "core/hub/environment.h"
 
 namespace pith::server {
 

@@ -9,10 +9,10 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "core/base/error.h"
-#include "core/checkpoint/digest.h"
-#include "core/model/classifier.h"
-#include "server/enums.h"
-#include "server/tokenized_input.h"
+#include "core/hub/digest.h"
+#include "core/model/serve/classifier.h"
+#include "server/request/enums.h"
+#include "server/request/tokenized_input.h"
 #include "server/train/labels.h"
 
 namespace pith::server {
@@ -99,7 +99,7 @@ absl::StatusOr<std::string> Digest(const google::protobuf::MessageLite& message)
     coded.SetSerializationDeterministic(true);
     message.SerializeToCodedStream(&coded);
   }
-  return checkpoint::Sha256(bytes);
+  return hub::Sha256(bytes);
 }
 
 }  // namespace pith::server

@@ -7,9 +7,9 @@
 
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/model/device_failure.h"
-#include "server/limits.h"
-#include "server/times.h"
+#include "core/model/device/device_failure.h"
+#include "server/rpc/limits.h"
+#include "server/rpc/times.h"
 
 namespace pith::server {
 namespace {

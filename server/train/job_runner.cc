@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "core/train/export.h"
 #include "server/models/record.h"
-#include "server/times.h"
+#include "server/rpc/times.h"
 #include "server/train/examples.h"
 #include "server/train/kill_guard.h"
 #include "server/train/settings.h"

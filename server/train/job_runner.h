@@ -3,8 +3,8 @@
 #include <chrono>
 
 #include "core/schedule/scheduler.h"
-#include "server/metrics.h"
 #include "server/models/model_manager.h"
+#include "server/rpc/metrics.h"
 #include "server/train/job_queue.h"
 
 namespace pith::server {

@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/train/sampling.h"
-#include "server/request_fields.h"
+#include "server/request/request_fields.h"
 
 namespace pith::server {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "core/model/config.h"
+#include "core/model/spec/config.h"
 #include "core/train/options.h"
 #include "pith/v1/train.pb.h"
 

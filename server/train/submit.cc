@@ -9,9 +9,9 @@
 #include <absl/strings/str_format.h>
 
 #include "core/base/error.h"
-#include "core/checkpoint/digest.h"
+#include "core/hub/digest.h"
 #include "core/train/sampling.h"
-#include "server/request_fields.h"
+#include "server/request/request_fields.h"
 #include "server/train/examples.h"
 #include "server/train/labels.h"
 #include "server/train/settings.h"
@@ -66,11 +66,11 @@ absl::StatusOr<std::string> DataHash(v1::TrainRequest& request) {
   return hash;
 }
 
-absl::StatusOr<checkpoint::Snapshot> SnapshotOf(const ServedModel& model) {
+absl::StatusOr<hub::Snapshot> SnapshotOf(const ServedModel& model) {
   // Trained versions and Hub commits never change, but a plain folder can be saved over.
   if (model.source.empty() || checkpoint::IsGitId(model.version))
-    return checkpoint::Snapshot{model.folder, model.version};
-  PITH_ASSIGN_OR_RETURN(checkpoint::Snapshot now, ModelLoader::Fetch(model.folder));
+    return hub::Snapshot{model.folder, model.version};
+  PITH_ASSIGN_OR_RETURN(hub::Snapshot now, ModelLoader::Fetch(model.folder));
   if (now.version == model.version) return now;
   return Error(absl::StatusCode::kFailedPrecondition, "BASE_MODEL_CHANGED",
                Cat("The files of model ", Quote(model.name),
@@ -78,7 +78,7 @@ absl::StatusOr<checkpoint::Snapshot> SnapshotOf(const ServedModel& model) {
                {{"model", model.name}});
 }
 
-absl::StatusOr<checkpoint::Snapshot> FindBase(const std::string& name, const ModelManager& models) {
+absl::StatusOr<hub::Snapshot> FindBase(const std::string& name, const ModelManager& models) {
   if (name.empty()) {
     return InvalidArgument("MODEL_REQUIRED",
                            "The request names no base model. Set base_model to a loaded model or a "
@@ -86,7 +86,7 @@ absl::StatusOr<checkpoint::Snapshot> FindBase(const std::string& name, const Mod
   }
   if (const auto loaded = models.registry().Find(name); loaded.ok()) return SnapshotOf(**loaded);
   if (auto stored = models.FindStored(name, ""); stored.ok())
-    return checkpoint::Snapshot{stored->folder, stored->version};
+    return hub::Snapshot{stored->folder, stored->version};
   auto fetched = models.loader().FetchForCaller(name);
   if (fetched.ok()) return fetched;
   return WithContext(fetched.status(), Cat("base_model ", Quote(name),
@@ -161,8 +161,7 @@ absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& stat
   PITH_RETURN_IF_ERROR(queue.CheckRoom());
   PITH_RETURN_IF_ERROR(models.CheckOutputName(request.output_model()));
   PITH_ASSIGN_OR_RETURN(*job.mutable_settings(), ReadSettings(request));
-  PITH_ASSIGN_OR_RETURN(const checkpoint::Snapshot snapshot,
-                        FindBase(request.base_model(), models));
+  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, FindBase(request.base_model(), models));
 
   // A large data set takes gigabytes to check, so the process checks one at a time.
   static std::mutex planning;
@@ -180,7 +179,7 @@ absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& stat
       train::StepsPerEpoch(settings.train_examples(), settings.batch_size()));
   const std::filesystem::path folder = state.work / job.id();
   absl::Cleanup discard = [&] { Discard(folder); };
-  PITH_RETURN_IF_ERROR(checkpoint::CopyModel(snapshot.folder, BaseFolder(folder)));
+  PITH_RETURN_IF_ERROR(hub::CopyModel(snapshot.folder, BaseFolder(folder)));
   PITH_RETURN_IF_ERROR(SyncFolder(folder));
   PITH_RETURN_IF_ERROR(SyncFolder(state.work));
   PITH_ASSIGN_OR_RETURN(v1::Job queued, queue.Add(submission, request));

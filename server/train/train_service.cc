@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "pith/v1/train.grpc.pb.h"
-#include "server/blocking_call.h"
-#include "server/limits.h"
-#include "server/request_fields.h"
-#include "server/times.h"
+#include "server/request/request_fields.h"
+#include "server/rpc/blocking_call.h"
+#include "server/rpc/limits.h"
+#include "server/rpc/times.h"
 #include "server/train/examples.h"
 #include "server/train/labels.h"
 #include "server/train/submit.h"

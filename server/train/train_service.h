@@ -4,8 +4,8 @@
 
 #include <grpcpp/impl/service_type.h>
 
-#include "server/access/gate.h"
 #include "server/models/model_manager.h"
+#include "server/rpc/gate.h"
 #include "server/store/state_dir.h"
 #include "server/train/job_queue.h"
 

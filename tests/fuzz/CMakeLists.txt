@@ -31,13 +31,9 @@ function(pith_fuzzer name)
   set_source_files_properties(${name}_fuzzer.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
-set(readers pickle.cc raw_file.cc safetensors.cc safetensors_header.cc state_dict.cc
-            stored_weights.cc torch_file.cc weights_form.cc zip_archive.cc)
-list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/core/checkpoint/)
-pith_library(weight_readers SOURCES ${readers} PUBLIC pith_base PRIVATE PkgConfig::libzip)
-
-pith_fuzzer(pickle PRIVATE weight_readers)
-pith_fuzzer(safetensors PRIVATE weight_readers)
+add_subdirectory(${PROJECT_SOURCE_DIR}/core/checkpoint checkpoint)
+pith_fuzzer(pickle PRIVATE pith_checkpoint)
+pith_fuzzer(safetensors PRIVATE pith_checkpoint)
 pith_fuzzer(records
   SOURCES client/cli/decoder.cc client/cli/fields.cc client/cli/input_file.cc
           client/cli/json_lines.cc client/cli/line_reader.cc client/cli/printable.cc

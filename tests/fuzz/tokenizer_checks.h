@@ -5,8 +5,8 @@
 #include <array>
 #include <string_view>
 
-#include "core/text/tokenizer.h"
-#include "core/text/unicode.h"
+#include "core/text/tokenizer/tokenizer.h"
+#include "core/text/unicode/unicode.h"
 #include "core/text/units.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -13,7 +13,7 @@
 #include <gtest/gtest.h>
 
 #include "core/base/error.h"
-#include "core/model/device_failure.h"
+#include "core/model/device/device_failure.h"
 #include "server/store/state_dir.h"
 #include "server/train/job_queue.h"
 #include "tests/support/status.h"

@@ -1,4 +1,4 @@
 pith_library(pith_test_support
   SOURCES random_model.cc
-  PUBLIC pith_model pith_checkpoint
+  PUBLIC pith_model pith_hub
   PRIVATE pith_libtorch)

@@ -4,8 +4,8 @@
 
 #include <gtest/gtest.h>
 
-#include "core/cuda/runtime.h"
-#include "core/model/device.h"
+#include "core/model/device/cuda.h"
+#include "core/model/device/device.h"
 
 namespace pith::testing {
 

@@ -8,7 +8,7 @@
 #include <ATen/ops/randn.h>
 #include <nlohmann/json.hpp>
 
-#include "core/model/weights.h"
+#include "core/model/weights/weights.h"
 
 namespace pith::testing {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/checkpoint/stored_weights.h"
-#include "core/model/config.h"
+#include "core/model/spec/config.h"
 #include "tests/support/temp_dir.h"
 
 namespace pith::testing {

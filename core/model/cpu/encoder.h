@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "core/model/config.h"
 #include "core/model/cpu/linear.h"
+#include "core/model/spec/config.h"
 #include "core/schedule/backend.h"
 
 namespace pith::model::cpu {

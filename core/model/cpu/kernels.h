@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "core/model/activation.h"
+#include "core/model/spec/activation.h"
 
 namespace pith::model::cpu {
 

@@ -8,7 +8,7 @@
 //   kName, kTileRows
 #pragma once
 
-#include "core/model/activation.h"
+#include "core/model/spec/activation.h"
 
 namespace pith::model::cpu {
 

@@ -14,8 +14,8 @@
 #include <absl/strings/str_join.h>
 
 #include "core/base/error.h"
-#include "core/checkpoint/source.h"
 #include "core/checkpoint/stored_weights.h"
+#include "core/hub/source.h"
 
 namespace pith::checkpoint {
 namespace {
@@ -26,10 +26,10 @@ void Print(std::string_view kind, const Fields&... fields) {
 }
 
 absl::Status PrintSnapshot(std::string_view source) {
-  const auto report = [](const DownloadProgress& progress) {
+  const auto report = [](const hub::DownloadProgress& progress) {
     Print("progress", progress.file, progress.done_bytes, progress.total_bytes);
   };
-  PITH_ASSIGN_OR_RETURN(const Snapshot snapshot, Fetch(source, report));
+  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, hub::Fetch(source, report));
   Print("snapshot", snapshot.folder.string(), snapshot.version);
   return absl::OkStatus();
 }

@@ -1,4 +1,4 @@
-#include "core/checkpoint/source.h"
+#include "core/hub/source.h"
 
 #include <filesystem>
 #include <string>
@@ -6,11 +6,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/checkpoint/hub_id.h"
+#include "core/hub/hub_id.h"
 #include "tests/support/status.h"
 #include "tests/support/temp_dir.h"
 
-namespace pith::checkpoint {
+namespace pith::hub {
 namespace {
 
 using ::absl::StatusCode;
@@ -123,4 +123,4 @@ TEST_F(FolderTest, AsksForTheFolderWhenGivenOneOfItsFiles) {
 }
 
 }  // namespace
-}  // namespace pith::checkpoint
+}  // namespace pith::hub

@@ -1,4 +1,4 @@
-#include "core/explain/anchors.h"
+#include "core/explain/methods/anchors.h"
 
 #include <cmath>
 #include <vector>

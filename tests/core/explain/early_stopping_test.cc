@@ -3,12 +3,12 @@
 
 #include <gtest/gtest.h>
 
-#include "core/explain/guided/guided_search.h"
-#include "core/explain/ordered_search.h"
-#include "core/explain/parallel_local_search.h"
-#include "core/explain/random_search.h"
-#include "core/explain/stall.h"
-#include "core/explain/taylor_search.h"
+#include "core/explain/methods/common/stall.h"
+#include "core/explain/methods/guided/guided_search.h"
+#include "core/explain/methods/ordered_search.h"
+#include "core/explain/methods/parallel_local_search.h"
+#include "core/explain/methods/random_search.h"
+#include "core/explain/methods/taylor_search.h"
 #include "tests/core/explain/fake_model.h"
 
 namespace pith::explain {

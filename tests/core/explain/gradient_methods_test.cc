@@ -12,10 +12,10 @@
 #include <gtest/gtest.h>
 
 #include "core/base/random.h"
-#include "core/explain/gradient_search.h"
-#include "core/explain/integrated_gradients.h"
-#include "core/explain/taylor_search.h"
-#include "core/explain/vanilla_gradient.h"
+#include "core/explain/methods/gradient_search.h"
+#include "core/explain/methods/integrated_gradients.h"
+#include "core/explain/methods/taylor_search.h"
+#include "core/explain/methods/vanilla_gradient.h"
 #include "tests/core/explain/fake_model.h"
 #include "tests/support/status.h"
 

@@ -1,4 +1,4 @@
-#include "core/explain/guided/guided_search.h"
+#include "core/explain/methods/guided/guided_search.h"
 
 #include <Eigen/Dense>
 
@@ -11,10 +11,10 @@
 #include <gtest/gtest.h>
 
 #include "core/base/random.h"
-#include "core/explain/guided/surrogate.h"
-#include "core/explain/parallel_local_search.h"
-#include "core/explain/salience.h"
-#include "core/explain/sets.h"
+#include "core/explain/methods/common/salience.h"
+#include "core/explain/methods/common/sets.h"
+#include "core/explain/methods/guided/surrogate.h"
+#include "core/explain/methods/parallel_local_search.h"
 #include "tests/core/explain/fake_model.h"
 
 namespace pith::explain {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/explain/lime.h"
+#include "core/explain/methods/lime.h"
 
 namespace pith::explain {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "core/base/random.h"
 #include "core/explain/level.h"
-#include "core/explain/salience.h"
+#include "core/explain/methods/common/salience.h"
 #include "tests/support/status.h"
 
 namespace pith::explain {

@@ -10,12 +10,12 @@
 #include <gtest/gtest.h>
 
 #include "core/base/random.h"
-#include "core/explain/exhaustive_search.h"
 #include "core/explain/level.h"
-#include "core/explain/parallel_local_search.h"
-#include "core/explain/random_search.h"
+#include "core/explain/methods/exhaustive_search.h"
+#include "core/explain/methods/parallel_local_search.h"
+#include "core/explain/methods/random_search.h"
+#include "core/explain/methods/taylor_search.h"
 #include "core/explain/scoring.h"
-#include "core/explain/taylor_search.h"
 #include "tests/core/explain/fake_model.h"
 #include "tests/support/status.h"
 

@@ -1,4 +1,4 @@
-#include "core/explain/guided/smallest_set.h"
+#include "core/explain/methods/guided/smallest_set.h"
 
 #include <algorithm>
 #include <cmath>

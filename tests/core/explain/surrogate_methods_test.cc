@@ -7,9 +7,9 @@
 #include <gtest/gtest.h>
 
 #include "core/base/random.h"
-#include "core/explain/lime.h"
-#include "core/explain/ordered_search.h"
-#include "core/explain/salience.h"
+#include "core/explain/methods/common/salience.h"
+#include "core/explain/methods/lime.h"
+#include "core/explain/methods/ordered_search.h"
 #include "tests/core/explain/fake_model.h"
 
 namespace pith::explain {

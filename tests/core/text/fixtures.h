@@ -12,8 +12,8 @@
 #include <absl/strings/str_join.h>
 
 #include "core/base/strings.h"
-#include "core/text/tokenizer.h"
-#include "core/text/unicode.h"
+#include "core/text/tokenizer/tokenizer.h"
+#include "core/text/unicode/unicode.h"
 #include "tests/support/temp_dir.h"
 
 namespace pith::text {

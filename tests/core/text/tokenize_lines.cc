@@ -14,8 +14,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
-#include "core/text/offsets.h"
-#include "core/text/tokenizer.h"
+#include "core/text/tokenizer/tokenizer.h"
+#include "core/text/unicode/offsets.h"
 #include "core/text/units.h"
 
 namespace pith::text {

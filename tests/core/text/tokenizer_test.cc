@@ -1,4 +1,4 @@
-#include "core/text/tokenizer.h"
+#include "core/text/tokenizer/tokenizer.h"
 
 #include <string>
 #include <utility>
@@ -9,8 +9,8 @@
 #include <gtest/gtest.h>
 
 #include "core/base/random.h"
-#include "core/text/offsets.h"
-#include "core/text/vocabulary.h"
+#include "core/text/tokenizer/steps/vocabulary.h"
+#include "core/text/unicode/offsets.h"
 #include "tests/core/text/fixtures.h"
 #include "tests/support/status.h"
 

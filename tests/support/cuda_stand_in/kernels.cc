@@ -1,5 +1,5 @@
 // The stand-in's kernel launches. It knows the arguments of Pith's own kernels, and checks them.
-#include "core/cuda/kernels.h"
+#include "core/model/gpu/kernels.h"
 
 #include <unordered_map>
 

@@ -1,7 +1,0 @@
-#include "core/cuda/kernels.h"
-
-namespace pith::cuda {
-
-const Kernels* CompiledKernels() { return nullptr; }
-
-}  // namespace pith::cuda

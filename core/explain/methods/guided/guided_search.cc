@@ -1,0 +1,134 @@
+#include "core/explain/methods/guided/guided_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/explain/methods/common/cell_search.h"
+#include "core/explain/methods/common/stall.h"
+#include "core/explain/methods/guided/metric_search.h"
+
+namespace pith::explain {
+namespace {
+
+class LevelsSearch final : public MetricSearch {
+ public:
+  LevelsSearch(const Problem& problem, Metric metric) : MetricSearch(problem, metric) {
+    for (int level = 0; level < problem.levels(); ++level) {
+      const Size blank{.cell = {.metric = metric, .level = level}, .watch = StallWatch(problem)};
+      ++sizes_.try_emplace(problem.sizes[level], blank).first->second.levels;
+    }
+  }
+
+  int required() const override { return static_cast<int>(sizes_.size()); }
+
+  std::vector<Mask> Propose() override {
+    const bool opening = !sizes_.begin()->second.cell.answered();
+    const std::map<int, int> quotas = opening ? std::map<int, int>() : ShareOut(Width());
+    std::vector<std::vector<Mask>> lists;
+    for (const auto& [size, state] : sizes_) {
+      if (opening) {
+        lists.push_back(guide_.Open(size, OpeningSets(required())));
+      } else if (quotas.contains(size)) {
+        lists.push_back(guide_.Suggest(size, quotas.at(size), Boldness()));
+      }
+    }
+    // The sizes take turns, in case a deadline cuts the round short.
+    std::vector<Mask> sets;
+    for (std::size_t index = 0; !lists.empty(); ++index) {
+      std::erase_if(lists, [&](const std::vector<Mask>& list) { return index >= list.size(); });
+      for (const std::vector<Mask>& list : lists) sets.push_back(list[index]);
+    }
+    return sets;
+  }
+
+  std::vector<Cell> Cells() const override {
+    std::vector<Cell> cells;
+    for (int level = 0; level < problem_.levels(); ++level) {
+      Cell& cell = cells.emplace_back(sizes_.at(problem_.sizes[level]).cell);
+      if (std::exchange(cell.level, level) != level) cell.evaluations = 0;
+    }
+    return cells;
+  }
+
+ private:
+  struct Size {
+    Cell cell;  // Of its first level.
+    StallWatch watch;
+    int levels = 0;
+    double credit = 0;  // The sets that its shares so far still entitle it to.
+
+    bool running() const { return cell.stop_reason == StopReason::kRunning; }
+  };
+
+  bool Take(const Mask& set, const Score& score) override {
+    Cell& cell = sizes_.at(set.Count()).cell;
+    cell.evaluations += problem_.cost_per_mask;
+    if (cell.answered() && !IsBetter(metric_, score.log_odds, cell.log_odds)) return false;
+    cell.set = set;
+    cell.log_odds = score.log_odds;
+    return true;
+  }
+
+  void Review() override {
+    for (auto& [size, state] : sizes_) {
+      if (!state.running()) continue;
+      if (guide_.IsExhausted(size)) {
+        state.cell.stop_reason = StopReason::kExhausted;
+      } else if (left_ == 0) {
+        state.cell.stop_reason = StopReason::kBudget;
+      } else if (state.watch.HasStalled(state.cell)) {
+        state.cell.stop_reason = StopReason::kStalled;
+      }
+    }
+  }
+
+  // The root of what the mean score would gain if the size's best rose by its spread.
+  double Prospect(int size, const Size& state) const {
+    const double best = Merit(metric_, state.cell.log_odds);
+    const double gain =
+        Probability(problem_.head, best + guide_.Spread(size)) - Probability(problem_.head, best);
+    return std::sqrt(state.levels * std::max(gain, 1e-300));
+  }
+
+  // How many of `width` sets each size gets, if any.
+  std::map<int, int> ShareOut(int width) {
+    // Of a round, for all sizes evenly: a level that looks settled may yet be wrong.
+    constexpr double kEvenShare = 0.375;
+    std::map<int, double> prospects;
+    double total = 0;
+    for (const auto& [size, state] : sizes_) {
+      if (state.running()) total += prospects[size] = Prospect(size, state);
+    }
+    std::map<int, int> room;
+    for (const auto& [size, prospect] : prospects) {
+      sizes_.at(size).credit += width * ((1 - kEvenShare) * prospect / total +
+                                         kEvenShare / static_cast<double>(prospects.size()));
+      room[size] = guide_.Untried(size);
+    }
+    std::map<int, int> quotas;
+    for (int given = 0; given < width && !room.empty(); ++given) {
+      const auto next = std::ranges::max_element(
+          room, {}, [&](const auto& entry) { return sizes_.at(entry.first).credit; });
+      --sizes_.at(next->first).credit;
+      if (++quotas[next->first] == next->second) room.erase(next);
+    }
+    return quotas;
+  }
+
+  std::map<int, Size> sizes_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Method>> MakeGuidedSearch(const Problem& problem) {
+  PITH_RETURN_IF_ERROR(RequireMaskPerLevel(problem));
+  return SearchMetrics(problem, [&](Metric metric) -> std::unique_ptr<MetricSearch> {
+    return std::make_unique<LevelsSearch>(problem, metric);
+  });
+}
+
+}  // namespace pith::explain

@@ -1,0 +1,93 @@
+#include "core/explain/methods/integrated_gradients.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/explain/methods/common/estimator.h"
+
+namespace pith::explain {
+namespace {
+
+// The points 0 to `steps`: both ends, and then the others in bit-reversed order, so that any prefix
+// is spread along the whole path.
+std::vector<int> SpreadPoints(int steps) {
+  std::vector<int> points = {0, steps};
+  const unsigned range = std::bit_ceil(static_cast<unsigned>(steps));
+  for (unsigned counter = 1; counter < range; ++counter) {
+    int point = 0;
+    for (unsigned bit = 1; bit < range; bit *= 2)
+      point = 2 * point + ((counter & bit) != 0 ? 1 : 0);
+    if (point < steps) points.push_back(point);
+  }
+  return points;
+}
+
+// The mean gradient over the points so far, of which the ends weigh half. With all of them, that is
+// the trapezoid rule.
+class PathIntegral final : public Estimator {
+ public:
+  PathIntegral(const Problem& problem, int steps)
+      : head_(problem.head), steps_(steps), points_(SpreadPoints(steps)), sums_(problem.units) {}
+
+  bool finished() const override { return observed_ > steps_; }
+
+  Proposal Propose() override {
+    Proposal proposal{.variable = Variable::kPathFromMaskToken, .required = observed_ == 0 ? 2 : 0};
+    const int end = std::min(observed_ + kPointsPerRound, steps_ + 1);
+    for (int i = observed_; i < end; ++i) {
+      proposal.probes.push_back({.mask = Mask::All(static_cast<int>(sums_.size())),
+                                 .along = static_cast<float>(points_[i]) / steps_});
+    }
+    return proposal;
+  }
+
+  void Observe(std::span<const Score> scores) override {
+    if (observed_ == 0)
+      rise_ = DropBetween(head_, scores[1].log_odds, scores[0].log_odds).probability;
+    for (const Score& score : scores) {
+      const double weight = (observed_++ < 2 ? 0.5 : 1) * ProbabilitySlope(head_, score.log_odds);
+      for (std::size_t unit = 0; unit < sums_.size(); ++unit) {
+        sums_[unit] += weight * score.gradient[unit];
+      }
+    }
+  }
+
+  Salience Estimate() const override {
+    Salience salience{.importances = sums_};
+    for (double& importance : salience.importances) importance /= observed_ - 1;
+    salience.completeness_error =
+        std::accumulate(salience.importances.begin(), salience.importances.end(), 0.0) - rise_;
+    return salience;
+  }
+
+ private:
+  static constexpr int kPointsPerRound = 64;
+
+  Head head_;
+  int steps_;
+  std::vector<int> points_;
+  std::vector<double> sums_;
+  int observed_ = 0;
+  double rise_ = 0;  // In p, from the baseline to the input.
+};
+
+}  // namespace
+
+int MostSteps(const Problem& problem) {
+  return std::max(1, (problem.budget_per_metric - problem.scoring_cost()) / kCostPerProbe - 1);
+}
+
+absl::StatusOr<std::unique_ptr<Method>> MakeIntegratedGradients(const Problem& problem, int steps) {
+  const std::int64_t points = std::int64_t{steps} + 1;
+  PITH_RETURN_IF_ERROR(RequireBudget(problem, points * kCostPerProbe + problem.scoring_cost(),
+                                     Cat("Integrated Gradients needs 2 for each of its ", points,
+                                         " points, and then a mask scored for each level"),
+                                     steps > 1 ? "ask for fewer steps" : "ask for fewer levels"));
+  return ScoreSalience(problem, std::make_unique<PathIntegral>(problem, steps),
+                       steps < MostSteps(problem) ? StopReason::kComplete : StopReason::kBudget);
+}
+
+}  // namespace pith::explain

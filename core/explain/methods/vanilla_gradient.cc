@@ -1,0 +1,46 @@
+#include "core/explain/methods/vanilla_gradient.h"
+
+#include "core/base/error.h"
+#include "core/explain/methods/common/estimator.h"
+
+namespace pith::explain {
+namespace {
+
+class GradientTimesInput final : public Estimator {
+ public:
+  explicit GradientTimesInput(const Problem& problem)
+      : units_(problem.units), head_(problem.head) {}
+
+  bool finished() const override { return !salience_.importances.empty(); }
+
+  Proposal Propose() override {
+    return {.probes = {{.mask = Mask::All(units_), .along = 1}},
+            .variable = Variable::kPathFromZero,
+            .required = 1};
+  }
+
+  void Observe(std::span<const Score> scores) override {
+    const double slope = ProbabilitySlope(head_, scores[0].log_odds);
+    for (const float gradient : scores[0].gradient)
+      salience_.importances.push_back(slope * gradient);
+  }
+
+  Salience Estimate() const override { return salience_; }
+
+ private:
+  int units_;
+  Head head_;
+  Salience salience_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Method>> MakeVanillaGradient(const Problem& problem) {
+  PITH_RETURN_IF_ERROR(RequireBudget(
+      problem, kCostPerProbe + problem.scoring_cost(),
+      "Vanilla Gradient needs 2 for its gradient, and then a mask scored for each level"));
+  return ScoreSalience(problem, std::make_unique<GradientTimesInput>(problem),
+                       StopReason::kComplete);
+}
+
+}  // namespace pith::explain

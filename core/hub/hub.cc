@@ -1,0 +1,179 @@
+#include "core/hub/hub.h"
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/hub/blob_writer.h"
+#include "core/hub/digest.h"
+#include "core/hub/hub_cache.h"
+#include "core/hub/hub_client.h"
+#include "core/hub/model_files.h"
+
+namespace pith::hub {
+namespace {
+
+// With no Hub to ask, an optional file that the cache lacks is taken not to exist: other tools
+// leave no mark for files that they never look for.
+std::optional<Snapshot> FindInCache(const HubId& id, const HubCache& cache) {
+  const std::optional<std::string> commit = cache.CommitOf(id.revision);
+  if (!commit) return std::nullopt;
+  const auto has = [&](std::string_view file) { return cache.Has(*commit, file); };
+  const auto locate = [&](std::string_view file) { return cache.SnapshotFolder(*commit) / file; };
+  if (!SelectModelFiles(id.ToString(), has, locate).ok()) return std::nullopt;
+  return Snapshot{.folder = cache.SnapshotFolder(*commit), .version = *commit};
+}
+
+// The one optional file that most models have, and whose loss changes their tokens silently.
+void WarnIfTokenizerSettingsAreUnknown(const HubId& id, const HubCache& cache,
+                                       std::string_view commit) {
+  constexpr std::string_view kFile = "tokenizer_config.json";
+  if (cache.Has(commit, kFile) || cache.IsMarkedAbsent(commit, kFile)) return;
+  Log(Severity::kWarning, Cat("The cached copy of ", Quote(id.ToString()), " has no ", kFile,
+                              ", so the tokenizer's defaults apply. Load it once with the Hub in "
+                              "reach to be sure of them."));
+}
+
+// One run that brings the cache up to date with the Hub.
+class Update {
+ public:
+  Update(const HubId& id, const HubCache& cache, HubClient& client,
+         const ProgressCallback& progress)
+      : id_(id), cache_(cache), client_(client), progress_(progress) {}
+
+  absl::StatusOr<Snapshot> Run() {
+    PITH_RETURN_IF_ERROR(Resolve());
+    const auto has = [&](std::string_view file) { return Exists(file); };
+    const auto locate = [&](std::string_view file) { return Obtain(file); };
+    PITH_ASSIGN_OR_RETURN(const ModelFiles files, SelectModelFiles(id_.ToString(), has, locate));
+    // The weights come last, so an interrupted run never leaves a snapshot that looks complete.
+    for (const std::string& file : files.All()) PITH_RETURN_IF_ERROR(Obtain(file).status());
+    // The revision moves only now, so that its last snapshot stays the fallback until this one is
+    // whole. Neither record is needed to serve, and the cache may be read-only.
+    for (const std::string& file : absent_) cache_.MarkAbsent(commit_, file).IgnoreError();
+    if (const absl::Status status = cache_.SetCommit(id_.revision, commit_); !status.ok()) {
+      Log(Severity::kWarning, Cat("Without the Hub, the cache will not find this version of ",
+                                  Quote(id_.ToString()), ". ", status.message()));
+    }
+    return Snapshot{.folder = cache_.SnapshotFolder(commit_), .version = commit_};
+  }
+
+ private:
+  absl::Status Resolve() {
+    if (IsGitId(id_.revision) && cache_.Has(id_.revision, kConfigFile)) {
+      commit_ = id_.revision;
+      return absl::OkStatus();
+    }
+    PITH_ASSIGN_OR_RETURN(const RemoteFile config, client_.Resolve());
+    commit_ = config.commit;
+    if (!cache_.Has(commit_, kConfigFile)) remote_.emplace(kConfigFile, config);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> Exists(std::string_view file) {
+    if (remote_.contains(file) || cache_.Has(commit_, file)) return true;
+    if (cache_.IsMarkedAbsent(commit_, file)) return false;
+    PITH_ASSIGN_OR_RETURN(const std::optional<RemoteFile> remote, client_.Find(commit_, file));
+    if (remote) {
+      remote_.emplace(file, *remote);
+    } else {
+      absent_.emplace_back(file);
+    }
+    return remote.has_value();
+  }
+
+  // For a file that Exists().
+  absl::StatusOr<std::filesystem::path> Obtain(std::string_view file) {
+    if (const auto remote = remote_.find(file); remote != remote_.end()) {
+      PITH_RETURN_IF_ERROR(Store(remote->second));
+    }
+    return cache_.SnapshotFolder(commit_) / file;
+  }
+
+  absl::Status Store(const RemoteFile& file) {
+    PITH_ASSIGN_OR_RETURN(const WritableFile lock, cache_.LockBlob(file.etag));
+    if (cache_.Has(commit_, file.name)) return absl::OkStatus();  // The lock's last holder did it.
+    std::error_code error;
+    if (std::filesystem::file_size(cache_.BlobPath(file.etag), error) != file.bytes || error) {
+      PITH_RETURN_IF_ERROR(DownloadBlob(file));
+    }
+    return cache_.Link(file.etag, commit_, file.name);
+  }
+
+  absl::Status DownloadBlob(const RemoteFile& file) {
+    // The second attempt starts afresh, in case the first continued a damaged leftover.
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      PITH_ASSIGN_OR_RETURN(BlobWriter blob,
+                            BlobWriter::Open(cache_.BlobPath(file.etag), file.bytes));
+      const auto report = [&] {
+        if (progress_) progress_({file.name, blob.size(), file.bytes});
+      };
+      if (blob.size() < file.bytes) report();
+      const auto append = [&](std::string_view piece) {
+        PITH_RETURN_IF_ERROR(blob.Append(piece));
+        if (blob.size() < file.bytes) report();
+        return absl::OkStatus();
+      };
+      PITH_RETURN_IF_ERROR(client_.Download(file, blob.size(), append));
+      PITH_ASSIGN_OR_RETURN(const bool is_intact, blob.Commit());
+      if (is_intact) {
+        report();
+        return absl::OkStatus();
+      }
+    }
+    return Error(absl::StatusCode::kDataLoss, "CHECKSUM_MISMATCH",
+                 Cat(file.name, " of ", Quote(id_.ToString()),
+                     " did not match its checksum, twice, and was discarded. Check HF_ENDPOINT and "
+                     "any proxy that could alter downloads."),
+                 {{"file", file.name}});
+  }
+
+  const HubId& id_;
+  const HubCache& cache_;
+  HubClient& client_;
+  const ProgressCallback& progress_;
+  std::string commit_;
+  std::map<std::string, RemoteFile, std::less<>> remote_;  // On the Hub, and not in the snapshot.
+  std::vector<std::string> absent_;                        // Not on the Hub, and not yet marked so.
+};
+
+}  // namespace
+
+absl::StatusOr<Snapshot> FetchFromHub(const HubId& id, const HubSettings& settings,
+                                      const ProgressCallback& progress) {
+  const HubCache cache(settings.cache, id.repo);
+  const std::optional<Snapshot> cached = FindInCache(id, cache);
+  if (settings.offline) {
+    if (cached) {
+      WarnIfTokenizerSettingsAreUnknown(id, cache, cached->version);
+      return *cached;
+    }
+    return Error(
+        absl::StatusCode::kFailedPrecondition, "HUB_OFFLINE",
+        Cat(Quote(id.ToString()), " is not a folder, the cache ", Quote(settings.cache.string()),
+            " has no complete copy of it, and offline mode forbids a download. Unset "
+            "HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE, or set HF_HUB_CACHE to a cache "
+            "that has it."));
+  }
+
+  HubClient client(settings, id,
+                   cached ? HubClient::Patience::kGiveUpSoon : HubClient::Patience::kRetry);
+  absl::StatusOr<Snapshot> fetched = Update(id, cache, client, progress).Run();
+  if (fetched.ok() || !cached) return fetched;
+  if (!absl::IsUnavailable(fetched.status())) {
+    return WithContext(fetched.status(),
+                       "Cannot update the cached copy (set HF_HUB_OFFLINE=1 to use it as it is)");
+  }
+  Log(Severity::kWarning,
+      Cat("Using the cached commit ", cached->version, " of ", Quote(id.ToString()),
+          ", which may be out of date. ", fetched.status().message()));
+  WarnIfTokenizerSettingsAreUnknown(id, cache, cached->version);
+  return *cached;
+}
+
+}  // namespace pith::hub

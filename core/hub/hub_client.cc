@@ -1,0 +1,282 @@
+#include "core/hub/hub_client.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+#include <absl/time/clock.h>
+
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/hub/digest.h"
+#include "core/hub/model_files.h"
+
+namespace pith::hub {
+namespace {
+
+constexpr int kMaxRedirects = 10;
+constexpr int kMaxRetries = 4;
+constexpr absl::Duration kFirstPause = absl::Milliseconds(250);
+constexpr absl::Duration kMaxPause = absl::Seconds(60);
+constexpr absl::Duration kShortTimeout = absl::Seconds(3);
+
+// The reason of the only error that is worth a retry.
+constexpr std::string_view kUnreachable = "HUB_UNREACHABLE";
+constexpr std::string_view kRetryAfter = "retry_after_seconds";
+
+// Only a URL's origin is ever shown, as the rest may hold a password or a signature.
+absl::Status Unreachable(const std::string& url, std::string_view cause, int retry_after = 0) {
+  return Error(absl::StatusCode::kUnavailable, kUnreachable,
+               Cat("A request to ", OriginOf(url), " failed: ", cause,
+                   ". Check the network, HF_ENDPOINT and any proxy variables, or try again later."),
+               {{kRetryAfter, retry_after}});
+}
+
+absl::Status BadReply(const std::string& url, std::string_view cause) {
+  return Error(absl::StatusCode::kUnavailable, "HUB_BAD_REPLY",
+               Cat(OriginOf(url), " does not answer as the Hub does: ", cause,
+                   ". Check HF_ENDPOINT, and any proxy or sign-in page in between."));
+}
+
+// Paces the retries of one operation.
+class Backoff {
+ public:
+  explicit Backoff(int max_retries) : max_retries_(max_retries) {}
+
+  // Pauses and returns true if another attempt should follow one that ended with `status`.
+  bool ShouldRetry(const absl::Status& status) {
+    if (ReasonOf(status) != kUnreachable || retries_ == max_retries_) return false;
+    absl::Duration pause = kFirstPause * (1 << retries_++);
+    if (int asked = 0; absl::SimpleAtoi(ValuesOf(status)[std::string(kRetryAfter)], &asked)) {
+      pause = std::clamp(absl::Seconds(asked), pause, kMaxPause);
+    }
+    Log(Severity::kWarning,
+        Cat("Retrying in ", absl::FormatDuration(pause), ". ", status.message()));
+    absl::SleepFor(pause);
+    return true;
+  }
+
+  void Reset() { retries_ = 0; }
+
+ private:
+  int max_retries_;
+  int retries_ = 0;
+};
+
+bool IsBusy(const HttpResponse& response) {
+  return response.status == 408 || response.status == 429 || response.status >= 500;
+}
+
+// The Hub describes a large file in the redirect to its storage, which need not be asked.
+bool DescribesLinkedFile(const HttpResponse& response) {
+  return !response.redirect.empty() && response.headers.contains("x-linked-etag") &&
+         response.headers.contains("x-linked-size");
+}
+
+std::string EtagOf(const HttpResponse& response) {
+  const std::string header =
+      response.Header(response.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag");
+  return std::string(
+      absl::StripSuffix(absl::StripPrefix(absl::StripPrefix(header, "W/"), "\""), "\""));
+}
+
+// Where in the file a response's body starts. A server may ignore Range and send it all.
+std::optional<std::uint64_t> BodyStart(const HttpResponse& response) {
+  if (response.status != 206) return 0;
+  const std::string header = response.Header("content-range");
+  const absl::string_view range = absl::StripPrefix(header, "bytes ");
+  std::uint64_t start = 0;
+  if (!absl::SimpleAtoi(range.substr(0, range.find('-')), &start)) return std::nullopt;
+  return start;
+}
+
+}  // namespace
+
+HubClient::HubClient(HubSettings settings, HubId id, Patience patience)
+    : settings_(std::move(settings)),
+      id_(std::move(id)),
+      patience_(patience),
+      origin_(OriginOf(settings_.endpoint)),
+      http_(settings_.certificates) {}
+
+absl::StatusOr<RemoteFile> HubClient::Resolve() {
+  PITH_ASSIGN_OR_RETURN(const HttpResponse response, Head(id_.revision, kConfigFile));
+  if (response.Header("x-error-code") == "EntryNotFound") return MissingConfig(id_.ToString());
+  return Describe(response, id_.revision, kConfigFile);
+}
+
+absl::StatusOr<std::optional<RemoteFile>> HubClient::Find(std::string_view commit,
+                                                          std::string_view name) {
+  PITH_ASSIGN_OR_RETURN(const HttpResponse response, Head(commit, name));
+  const std::string code = response.Header("x-error-code");
+  if (code == "EntryNotFound" ||
+      (code.empty() && response.status == 404 && OriginOf(response.url) == origin_)) {
+    return std::nullopt;
+  }
+  return Describe(response, commit, name);
+}
+
+absl::Status HubClient::Download(const RemoteFile& file, std::uint64_t offset, Sink sink) {
+  // Every attempt starts at the Hub, because the address that it redirects to expires.
+  const auto attempt = [&]() -> absl::Status {
+    std::optional<std::uint64_t> position;
+    const auto receive = [&](const HttpResponse& response, std::string_view piece) {
+      if (!position) position = BodyStart(response);
+      if (!position || *position > offset) {
+        return BadReply(response.url, Cat("it sent the wrong part of ", file.name));
+      }
+      const std::uint64_t repeated = std::min<std::uint64_t>(offset - *position, piece.size());
+      *position += piece.size();
+      if (*position > file.bytes) {
+        return BadReply(response.url, Cat("it sent more of ", file.name, " than it announced"));
+      }
+      offset += piece.size() - repeated;
+      return sink(piece.substr(repeated));
+    };
+    HttpRequest request = {.url = Url(file.commit, file.name),
+                           .timeout = settings_.download_timeout,
+                           .receiver = receive};
+    if (offset > 0) request.headers.push_back(Cat("Range: bytes=", offset, "-"));
+    PITH_ASSIGN_OR_RETURN(const HttpResponse response, Follow(std::move(request)));
+    if (!response.ok()) return Refusal(response);
+    if (offset < file.bytes) return Unreachable(response.url, Cat(file.name, " ended early"));
+    return absl::OkStatus();
+  };
+
+  Backoff backoff(kMaxRetries);
+  while (offset < file.bytes) {
+    const std::uint64_t start = offset;
+    absl::Status status = attempt();
+    if (offset > start) backoff.Reset();
+    if (!status.ok() && !backoff.ShouldRetry(status)) return status;
+  }
+  return absl::OkStatus();
+}
+
+std::string HubClient::Url(std::string_view revision, std::string_view name) const {
+  return Cat(settings_.endpoint, "/", id_.repo, "/resolve/", EscapeSegment(revision), "/",
+             EscapeSegment(name));
+}
+
+absl::StatusOr<HttpResponse> HubClient::Head(std::string_view revision, std::string_view name) {
+  const bool hurry = patience_ == Patience::kGiveUpSoon;
+  const absl::Duration timeout =
+      hurry ? std::min(settings_.metadata_timeout, kShortTimeout) : settings_.metadata_timeout;
+  Backoff backoff(hurry ? 0 : kMaxRetries);
+  while (true) {
+    absl::StatusOr<HttpResponse> response =
+        Follow({.url = Url(revision, name), .timeout = timeout});
+    if (!backoff.ShouldRetry(response.status())) return response;
+  }
+}
+
+// The response at the end of the redirects, with what the Hub said about the file along the way.
+absl::StatusOr<HttpResponse> HubClient::Follow(HttpRequest request) {
+  std::map<std::string, std::string> said;
+  for (int redirects = 0; redirects <= kMaxRedirects; ++redirects) {
+    PITH_ASSIGN_OR_RETURN(HttpResponse response, SendOnce(request));
+    for (const char* name : {"x-repo-commit", "x-linked-etag", "x-linked-size"}) {
+      if (response.headers.contains(name)) said.emplace(name, response.Header(name));
+      if (said.contains(name)) response.headers[name] = said[name];
+    }
+    if (response.redirect.empty() || (!request.receiver && DescribesLinkedFile(response))) {
+      return response;
+    }
+    const std::string next = OriginOf(response.redirect);
+    if (next.empty() ||
+        (OriginOf(request.url).starts_with("https:") && next.starts_with("http:"))) {
+      return BadReply(request.url, "it redirects to an address that is not safe to follow");
+    }
+    request.url = response.redirect;
+  }
+  return BadReply(request.url, Cat("it redirects more than ", kMaxRedirects, " times"));
+}
+
+absl::StatusOr<HttpResponse> HubClient::SendOnce(HttpRequest request) {
+  request.headers.insert(request.headers.end(), {"User-Agent: pith", "Accept-Encoding: identity"});
+  if (!settings_.token.empty() && OriginOf(request.url) == origin_) {
+    request.headers.push_back(Cat("Authorization: Bearer ", settings_.token));
+  }
+  absl::StatusOr<HttpResponse> response = http_.Send(request);
+  if (response.ok()) {
+    if (!IsBusy(*response)) return response;
+    int retry_after = 0;
+    if (!absl::SimpleAtoi(response->Header("retry-after"), &retry_after)) retry_after = 0;
+    return Unreachable(request.url, Cat("it answered HTTP ", response->status), retry_after);
+  }
+  const absl::Status& status = response.status();
+  if (!ReasonOf(status).empty()) return status;  // The receiver's.
+  if (absl::IsUnauthenticated(status)) {
+    return Error(absl::StatusCode::kUnavailable, "HUB_CERTIFICATE_UNTRUSTED",
+                 Cat("Cannot verify ", OriginOf(request.url), ": ", status.message(),
+                     ". Install ca-certificates, or set SSL_CERT_FILE to a bundle that holds your "
+                     "network's certificate authority."));
+  }
+  return Unreachable(request.url, std::string(status.message()));
+}
+
+absl::StatusOr<RemoteFile> HubClient::Describe(const HttpResponse& response,
+                                               std::string_view revision,
+                                               std::string_view name) const {
+  if (!response.ok() && !DescribesLinkedFile(response)) return Refusal(response);
+  RemoteFile file = {.name = std::string(name),
+                     .commit = response.Header("x-repo-commit"),
+                     .etag = EtagOf(response)};
+  if (IsGitId(revision)) {
+    if (file.commit.empty()) file.commit = revision;
+    if (file.commit != revision) {
+      return BadReply(response.url,
+                      Cat("it offers ", name, " from another commit than ", revision));
+    }
+  }
+  if (!IsGitId(file.commit)) {
+    return BadReply(response.url, Cat("it gives no valid commit for ", name));
+  }
+  if (!IsGitId(file.etag) && !IsSha256(file.etag)) {
+    return BadReply(response.url, Cat("it gives no valid checksum for ", name));
+  }
+  const bool is_linked = response.headers.contains("x-linked-size");
+  if (!absl::SimpleAtoi(response.Header(is_linked ? "x-linked-size" : "content-length"),
+                        &file.bytes)) {
+    return BadReply(response.url, Cat("it gives no valid size for ", name));
+  }
+  return file;
+}
+
+absl::Status HubClient::Refusal(const HttpResponse& response) const {
+  const std::string code = response.Header("x-error-code");
+  const std::string answer = Cat("it answered HTTP ", response.status);
+  if (code.empty() && OriginOf(response.url) != origin_) return Unreachable(response.url, answer);
+
+  const std::string model = Quote(id_.repo);
+  const std::string page = Cat(origin_, "/", id_.repo);
+  const std::string_view use_token =
+      settings_.token.empty() ? "set HF_TOKEN to a token that may read it."
+                              : "check that the token in HF_TOKEN or the token file may read it.";
+  if (code == "RevisionNotFound") {
+    return Error(absl::StatusCode::kNotFound, "HUB_REVISION_NOT_FOUND",
+                 Cat(model, " has no revision ", Quote(id_.revision),
+                     ". Choose a branch, tag or commit that ", page, " lists."));
+  }
+  if (code == "GatedRepo") {
+    return Error(absl::StatusCode::kPermissionDenied, "HUB_MODEL_GATED",
+                 Cat(model, " is gated. Ask for access at ", page, ", then ", use_token));
+  }
+  if (code == "RepoNotFound" || response.status == 404) {
+    return Error(absl::StatusCode::kNotFound, "HUB_MODEL_NOT_FOUND",
+                 Cat(Quote(id_.ToString()), " is neither a folder here nor a model at ", origin_,
+                     ". Check the spelling. If the model is private, ", use_token));
+  }
+  if (response.status == 401 || response.status == 403) {
+    const bool forbidden = response.status == 403;
+    return Error(
+        forbidden ? absl::StatusCode::kPermissionDenied : absl::StatusCode::kUnauthenticated,
+        forbidden ? "HUB_FORBIDDEN" : "HUB_UNAUTHORIZED",
+        Cat(origin_, " refused access to ", model, " (HTTP ", response.status,
+            "). Check the spelling. If the model is private or gated, ", use_token));
+  }
+  return BadReply(response.url, answer);
+}
+
+}  // namespace pith::hub

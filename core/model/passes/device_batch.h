@@ -1,0 +1,40 @@
+// Checks a batch, uploads it, and downloads its logits.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "core/model/device/device.h"
+#include "core/model/passes/bins.h"
+#include "core/model/spec/config.h"
+#include "core/schedule/backend.h"
+
+namespace pith::model {
+
+// On a GPU, one index outside its table would break CUDA until the process restarts.
+absl::Status CheckIndexes(const Config& config, const schedule::Batch& batch);
+
+// The differentiable passes hold the scores of every pair of tokens in a row: of each layer if
+// `backward`, else of one at a time. Linux would grant more than it has and then kill the server,
+// so on the CPU a batch whose scores would not fit is refused beforehand.
+absl::Status CheckRoomForScores(const Config& config, const schedule::Batch& batch,
+                                const Device& device, bool backward);
+
+// A batch's lists, and those that a pass derives from them on the host, as int32 tensors.
+struct DeviceBatch {
+  at::Tensor ids, type_ids, positions, tokens, row_starts;
+  // For a model with a convolution: for each token, the tokens of its row at the positions around
+  // its own. Where the row has none, the entry is the number of tokens.
+  at::Tensor neighbours;
+  at::Tensor slot_tokens, slot_rows, token_slots;  // As in Bins.
+  at::Tensor memory;                               // The others are parts of it.
+};
+
+// On a GPU this is one copy, which the host does not wait for. If `memory` is given, the lists are
+// written there. It comes from an earlier upload whose lists had the same sizes.
+DeviceBatch Upload(const Config& config, const schedule::Batch& batch, c10::Device device,
+                   const BinShape& bins = {}, const at::Tensor& memory = {});
+
+// Waits for `logits`, which are float32.
+explain::Logits Download(const at::Tensor& logits);
+
+}  // namespace pith::model

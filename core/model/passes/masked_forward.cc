@@ -1,0 +1,124 @@
+#include "core/model/passes/masked_forward.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/where.h>
+
+#include "core/model/passes/layers.h"
+#include "core/model/passes/positions.h"
+
+namespace pith::model {
+namespace {
+
+// A run of equally long rows.
+struct MaskedRun {
+  at::Tensor keep;   // [rows, length]
+  at::Tensor units;  // [rows, length]
+  PairTerms pairs;
+};
+
+// Attention in which a token sees only those of its own unit.
+at::Tensor WithinUnits(const at::Tensor& scores, const at::Tensor& values,
+                       const at::Tensor& units) {
+  const at::Tensor apart = units.unsqueeze(2).ne(units.unsqueeze(1)).unsqueeze(1);
+  return scores.masked_fill(apart, -std::numeric_limits<double>::infinity())
+      .softmax(3)
+      .matmul(values);
+}
+
+// From [rows * length, 3 * hidden] to [rows * length, hidden].
+at::Tensor MaskedAttention(const Config& config, const BatchPositions& positions, int layer,
+                           const DistanceVectors& distances, const MaskedRun& run,
+                           const at::Tensor& qkv) {
+  const std::int64_t rows = run.keep.size(0);
+  const int width = config.head_width();
+  // Query, key and value, each [rows, heads, length, width].
+  const std::vector<at::Tensor> parts =
+      qkv.view({rows, -1, 3, config.heads, width}).permute({2, 0, 3, 1, 4}).unbind();
+  at::Tensor scores =
+      parts[0].div(std::sqrt(width * config.score_terms)).matmul(parts[1].transpose(2, 3));
+  if (const at::Tensor bias = positions.ScoreBias(layer, run.pairs, distances, parts[0], parts[1]);
+      bias.defined()) {
+    scores.add_(bias);
+  }
+  const at::Tensor key_keep = run.keep.view({rows, 1, -1, 1});
+  // Shift by the highest kept score: a removed key may score far higher, and push every kept
+  // weight to zero. Its own exponent is capped so that zero times it is still zero.
+  constexpr double kMaxExponent = 60;
+  const at::Tensor highest =
+      scores.detach()
+          .masked_fill(key_keep.transpose(2, 3).eq(0), -std::numeric_limits<double>::infinity())
+          .amax(3, true);
+  // A removed token may have no kept one in its window. As its unit's `keep` rose from 0 it would
+  // attend within the unit, so that is what the gradient in `keep` must see. Whatever else depends
+  // on it is multiplied by that 0, so nothing need flow back through it.
+  at::Tensor alone;
+  at::Tensor if_alone;
+  if (positions.HasWindow(layer)) {
+    alone = highest.isneginf();
+    highest.masked_fill_(alone, 0);
+    if_alone = WithinUnits(scores.detach(), parts[2].detach(), run.units);
+  }
+  // `keep` scales the values, not the shares, which are the largest tensors that backward needs.
+  const at::Tensor shares = scores.sub_(highest).clamp_max(kMaxExponent).exp_();
+  const at::Tensor sums = shares.matmul(parts[2].mul(key_keep));
+  const at::Tensor totals = shares.matmul(key_keep);
+  const at::Tensor attended =
+      alone.defined() ? at::where(alone, if_alone, sums.div(totals.masked_fill(alone, 1)))
+                      : sums.div(totals);
+  return attended.transpose(1, 2).reshape({-1, config.hidden});
+}
+
+}  // namespace
+
+at::Tensor MaskedForward(const Config& config, const Weights& weights, const schedule::Batch& batch,
+                         const DeviceBatch& lists, const MaskedTokens& tokens) {
+  const int farthest = std::ranges::max(batch.positions);
+  const BatchPositions positions(config, {config, farthest, tokens.words.device()}, lists,
+                                 farthest);
+  std::vector<MaskedRun> runs;
+  std::vector<std::int64_t> run_tokens;
+  for (int first = 0, end = 0; first < batch.rows(); first = end) {
+    while (end < batch.rows() && batch.length(end) == batch.length(first)) ++end;
+    const auto part = [&](const at::Tensor& list) {
+      return list.slice(0, batch.row_starts[first], batch.row_starts[end]).view({end - first, -1});
+    };
+    runs.push_back({part(tokens.keep), part(tokens.units),
+                    positions.Pairs(part(lists.positions), part(lists.positions), {})});
+    run_tokens.push_back(batch.row_starts[end] - batch.row_starts[first]);
+  }
+  const at::Tensor table = positions.Reachable(DistanceTable(config, weights));
+
+  const at::Tensor embeddings =
+      EmbedWords(config, weights, tokens.words.clone(), lists.type_ids, lists.positions);
+  at::Tensor x = embeddings;
+  for (int index = 0; index < config.layers; ++index) {
+    const LayerWeights& layer = weights.layers[index];
+    const DistanceVectors distances = ProjectDistances(config, layer, table);
+    std::vector<at::Tensor> parts =
+        positions.RotateStacked(index, Linear(AttentionSource(config, layer, x), layer.qkv))
+            .split_with_sizes(run_tokens);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      parts[i] = MaskedAttention(config, positions, index, distances, runs[i], parts[i]);
+    }
+    at::Tensor attended = at::cat(parts);
+    if (config.needs_first_tokens_only(index)) {
+      const at::Tensor first = lists.row_starts.slice(0, 0, -1);
+      x = x.index_select(0, first);
+      attended = attended.index_select(0, first);
+    }
+    x = FinishLayer(config, layer, x, attended);
+    if (index == 0 && config.convolution.width > 0) {
+      x = AddConvolution(
+          config, weights, x,
+          Neighbourhoods(config, embeddings.mul(tokens.keep.unsqueeze(1)), lists.neighbours));
+    }
+  }
+  return Classify(config, weights, Pool(config, weights, x, lists.row_starts, tokens.keep));
+}
+
+}  // namespace pith::model

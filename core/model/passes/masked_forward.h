@@ -1,0 +1,25 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "core/model/passes/device_batch.h"
+#include "core/model/weights/weights.h"
+#include "core/schedule/backend.h"
+
+namespace pith::model {
+
+// One entry for each token of a batch that shares none.
+struct MaskedTokens {
+  at::Tensor words;  // The word embeddings, [tokens, hidden].
+  at::Tensor keep;   // 1 on kept tokens and 0 on removed ones.
+  at::Tensor units;  // Tokens of a row with the same number are kept or removed together.
+};
+
+// The plain forward pass: removed tokens are computed too, and attention gives key j a weight in
+// proportion to keep[j] * exp(score). Differentiable in `words` and in `keep`, even where that is
+// 0. A mean and a convolution weigh each token by `keep` too. It is the definition that the packed
+// pass is tested against. Returns logits [rows, labels].
+at::Tensor MaskedForward(const Config& config, const Weights& weights, const schedule::Batch& batch,
+                         const DeviceBatch& lists, const MaskedTokens& tokens);
+
+}  // namespace pith::model

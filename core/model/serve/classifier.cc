@@ -1,0 +1,86 @@
+#include "core/model/serve/classifier.h"
+
+#include "core/base/error.h"
+#include "core/checkpoint/stored_weights.h"
+#include "core/model/serve/language_model.h"
+
+namespace pith::model {
+
+using explain::Head;
+
+absl::StatusOr<Head> ChooseHead(const Config& config, int labels, std::optional<Head> chosen) {
+  if (chosen == Head::kSoftmax && labels == 1) {
+    return InvalidArgument("INVALID_HEAD",
+                           "The model has one logit, whose softmax is always 1. Choose a sigmoid "
+                           "or regression head.");
+  }
+  if (chosen) return *chosen;
+  const std::string& type = config.problem_type;
+  if (type == "regression") return Head::kRegression;
+  if (type == "multi_label_classification") return Head::kSigmoid;
+  if (type.empty() || type == "single_label_classification") {
+    return labels == 1 ? Head::kSigmoid : Head::kSoftmax;
+  }
+  return InvalidArgument("INVALID_HEAD",
+                         Cat("config.json has the unknown problem_type ", Quote(type),
+                             ". Correct it, or choose a softmax, sigmoid or regression head."));
+}
+
+absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
+                                          const ClassifierOptions& options) {
+  Classifier classifier;
+  PITH_ASSIGN_OR_RETURN(classifier.config, ReadConfig(folder));
+  const Config& config = classifier.config;
+  PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(folder));
+  PITH_ASSIGN_OR_RETURN(const Backends backends, LoadBackends(config, *file, options.backend));
+  classifier.packed = backends.packed;
+  classifier.gradients = backends.gradients;
+  PITH_ASSIGN_OR_RETURN(classifier.head,
+                        ChooseHead(config, classifier.packed.labels, options.head));
+  PITH_ASSIGN_OR_RETURN(classifier.tokenizer,
+                        text::Tokenizer::Load(folder, config.family->tokenizer));
+  classifier.vocabulary_hash = HashVocabulary(*classifier.tokenizer);
+  classifier.labels = config.LabelNames(classifier.packed.labels);
+  return classifier;
+}
+
+absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,
+                                                const text::Tokenizer& tokenizer,
+                                                const text::Encoding& encoding,
+                                                std::span<const text::Unit> units,
+                                                schedule::Replace replace) {
+  const auto mismatch = [](std::string_view message) {
+    return Error(absl::StatusCode::kFailedPrecondition, "TOKENIZER_MISMATCH", message);
+  };
+  if (encoding.tokens.empty() || encoding.tokens.front().range) {
+    return mismatch(
+        "The model's tokenizer puts no special token first, but its head reads one. Save the "
+        "model with the tokenizer that it was trained with.");
+  }
+  schedule::Sequence sequence{.replace = replace,
+                              .mask_id = tokenizer.mask_id().value_or(config.vocabulary)};
+  if (replace == schedule::Replace::kMaskToken && sequence.mask_id >= config.vocabulary) {
+    return mismatch("The model has no mask token. Choose another Replace function.");
+  }
+  for (const text::Token& token : encoding.tokens) {
+    if (token.id >= config.vocabulary) {
+      return mismatch(Cat("The input has a token that the tokenizer knows but the model, with its ",
+                          config.vocabulary,
+                          " embeddings, does not. Save the model with the tokenizer that it was "
+                          "trained with."));
+    }
+    if (config.type_vocabulary > 0 && token.type_id >= config.type_vocabulary) {
+      return mismatch(
+          "The model has no embedding for a second segment. Send one text, without text_pair.");
+    }
+    sequence.tokens.push_back({.id = token.id, .type_id = token.type_id});
+  }
+  for (int unit = 0; unit < std::ssize(units); ++unit) {
+    for (int token = units[unit].first_token; token < units[unit].end_token; ++token) {
+      sequence.tokens[token].unit = unit;
+    }
+  }
+  return sequence;
+}
+
+}  // namespace pith::model

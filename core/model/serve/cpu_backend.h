@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/model/cpu/kernels.h"
+#include "core/model/weights/weights.h"
+#include "core/schedule/backend.h"
+
+namespace pith::model {
+
+struct CpuBackend {
+  std::shared_ptr<const schedule::Backend> backend;
+  // Gives the weights back, as a second copy of the layers' matrices.
+  std::function<Weights()> unpack;
+};
+
+// The packed pass on Pith's own kernels. It frees each matrix of `weights`, which are float32, once
+// it has packed it. cpu::Encoder::Supports() must hold. Throws what LibTorch throws.
+CpuBackend MakeCpuBackend(const Config& config, Weights weights, const cpu::Kernels& kernels);
+
+}  // namespace pith::model

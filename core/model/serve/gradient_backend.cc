@@ -1,0 +1,112 @@
+#include "core/model/serve/gradient_backend.h"
+
+#include <limits>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/where.h>
+#include <ATen/ops/zeros.h>
+#include <c10/core/GradMode.h>
+
+#include "core/model/device/torch_support.h"
+#include "core/model/device/transfer.h"
+#include "core/model/passes/device_batch.h"
+#include "core/model/passes/layers.h"
+#include "core/model/passes/masked_forward.h"
+
+namespace pith::model {
+namespace {
+
+using schedule::GradientBatch;
+using schedule::TokenGradients;
+
+// The derivatives of each row's log-odds in its logits: 1 for the target, and under a softmax, less
+// each other label's share among the others. On the device, so that backward need not wait.
+at::Tensor Slopes(const at::Tensor& logits, const GradientBatch& batch) {
+  const at::Tensor marks = at::zeros({2, logits.size(0), logits.size(1)}, at::kBool);
+  auto cells = marks.accessor<bool, 3>();
+  for (int row = 0; row < logits.size(0); ++row) {
+    const auto [head, target] = batch.objectives[row];
+    for (int label = 0; label < logits.size(1); ++label) {
+      cells[0][row][label] = label == target;
+      cells[1][row][label] = label != target && head == explain::Head::kSoftmax;
+    }
+  }
+  const at::Tensor uploaded = ToDevice(marks, logits.device());
+  const at::Tensor is_target = uploaded[0];
+  const at::Tensor is_rival = uploaded[1];
+  const at::Tensor shares =
+      at::where(is_rival, logits.detach(), -std::numeric_limits<float>::infinity()).softmax(1);
+  return at::where(is_rival, shares.neg(), is_target.to(at::kFloat));
+}
+
+class MaskedGradients final : public schedule::GradientBackend {
+ public:
+  MaskedGradients(Config config, std::function<Weights()> weights, Device device)
+      : config_(std::move(config)), make_weights_(std::move(weights)), device_(device) {}
+
+  absl::StatusOr<TokenGradients> Differentiate(const GradientBatch& batch) const override {
+    PITH_RETURN_IF_ERROR(CheckIndexes(config_, batch.rows));
+    PITH_RETURN_IF_ERROR(CheckIndexes(config_, {.ids = batch.origin_ids}));
+    PITH_RETURN_IF_ERROR(CheckRoomForScores(config_, batch.rows, device_, /*backward=*/true));
+    return CatchTorchErrors([&]() -> absl::StatusOr<TokenGradients> {
+      BindThread(device_);
+      const c10::AutoGradMode gradients(true);
+      return Run(GetWeights(), batch);
+    });
+  }
+
+ private:
+  const Weights& GetWeights() const {
+    const std::lock_guard lock(mutex_);
+    if (!weights_) {
+      Weights weights = make_weights_();
+      for (const Parameter& parameter : ListParameters(config_, 1, weights)) {
+        *parameter.tensor = parameter.tensor->to(at::kFloat);
+      }
+      Synchronize(device_);  // Other streams will read them.
+      weights_ = std::move(weights);
+    }
+    return *weights_;
+  }
+
+  TokenGradients Run(const Weights& weights, const GradientBatch& batch) const {
+    const c10::Device device = TorchDevice(device_);
+    const auto upload = [&](const auto& list) { return ToDevice(at::tensor(list), device); };
+    const DeviceBatch lists = Upload(config_, batch.rows, device);
+    const at::Tensor keep = upload(batch.keep).requires_grad_();
+    const at::Tensor along = upload(batch.along).requires_grad_();
+    const at::Tensor words = LookUpWords(weights, upload(batch.origin_ids))
+                                 .lerp(LookUpWords(weights, lists.ids), along.unsqueeze(1));
+    const at::Tensor logits =
+        MaskedForward(config_, weights, batch.rows, lists, {words, keep, upload(batch.units)});
+    logits.backward(Slopes(logits, batch));
+
+    // In one download, which is the batch's only wait.
+    const std::vector<float> all =
+        ToHost(at::cat({keep.grad(), along.grad(), logits.detach().flatten()}));
+    const auto after_keep = all.begin() + keep.numel();
+    const auto after_along = after_keep + along.numel();
+    return {.logits = {.labels = weights.labels(), .values = {after_along, all.end()}},
+            .keep = {all.begin(), after_keep},
+            .along = {after_keep, after_along}};
+  }
+
+  const Config config_;
+  const std::function<Weights()> make_weights_;
+  const Device device_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Weights> weights_;
+};
+
+}  // namespace
+
+std::shared_ptr<const schedule::GradientBackend> MakeGradientBackend(
+    const Config& config, std::function<Weights()> weights, const Device& device) {
+  return std::make_shared<MaskedGradients>(config, std::move(weights), device);
+}
+
+}  // namespace pith::model

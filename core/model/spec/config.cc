@@ -1,0 +1,98 @@
+#include "core/model/spec/config.h"
+
+#include <set>
+
+#include <absl/strings/str_join.h>
+
+#include "core/base/json.h"
+#include "core/model/spec/config_file.h"
+
+namespace pith::model {
+namespace {
+
+absl::StatusOr<const Family*> ReadFamily(ConfigFile& file) {
+  const auto model_type = file.Get<std::string>("model_type", "");
+  PITH_RETURN_IF_ERROR(file.status());
+  if (const Family* family = FindFamily(model_type)) return family;
+  std::vector<std::string> supported;
+  for (const Family& family : Families()) supported.emplace_back(family.model_type);
+  return Error(absl::StatusCode::kFailedPrecondition, "MODEL_UNSUPPORTED",
+               Cat("config.json has model_type ", Quote(model_type),
+                   ", which Pith cannot run. Use a classifier of a supported type: ",
+                   absl::StrJoin(supported, ", "), "."));
+}
+
+void ReadShape(ConfigFile& file, Config& config) {
+  const ConfigKeys& keys = config.family->keys;
+  config.vocabulary = file.Integer("vocab_size", 1, 1 << 24);
+  config.embedding = config.hidden = file.Integer(keys.hidden, 1, ConfigFile::kMaxSize);
+  config.layers = file.Integer(keys.layers, 1, 1000);
+  config.heads = file.Integer(keys.heads, 1, config.hidden);
+  config.intermediate = file.Integer(keys.intermediate, 1, ConfigFile::kMaxSize);
+  if (!keys.type_vocabulary.empty()) {
+    config.type_vocabulary = file.Integer(keys.type_vocabulary, 1, 1000, 2);
+  }
+  if (config.hidden % config.heads != 0) {
+    file.Malformed(keys.hidden, Cat("is not a multiple of ", keys.heads, "."));
+  }
+}
+
+std::vector<std::string> ReadLabels(ConfigFile& file) {
+  const nlohmann::json& names = file.Find("id2label");
+  std::vector<std::string> labels;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const auto name = names.find(Cat(index));
+    if (name == names.end()) {
+      file.Malformed("id2label", Cat("has no entry for label ", index, "."));
+      break;
+    }
+    labels.push_back(name->is_string() ? name->get<std::string>() : name->dump());
+  }
+  return labels;
+}
+
+absl::StatusOr<Config> ReadSettings(ConfigFile file) {
+  PITH_ASSIGN_OR_RETURN(const Family* family, ReadFamily(file));
+  Config config{.family = family,
+                .positions = 512,
+                .pooler_activation = family->pooler_activation,
+                .token_head = family->token_head};
+  file.Require("is_decoder", false);
+  file.Require("pruned_heads", nlohmann::json::object());
+  file.Require("quantization_config", nullptr);
+  ReadShape(file, config);
+  config.activation = file.ActivationOf(family->keys.activation);
+  config.norm_epsilon = file.Get(family->keys.norm_epsilon, 1e-12);
+  if (family->read_variant != nullptr) family->read_variant(file, config);
+
+  if (config.position_embeddings) file.Require("position_embedding_type", "absolute");
+  constexpr int kShortestPair = 6;
+  config.positions = file.Integer("max_position_embeddings", config.first_position + kShortestPair,
+                                  ConfigFile::kMaxSize, config.positions);
+  config.labels = ReadLabels(file);
+  config.problem_type = file.Get<std::string>("problem_type", "");
+  const auto architectures = file.Get<std::vector<std::string>>("architectures", {});
+  if (!architectures.empty()) config.architecture = architectures.front();
+  PITH_RETURN_IF_ERROR(file.status());
+  return config;
+}
+
+}  // namespace
+
+std::vector<std::string> Config::LabelNames(int count) const {
+  std::vector<std::string> names = labels;
+  while (std::ssize(names) < count) names.push_back(Cat("LABEL_", names.size()));
+  std::set<std::string> taken;
+  for (int index = 0; index < count; ++index) {
+    while (!taken.insert(names[index]).second) names[index] += Cat("_", index);
+  }
+  return names;
+}
+
+absl::StatusOr<Config> ReadConfig(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / "config.json";
+  return InterpretJsonFile(
+      path, [&](const nlohmann::json& root) { return ReadSettings(ConfigFile(path, root)); });
+}
+
+}  // namespace pith::model

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/model/spec/family.h"
+
+namespace pith::model {
+
+// Attention's scores gain terms for the distance from key to query, as in DeBERTa.
+struct Distances {
+  // The table has a vector for each bucket from -span to span - 1. 0 if there is no table.
+  int span = 0;
+  // If not 0, buckets beyond span / 2 widen logarithmically, to end at about this distance.
+  int logarithmic_reach = 0;
+  bool normalized = false;       // The table passes through a LayerNorm.
+  bool as_keys = false;          // A term for each query times its distances' keys.
+  bool as_queries = false;       // A term for each key times its distances' queries.
+  bool own_projections = false;  // Or else those of the tokens.
+};
+
+// Queries and keys turn by angles in proportion to their positions, as in ModernBERT.
+struct Rotary {
+  double global_base = 0;  // 0 if they do not.
+  double local_base = 0;
+  std::vector<bool> local_layers;
+  int window = 0;  // In a local layer, the farthest that a token sees to either side.
+};
+
+// A convolution over the embeddings, added to the first layer's output.
+struct Convolution {
+  int width = 0;  // Odd, or 0 if there is none.
+  Activation activation = Activation::kTanh;
+};
+
+// Which modules have a bias.
+struct Biases {
+  bool attention = true;
+  bool feed_forward = true;
+  bool norm = true;
+  bool pooler = true;
+  bool decoder = true;
+};
+
+// A checkpoint's config.json, checked, in terms that all families share. The passes choose their
+// steps by these settings, never by the family. The defaults are BERT's.
+struct Config {
+  const Family* family = nullptr;
+  int vocabulary = 0;
+  int type_vocabulary = 0;  // 0 if the model has no segment embeddings.
+  int positions = 0;
+  int first_position = 0;
+  int embedding = 0;  // The embeddings' width. They are projected if it is not `hidden`.
+  int hidden = 0;
+  int layers = 0;
+  int heads = 0;
+  int intermediate = 0;
+  Activation activation = Activation::kGelu;
+  double norm_epsilon = 0;
+
+  bool position_embeddings = true;
+  Distances distances;
+  Rotary rotary;
+  int score_terms = 1;  // Scores are divided by the root of this times a head's width.
+  Convolution convolution;
+  // Each half of a layer normalises its input instead of its output, but for the first layer's
+  // attention. One more norm follows the last layer.
+  bool pre_norm = false;
+  bool gated = false;  // `up` is twice as wide, and its second half multiplies the activated first.
+  Biases biases;
+
+  bool mean_pooling = false;  // A classifier reads the mean of the kept tokens, not the first one.
+  Activation pooler_activation = Activation::kTanh;
+  TokenHead token_head;
+  // Set by whoever loads it: use the checkpoint's masked-language-model head, whose labels are the
+  // vocabulary, instead of a classifier's.
+  bool predicts_tokens = false;
+
+  // These three may be empty.
+  std::string architecture;  // Such as "BertForSequenceClassification".
+  std::string problem_type;
+  std::vector<std::string> labels;
+
+  int max_tokens() const { return positions - first_position; }
+  int head_width() const { return hidden / heads; }
+  bool rotates() const { return rotary.global_base > 0; }
+  bool is_local(int layer) const { return rotates() && rotary.local_layers[layer]; }
+  // Whether that layer's window, or any layer's, is narrower than positions 0 to `farthest`.
+  bool hides_keys(int layer, int farthest) const {
+    return is_local(layer) && farthest > rotary.window;
+  }
+  bool hides_keys(int farthest) const {
+    return farthest > rotary.window && std::ranges::count(rotary.local_layers, true) > 0;
+  }
+  double score_scale() const { return 1 / std::sqrt(head_width() * score_terms); }
+  bool scores_distances() const { return distances.as_keys || distances.as_queries; }
+  bool reads_mean() const { return mean_pooling && !predicts_tokens; }
+  // Whether its layers are BERT's, which know nothing of positions. The fused kernels take no
+  // others.
+  bool has_plain_layers() const {
+    return !rotates() && score_terms == 1 && convolution.width == 0 && !pre_norm && !gated;
+  }
+  // Whether only each row's first token is needed of that layer's output.
+  bool needs_first_tokens_only(int layer) const {
+    return layer == layers - 1 && !reads_mean() && (layer > 0 || convolution.width == 0);
+  }
+
+  // `labels`, or for a config without any, the names that transformers gives `count` of them. A
+  // name that repeats gets its index appended, so that every label can be asked for.
+  std::vector<std::string> LabelNames(int count) const;
+};
+
+// Refuses a family or a setting that Pith would not compute as transformers does.
+absl::StatusOr<Config> ReadConfig(const std::filesystem::path& folder);
+
+}  // namespace pith::model

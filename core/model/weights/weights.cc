@@ -1,0 +1,166 @@
+#include "core/model/weights/weights.h"
+
+#include <map>
+#include <optional>
+#include <utility>
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include "core/base/error.h"
+#include "core/checkpoint/safetensors_writer.h"
+#include "core/model/device/torch_support.h"
+
+namespace pith::model {
+namespace {
+
+using checkpoint::StoredWeights;
+using checkpoint::TensorInfo;
+
+// Also tries the older spellings of LayerNorm, and the names of a base model, which lack the
+// prefix.
+const TensorInfo* Find(const Config& config, const StoredWeights& file, const std::string& name) {
+  const std::string old_name = absl::StrReplaceAll(
+      name, {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
+  const std::string_view prefix = config.family->prefix;
+  for (const std::string_view spelling : {std::string_view(name), std::string_view(old_name)}) {
+    auto found = file.tensors().find(spelling);
+    if (found == file.tensors().end() && spelling.starts_with(prefix)) {
+      found = file.tensors().find(spelling.substr(prefix.size()));
+    }
+    if (found != file.tensors().end()) return &found->second;
+  }
+  return nullptr;
+}
+
+absl::Status Mismatch(const std::filesystem::path& file, std::string_view cause) {
+  return Error(
+      absl::StatusCode::kDataLoss, "CHECKPOINT_INCONSISTENT",
+      Cat(Quote(file.string()), " ", cause, ". Save the model again with save_pretrained."));
+}
+
+std::optional<c10::ScalarType> TypeOf(const TensorInfo& tensor) {
+  const std::map<std::string, c10::ScalarType> kTypes = {
+      {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
+  const auto type = kTypes.find(tensor.dtype);
+  return type == kTypes.end() ? std::nullopt : std::optional(type->second);
+}
+
+}  // namespace
+
+absl::StatusOr<int> CountLabels(const Config& config, const StoredWeights& file) {
+  if (config.predicts_tokens) {
+    const std::string transform = Cat(config.token_head.transform, ".weight");
+    if (Find(config, file, transform) != nullptr) return config.vocabulary;
+    return Error(absl::StatusCode::kFailedPrecondition, "MODEL_HAS_NO_HEAD",
+                 "The checkpoint has no head for predicting masked tokens. Use a pretrained model "
+                 "that was not fine-tuned, such as distilbert/distilbert-base-uncased. Of ELECTRA, "
+                 "use the generator; of DeBERTa, one trained as an AutoModelForMaskedLM.");
+  }
+  // These have a tensor named like a classifier's, which means something else.
+  const bool other_task = config.architecture.ends_with("ForTokenClassification") ||
+                          config.architecture.ends_with("ForMultipleChoice");
+  const std::string name = Cat(config.family->classifier, ".weight");
+  const TensorInfo* head = Find(config, file, name);
+  if (head == nullptr || other_task) {
+    return Error(
+        absl::StatusCode::kFailedPrecondition, "MODEL_HAS_NO_HEAD",
+        Cat("The checkpoint has no head for classifying whole texts",
+            config.architecture.empty() ? "" : Cat(" (it is a ", Quote(config.architecture), ")"),
+            ". Train it first, as an AutoModelForSequenceClassification, or use a "
+            "fine-tuned classifier."));
+  }
+  if (head->shape.size() != 2 || head->shape[0] < 1 || head->shape[1] != config.hidden) {
+    return Mismatch(file.PathOf(*head),
+                    Cat("holds ", name, " with a shape other than [labels, ", config.hidden, "]"));
+  }
+  if (!config.labels.empty() && std::ssize(config.labels) != head->shape[0]) {
+    return Mismatch(file.PathOf(*head),
+                    Cat("has a head with ", head->shape[0],
+                        " outputs but id2label in config.json names ", config.labels.size()));
+  }
+  return static_cast<int>(head->shape[0]);
+}
+
+bool IsStored(const Config& config, const StoredWeights& file, const Parameter& parameter) {
+  return Find(config, file, parameter.names.front()) != nullptr;
+}
+
+absl::Status CheckStored(const Config& config, const StoredWeights& file,
+                         const Parameter& parameter) {
+  for (const std::string& name : parameter.names) {
+    const TensorInfo* info = Find(config, file, name);
+    if (info == nullptr)
+      return Mismatch(file.path(), Cat("lacks ", name, ", which config.json calls for"));
+    if (info->shape != parameter.shape) {
+      return Mismatch(
+          file.PathOf(*info),
+          Cat("holds ", name, " with shape [", Printable(absl::StrJoin(info->shape, ", "), 100),
+              "] but config.json calls for [", absl::StrJoin(parameter.shape, ", "), "]"));
+    }
+    if (!TypeOf(*info)) {
+      return Mismatch(file.PathOf(*info),
+                      Cat("holds ", name, " as ", info->dtype, " instead of F32, F16 or BF16"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<at::Tensor> ReadParameter(const Config& config, const StoredWeights& file,
+                                         const Parameter& parameter, c10::ScalarType dtype) {
+  PITH_RETURN_IF_ERROR(CheckStored(config, file, parameter));
+  std::vector<at::Tensor> parts;
+  for (const std::string& name : parameter.names) {
+    const TensorInfo& info = *Find(config, file, name);
+    const at::Tensor part = at::empty(parameter.shape, *TypeOf(info));
+    PITH_RETURN_IF_ERROR(file.Read(info, BytesOf(part)));
+    // The sum is finite only if every value is, and needs no tensor of flags.
+    if (!part.sum(at::kFloat).isfinite().item<bool>()) {
+      return Mismatch(file.PathOf(info), Cat("holds NaN or infinite values in ", name));
+    }
+    parts.push_back(part.to(dtype));
+  }
+  return parts.size() == 1 ? parts.front() : at::cat(parts);
+}
+
+absl::StatusOr<Weights> LoadWeights(const Config& config, const StoredWeights& file,
+                                    c10::Device device, c10::ScalarType dtype) {
+  PITH_ASSIGN_OR_RETURN(const int labels, CountLabels(config, file));
+  Weights weights;
+  for (Parameter& parameter : ListParameters(config, labels, weights)) {
+    if (config.predicts_tokens && !IsStored(config, file, parameter)) {
+      if (parameter.tensor == &weights.classifier.weight) {
+        *parameter.tensor = weights.words.to(at::kFloat);
+        continue;
+      }
+      if (parameter.tensor == &weights.classifier.bias) {
+        parameter.names = {Cat(config.token_head.tied_bias)};
+      }
+    }
+    PITH_ASSIGN_OR_RETURN(
+        const at::Tensor tensor,
+        ReadParameter(config, file, parameter, parameter.always_float32 ? at::kFloat : dtype));
+    *parameter.tensor = tensor.to(device);  // A blocking copy, so it is ready for every stream.
+  }
+  return weights;
+}
+
+absl::Status SaveWeights(const Config& config, Weights weights, const std::filesystem::path& path) {
+  const int labels = weights.labels();
+  std::vector<checkpoint::TensorData> tensors;
+  for (const Parameter& parameter : ListParameters(config, labels, weights)) {
+    at::Tensor& whole = *parameter.tensor;
+    whole = whole.detach().to(c10::kCPU, at::kFloat).contiguous();
+    const std::size_t part_bytes = whole.nbytes() / parameter.names.size();
+    const char* part = static_cast<const char*>(whole.const_data_ptr());
+    for (const std::string& name : parameter.names) {
+      tensors.push_back({name, "F32", parameter.shape, {part, part_bytes}});
+      part += part_bytes;
+    }
+  }
+  return checkpoint::WriteSafetensors(path, tensors);
+}
+
+}  // namespace pith::model

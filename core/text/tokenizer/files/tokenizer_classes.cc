@@ -1,0 +1,164 @@
+#include "core/text/tokenizer/files/tokenizer_classes.h"
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/text/tokenizer/steps/replace.h"
+
+namespace pith::text {
+namespace {
+
+struct ClassName {
+  std::string_view name;
+  // The model type that has this class when no file names one.
+  std::string_view model_type;
+  TokenizerClass kind;
+};
+
+constexpr ClassName kClassNames[] = {
+    {"BertTokenizer", "bert", TokenizerClass::kBert},
+    {"DistilBertTokenizer", "distilbert", TokenizerClass::kBert},
+    {"ElectraTokenizer", "electra", TokenizerClass::kBert},
+    {"RobertaTokenizer", "roberta", TokenizerClass::kRoberta},
+    {"XLMRobertaTokenizer", "xlm-roberta", TokenizerClass::kXlmRoberta},
+    {"CamembertTokenizer", "camembert", TokenizerClass::kCamembert},
+    {"DebertaV2Tokenizer", "deberta-v2", TokenizerClass::kDebertaV2}};
+
+// transformers disregards the class that such a model's files name.
+bool HasNoClass(const TokenizerConfig& config) { return config.model_type == "modernbert"; }
+
+// The lowest id of `piece`, which a Unigram vocabulary may list twice.
+std::optional<std::int32_t> FirstIdOf(const PipelineSpec& spec, const std::string& piece) {
+  for (const auto& [id, repeated] : spec.repeated_pieces) {
+    if (repeated == piece) return id;
+  }
+  return FindId(spec.vocabulary, piece);
+}
+
+void UseXlmRobertaSteps(const TokenizerConfig& config, PipelineSpec& spec) {
+  using enum MetaspaceOptions::Prepend;
+  spec.normalizer = spec.character_map ? spec.character_map : NormalizerSequence({});
+  const auto prepend = config.add_prefix_space.value_or(true) ? kAlways : kNever;
+  spec.pre_tokenizer =
+      PreTokenizerSequence({WhiteSpacePreTokenizer(), MetaspacePreTokenizer({.prepend = prepend})});
+}
+
+void UseDebertaSteps(const TokenizerConfig& config, PipelineSpec& spec) {
+  using enum MetaspaceOptions::Prepend;
+  const auto to_space = [](std::string_view expression) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): both expressions are known.
+    return ReplaceNormalizer(KnownPattern(expression).value(), " ");
+  };
+  const Normalizer strip = StripNormalizer({.left = false});
+  spec.normalizer = spec.character_map
+                        ? NormalizerSequence({spec.character_map, strip, to_space(" {2,}")})
+                        : NormalizerSequence({to_space(R"(\s{2,}|[\n\r\t])"), ToNfc, strip});
+  if (config.lower_case.value_or(false)) {
+    spec.normalizer = NormalizerSequence({ToLowerCase, spec.normalizer});
+  }
+  const auto prepend = config.add_prefix_space.value_or(true) ? kAlways : kFirst;
+  spec.pre_tokenizer = MetaspacePreTokenizer({.prepend = prepend});
+  if (config.split_by_punctuation) {
+    spec.pre_tokenizer = PreTokenizerSequence({PunctuationPreTokenizer(), spec.pre_tokenizer});
+  }
+}
+
+std::int32_t UnknownIdOf(TokenizerClass kind, const TokenizerConfig& config,
+                         const PipelineSpec& spec) {
+  if (kind == TokenizerClass::kXlmRoberta) return 3;
+  const std::optional<std::int32_t> id = FirstIdOf(spec, config.roles.at("unk_token"));
+  if (kind == TokenizerClass::kCamembert) return id.value_or(0);
+  return id && std::get<UnigramOptions>(spec.model).scores[*id] == 0 ? *id : config.unknown_id;
+}
+
+}  // namespace
+
+std::optional<TokenizerClass> FindClass(const TokenizerConfig& config, Family fallback) {
+  if (HasNoClass(config)) return std::nullopt;
+  const bool is_named = !config.class_name.empty();
+  for (const auto& [name, model_type, kind] : kClassNames) {
+    if (is_named ? name == config.class_name : model_type == config.model_type) return kind;
+  }
+  if (is_named || fallback == Family::kUnigram) return std::nullopt;
+  return fallback == Family::kWordPiece ? TokenizerClass::kBert : TokenizerClass::kRoberta;
+}
+
+Family FamilyOf(TokenizerClass kind) {
+  if (kind == TokenizerClass::kBert) return Family::kWordPiece;
+  return kind == TokenizerClass::kRoberta ? Family::kByteLevelBpe : Family::kUnigram;
+}
+
+Family FamilyOf(const PipelineSpec& spec) {
+  if (std::holds_alternative<WordPieceOptions>(spec.model)) return Family::kWordPiece;
+  return std::holds_alternative<BpeOptions>(spec.model) ? Family::kByteLevelBpe : Family::kUnigram;
+}
+
+void AddDefaultTokens(std::optional<TokenizerClass> kind, Family family, TokenizerConfig& config) {
+  const bool as_deberta =
+      kind ? kind == TokenizerClass::kDebertaV2 : config.model_type == "deberta-v2";
+  if (family == Family::kWordPiece || as_deberta || HasNoClass(config)) {
+    config.roles.insert({{"cls_token", "[CLS]"},
+                         {"mask_token", "[MASK]"},
+                         {"pad_token", "[PAD]"},
+                         {"sep_token", "[SEP]"},
+                         {"unk_token", "[UNK]"}});
+    return;
+  }
+  config.roles.insert({{"cls_token", "<s>"},
+                       {"mask_token", "<mask>"},
+                       {"pad_token", "<pad>"},
+                       {"sep_token", "</s>"},
+                       {"unk_token", "<unk>"}});
+  if (family == Family::kUnigram)
+    config.roles.insert({{"bos_token", "<s>"}, {"eos_token", "</s>"}});
+  if (kind == TokenizerClass::kCamembert) {
+    config.extra_special_tokens.insert({"<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED"});
+  }
+}
+
+absl::Status UseStepsOf(TokenizerClass kind, const TokenizerConfig& config, const Vocabulary& ids,
+                        PipelineSpec& spec) {
+  const auto id_of = [&](const char* role) -> absl::StatusOr<std::int32_t> {
+    if (const std::optional<std::int32_t> id = FindId(ids, role)) return *id;
+    return MissingToken(config.roles.at(role));
+  };
+  const bool as_xlm = kind == TokenizerClass::kXlmRoberta || kind == TokenizerClass::kCamembert;
+  PITH_ASSIGN_OR_RETURN(const std::int32_t cls, id_of(as_xlm ? "bos_token" : "cls_token"));
+  PITH_ASSIGN_OR_RETURN(const std::int32_t sep, id_of(as_xlm ? "eos_token" : "sep_token"));
+
+  if (auto* unigram = std::get_if<UnigramOptions>(&spec.model)) {
+    unigram->unknown_id = UnknownIdOf(kind, config, spec);
+    unigram->byte_fallback = false;
+  }
+  switch (kind) {
+    case TokenizerClass::kBert:
+      spec.model = WordPieceOptions{.unknown_token = config.roles.at("unk_token")};
+      spec.normalizer = BertNormalizer({.split_ideographs = config.split_ideographs,
+                                        .strip_accents = config.strip_accents,
+                                        .lower_case = config.lower_case.value_or(true)});
+      spec.pre_tokenizer = BertPreTokenizer();
+      spec.post_processor = BertPostProcessor(cls, sep);
+      break;
+    case TokenizerClass::kRoberta:
+      std::get<BpeOptions>(spec.model).unknown_token.reset();
+      spec.normalizer = NormalizerSequence({});
+      spec.pre_tokenizer =
+          ByteLevelPreTokenizer({.add_prefix_space = config.add_prefix_space.value_or(false)});
+      spec.post_processor = RobertaPostProcessor(cls, sep, config.trim_offsets);
+      break;
+    case TokenizerClass::kXlmRoberta:
+    case TokenizerClass::kCamembert:
+      UseXlmRobertaSteps(config, spec);
+      spec.post_processor = RobertaPostProcessor(cls, sep, /*trim_offsets=*/false);
+      break;
+    case TokenizerClass::kDebertaV2:
+      UseDebertaSteps(config, spec);
+      spec.post_processor = BertPostProcessor(cls, sep);
+      break;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace pith::text

@@ -1,0 +1,31 @@
+// transformers' tokenizer classes. Most keep little more than the vocabulary of tokenizer.json, and
+// build their steps from tokenizer_config.json, or from their defaults where that is silent.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/text/tokenizer/files/tokenizer_files.h"
+#include "core/text/tokenizer/steps/pipeline.h"
+
+namespace pith::text {
+
+enum class TokenizerClass { kBert, kRoberta, kXlmRoberta, kCamembert, kDebertaV2 };
+
+// The class that AutoTokenizer picks. Unset if it is one that is known only through tokenizer.json.
+std::optional<TokenizerClass> FindClass(const TokenizerConfig& config, Family fallback);
+
+Family FamilyOf(TokenizerClass kind);
+Family FamilyOf(const PipelineSpec& spec);
+
+// Names the special tokens that the files leave out.
+void AddDefaultTokens(std::optional<TokenizerClass> kind, Family family, TokenizerConfig& config);
+
+// Replaces the steps of `spec`, which is of the class's family. `ids` has the ids of the tokens
+// that have a role, by role. An error's message is a cause for MalformedFile().
+absl::Status UseStepsOf(TokenizerClass kind, const TokenizerConfig& config, const Vocabulary& ids,
+                        PipelineSpec& spec);
+
+}  // namespace pith::text

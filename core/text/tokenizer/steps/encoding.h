@@ -1,0 +1,39 @@
+// What a tokenizer makes of an input.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace pith::text {
+
+// UTF-8 bytes [begin, end) of segment 0 (the text) or 1 (its pair).
+struct Range {
+  int segment = 0;
+  int begin = 0;
+  int end = 0;
+
+  friend bool operator==(const Range&, const Range&) = default;
+};
+
+struct Token {
+  std::int32_t id = 0;
+  std::int32_t type_id = 0;
+  // The whole characters that the token came from. Unset on the special tokens around segments.
+  std::optional<Range> range;
+  // Tokens of one segment with the same number are pieces of one pre-tokenised word.
+  int word = 0;
+};
+
+// One input as a model reads it.
+struct Encoding {
+  std::vector<Token> tokens;
+  // The length before truncation, special tokens included.
+  int original_tokens = 0;
+  // The end of each segment that truncation cut off.
+  std::vector<Range> dropped;
+};
+
+enum class Family { kWordPiece, kByteLevelBpe, kUnigram };
+
+}  // namespace pith::text

@@ -1,0 +1,48 @@
+// The tokenizer itself: added tokens, normaliser, pre-tokeniser, subword model, post-processor.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/text/tokenizer/steps/added_tokens.h"
+#include "core/text/tokenizer/steps/bpe.h"
+#include "core/text/tokenizer/steps/encoding.h"
+#include "core/text/tokenizer/steps/normalizer.h"
+#include "core/text/tokenizer/steps/post_processor.h"
+#include "core/text/tokenizer/steps/pre_tokenizer.h"
+#include "core/text/tokenizer/steps/unigram.h"
+#include "core/text/tokenizer/steps/vocabulary.h"
+#include "core/text/tokenizer/steps/wordpiece.h"
+
+namespace pith::text {
+
+// What a folder's files say about its tokenizer.
+struct PipelineSpec {
+  Vocabulary vocabulary;
+  // The earlier ids of pieces that a Unigram vocabulary lists again.
+  std::vector<std::pair<std::int32_t, std::string>> repeated_pieces;
+  std::vector<AddedToken> added_tokens;
+  // Ids that no text may yield, besides those that the post-processor adds.
+  std::vector<std::int32_t> reserved_ids;
+  std::optional<std::int32_t> mask_id;
+  std::optional<std::int32_t> unknown_id;
+
+  Normalizer normalizer = NormalizerSequence({});
+  // The first of its steps that is a character map. Empty if none is.
+  Normalizer character_map;
+  PreTokenizer pre_tokenizer = PreTokenizerSequence({});
+  std::variant<WordPieceOptions, BpeOptions, UnigramOptions> model;
+  PostProcessor post_processor;
+};
+
+// An error's message is a cause for MalformedFile().
+absl::StatusOr<std::unique_ptr<const Tokenizer>> MakePipeline(PipelineSpec spec);
+
+}  // namespace pith::text

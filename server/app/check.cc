@@ -1,0 +1,123 @@
+#include "server/app/check.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <vector>
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/checkpoint/stored_weights.h"
+#include "core/schedule/batch_builder.h"
+#include "server/models/model_loader.h"
+
+namespace pith::server {
+namespace {
+
+constexpr std::string_view kSample = "This is a good film.";
+
+std::string Line(const char* name, std::string_view value) {
+  constexpr std::size_t kMaxBytes = 1000;
+  return absl::StrFormat("%-12s%s\n", name, Printable(value, kMaxBytes));
+}
+
+std::string DescribeShape(const model::Config& config) {
+  return Cat(config.layers, " layers, hidden size ", config.hidden, ", ", config.heads,
+             " attention heads, feed-forward size ", config.intermediate, ", vocabulary ",
+             config.vocabulary);
+}
+
+const char* HeadName(explain::Head head) {
+  if (head == explain::Head::kSoftmax) return "softmax";
+  return head == explain::Head::kSigmoid ? "sigmoid" : "regression";
+}
+
+std::string DescribeTokenizer(const ServedModel& model) {
+  const text::Tokenizer& tokenizer = *model.classifier.tokenizer;
+  const std::vector<std::int32_t> ids = tokenizer.OrdinaryIds();
+  const int vocabulary = model.classifier.config.vocabulary;
+  const auto unknown = std::ranges::count_if(ids, [&](int id) { return id >= vocabulary; });
+  return Cat(IsFile(model.folder / "tokenizer.json") ? "tokenizer.json" : "vocabulary files", ", ",
+             ids.size(), " ordinary pieces",
+             unknown > 0 ? Cat(" (the model has no embedding for ", unknown, " of them)") : "",
+             tokenizer.mask_id()
+                 ? Cat(", mask token ", Quote(tokenizer.Piece(*tokenizer.mask_id())))
+                 : ", no mask token");
+}
+
+std::string DescribeWeights(const checkpoint::StoredWeights& weights) {
+  std::map<std::string, double> bytes_by_dtype;
+  for (const auto& [name, tensor] : weights.tensors()) bytes_by_dtype[tensor.dtype] += tensor.bytes;
+  std::string text = Cat(weights.form().file,
+                         weights.form().sharded ? Cat(", ", weights.shard_count(), " shards") : "",
+                         ", ", weights.tensors().size(), " tensors");
+  for (const auto& [dtype, bytes] : bytes_by_dtype) {
+    text += Cat(", ", FormatBytes(bytes), " of ", dtype);
+  }
+  return text;
+}
+
+absl::StatusOr<std::string> RunSample(const model::Classifier& classifier) {
+  const text::Tokenizer& tokenizer = *classifier.tokenizer;
+  PITH_ASSIGN_OR_RETURN(const text::Encoding encoding,
+                        tokenizer.Encode(kSample, "", classifier.config.max_tokens()));
+  const std::vector<text::Unit> units =
+      text::SplitIntoUnits(kSample, "", encoding, text::Granularity::kWord, {});
+  PITH_ASSIGN_OR_RETURN(const schedule::Sequence sequence,
+                        model::MakeSequence(classifier.config, tokenizer, encoding, units,
+                                            schedule::Replace::kAttentionMask));
+  const explain::Mask whole = explain::Mask::All(sequence.units());
+  const int length = sequence.size();
+  const schedule::Slice slice = {&sequence, {&whole, 1}, {&length, 1}};
+  PITH_ASSIGN_OR_RETURN(const explain::Logits logits, classifier.packed.backend->Forward(
+                                                          schedule::BuildBatch({&slice, 1}).batch));
+  if (!std::ranges::all_of(logits.values, [](float logit) { return std::isfinite(logit); })) {
+    return absl::DataLossError(
+        "Its output is not finite. On a GPU, try --precision float32; otherwise its weights are "
+        "damaged.");
+  }
+
+  std::vector<std::string> pieces;
+  pieces.reserve(encoding.tokens.size());
+  for (const text::Token& token : encoding.tokens) pieces.emplace_back(tokenizer.Piece(token.id));
+  const int label = explain::PredictedLabel(logits.values);
+  const double score = explain::Probabilities(classifier.head, logits.values)[label];
+  return Cat(Line("Sample", Quote(kSample)), Line("Tokens", absl::StrJoin(pieces, " ")),
+             Line("Logits", absl::StrJoin(logits.values, " ")),
+             Line("Prediction", Cat(Quote(classifier.labels[label]), " ", score)));
+}
+
+absl::StatusOr<std::string> Inspect(const std::string& source, const ModelLoader& loader) {
+  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, ModelLoader::Fetch(source));
+  PITH_ASSIGN_OR_RETURN(const ServedModel model, loader.Load(snapshot));
+  PITH_ASSIGN_OR_RETURN(const auto weights, checkpoint::OpenWeights(snapshot.folder));
+  const model::Classifier& classifier = model.classifier;
+  PITH_ASSIGN_OR_RETURN(const std::string sample, RunSample(classifier));
+  return Cat(Line("Source", source), Line("Version", model.version),
+             Line("Family", classifier.config.family->model_type),
+             Line("Shape", DescribeShape(classifier.config)),
+             Line("Parameters", Cat(classifier.packed.parameters)),
+             Line("Labels", Cat(classifier.labels.size(), ": ", QuoteList(classifier.labels))),
+             Line("Head", HeadName(classifier.head)),
+             Line("Max tokens", Cat(classifier.config.max_tokens())),
+             Line("Tokenizer", DescribeTokenizer(model)),
+             Line("Weights", DescribeWeights(*weights)),
+             Line("Device", Cat(loader.device().name(), ", ", DescribeBackend(classifier.packed))),
+             sample, "This model can be served.\n");
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> CheckModel(const std::string& source, const ServerOptions& options) {
+  PITH_ASSIGN_OR_RETURN(const model::BackendOptions backend, PrepareBackend(options));
+  absl::StatusOr<std::string> report = Inspect(source, ModelLoader(backend, {}));
+  if (report.ok()) return report;
+  const std::string reason = ReasonOf(report.status());
+  return WithContext(report.status(), Cat("Cannot serve ", Quote(source),
+                                          reason.empty() ? "" : Cat(" (", reason, ")")));
+}
+
+}  // namespace pith::server

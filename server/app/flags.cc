@@ -1,0 +1,255 @@
+#include "server/app/flags.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <utility>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/numbers.h>
+
+#include "core/base/error.h"
+#include "server/app/flag_sources.h"
+#include "server/rpc/names.h"
+
+namespace pith::server {
+namespace {
+
+constexpr int kUsageExitCode = 2;
+
+absl::StatusOr<std::pair<std::string, std::string>> SplitAssignment(const std::string& text,
+                                                                    std::string_view form) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals + 1 == text.size()) {
+    return absl::InvalidArgumentError(Cat(Quote(text), " is not of the form ", form, "."));
+  }
+  return std::pair(text.substr(0, equals), text.substr(equals + 1));
+}
+
+absl::StatusOr<std::vector<ModelSpec>> ParseModels(const std::vector<std::string>& models,
+                                                   const std::vector<std::string>& heads) {
+  std::vector<ModelSpec> specs;
+  for (const std::string& text : models) {
+    PITH_ASSIGN_OR_RETURN(const auto model, SplitAssignment(text, "--model NAME=SOURCE"));
+    PITH_RETURN_IF_ERROR(CheckName("A model's name", model.first));
+    if (std::ranges::count(specs, model.first, &ModelSpec::name) > 0) {
+      return absl::InvalidArgumentError(
+          Cat("--model names ", Quote(model.first), " twice. Give each model its own name."));
+    }
+    specs.push_back({.name = model.first, .source = model.second});
+  }
+
+  const std::map<std::string, explain::Head> kHeads = {{"softmax", explain::Head::kSoftmax},
+                                                       {"sigmoid", explain::Head::kSigmoid},
+                                                       {"regression", explain::Head::kRegression}};
+  for (const std::string& text : heads) {
+    PITH_ASSIGN_OR_RETURN(const auto head, SplitAssignment(text, "--head NAME=KIND"));
+    const auto spec = std::ranges::find(specs, head.first, &ModelSpec::name);
+    if (spec == specs.end() || !kHeads.contains(head.second)) {
+      return absl::InvalidArgumentError(
+          Cat("--head ", Quote(text),
+              " must join a name from --model to softmax, sigmoid or regression."));
+    }
+    spec->head = kHeads.at(head.second);
+  }
+  return specs;
+}
+
+// Both listeners would take an address without a host to mean every interface.
+std::string CheckAddress(const std::string& address) {
+  const std::size_t colon = address.rfind(':');
+  int port = -1;
+  const bool valid = colon != std::string::npos && colon > 0 &&
+                     absl::SimpleAtoi(address.substr(colon + 1), &port) && port >= 0 &&
+                     port < 65536;
+  return valid ? ""
+               : Cat(Quote(address), " is not of the form HOST:PORT, such as 127.0.0.1:50051.");
+}
+
+void AddModelFlags(CLI::App& app, ServerOptions& options, std::vector<std::string>& models,
+                   std::vector<std::string>& heads) {
+  app.option_defaults()->group("Models")->always_capture_default(false);
+  app.add_option("--model", models,
+                 "Models to serve. SOURCE is a folder, or a Hub id with an optional @REVISION")
+      ->option_text("NAME=SOURCE[,...]")
+      ->delimiter(',');
+  app.add_option("--head", heads, "Overrides a problem_type: softmax, sigmoid or regression")
+      ->option_text("NAME=KIND[,...]")
+      ->delimiter(',');
+  app.add_option("--language_model", options.language_models,
+                 "Masked language models for REPLACE_MARGINALIZE; each serves the classifiers that "
+                 "share its vocabulary")
+      ->option_text("SOURCE[,...]")
+      ->delimiter(',');
+  app.add_option("--model_root", options.model_roots,
+                 "Folders whose models callers may load or train from")
+      ->option_text("DIR[,...]")
+      ->delimiter(',')
+      ->check(CLI::ExistingDirectory);
+  app.option_defaults()->always_capture_default();
+  app.add_option("--state_dir", options.state_dir,
+                 "Where jobs and trained models are kept. Train needs it")
+      ->type_name("DIR");
+  app.add_option("--checkpoint_seconds", options.checkpoint_seconds,
+                 "Seconds between a job's checkpoints")
+      ->check(CLI::Range(0.0, 1e6));
+  app.add_option("--follow", options.follow,
+                 "A trainer's STATE_DIR/models, whose current versions this server serves")
+      ->type_name("DIR")
+      ->excludes("--state_dir");
+  app.add_option("--follow_seconds", options.follow_seconds, "Seconds between looks at it")
+      ->check(CLI::Range(0.01, 1e6));
+  app.add_option(
+         "--check", options.check,
+         "Load one model, run it once, print what it is or why it cannot be served, and exit")
+      ->type_name("SOURCE");
+}
+
+void AddNetworkFlags(CLI::App& app, ServerOptions& options) {
+  app.option_defaults()->group("Network and access");
+  app.add_option("--listen", options.listen, "The gRPC address. Port 0 takes a free one")
+      ->type_name("HOST:PORT")
+      ->check(CheckAddress);
+  app.add_option("--metrics_listen", options.metrics_listen,
+                 "The address of Prometheus's /metrics, or \"off\"")
+      ->type_name("HOST:PORT")
+      ->check(
+          [](const std::string& address) { return address == "off" ? "" : CheckAddress(address); });
+  app.add_option("--health_listen", options.health_listen,
+                 "One more port, with gRPC's health service alone, in plain text for probes")
+      ->type_name("HOST:PORT")
+      ->check(CheckAddress);
+  const auto add_file = [&](const char* name, std::string& path, const char* help) {
+    return app.add_option(name, path, help)->type_name("FILE")->check([](const std::string& value) {
+      // An unset variable in a script must not turn a guard off.
+      return value.empty() ? "It is empty. Name a file, or leave the flag out." : "";
+    });
+  };
+  CLI::Option* cert = add_file("--tls_cert", options.tls_cert, "The server's certificates, as PEM");
+  cert->needs(add_file("--tls_key", options.tls_key, "Their private key")->needs(cert));
+  add_file("--tls_client_ca", options.tls_client_ca,
+           "Callers must have a certificate from one of these authorities")
+      ->needs(cert);
+  add_file("--keys_file", options.keys_file,
+           "Callers must send a key from it. Each line is NAME RIGHTS KEY");
+  app.add_flag("--allow_insecure", options.allow_insecure,
+               "Listen beyond loopback with neither TLS nor keys");
+  app.add_option("--max_connection_seconds", options.max_connection_seconds,
+                 "Then clients reconnect, and so find new replicas. 0 is never")
+      ->check(CLI::Range(0, 1'000'000));
+}
+
+void AddDeviceFlags(CLI::App& app, ServerOptions& options) {
+  app.option_defaults()->group("Device");
+  app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
+  app.add_option("--precision", options.precision,
+                 "auto serves in float16 and trains in bfloat16 on a GPU")
+      ->check(CLI::IsMember({"auto", "float32"}));
+  app.add_option("--flash_attention", options.flash_attention,
+                 "Use flash attention on a GPU that has it: true or false");
+  app.add_option("--fused_kernels", options.fused_kernels,
+                 "Use Pith's own kernels on a GPU. Run scripts/gpu-check first");
+  app.add_option("--cuda_graphs", options.cuda_graphs,
+                 "Replay small batches from CUDA graphs. Run scripts/gpu-check first");
+  app.add_option("--cpu_kernels", options.cpu_kernels,
+                 "Use Pith's own kernels on a CPU with AVX2 or AVX-512, instead of LibTorch's");
+  app.add_option("--threads", options.threads, "Cores for a model on the CPU; 0 is all of them")
+      ->check(CLI::Range(0, 1024));
+  app.add_option("--streams", options.streams, "Batches that run at once on a GPU")
+      ->check(CLI::Range(1, 16));
+  app.add_option("--max_batch_tokens", options.max_batch_tokens,
+                 "Tokens in one batch; a longer input runs alone. 0 suits the device")
+      ->check(CLI::Range(0, 1 << 20));
+}
+
+void AddOperationFlags(CLI::App& app, ServerOptions& options) {
+  app.option_defaults()->group("Operation");
+  app.add_option("--max_calls", options.max_calls,
+                 "Calls in progress at once; more get RESOURCE_EXHAUSTED")
+      ->check(CLI::Range(1, 1'000'000));
+  app.add_option("--max_admitted_tokens", options.max_admitted_tokens,
+                 "Tokens that the calls in progress may need to run between them")
+      ->check(CLI::Range(std::int64_t{1}, std::int64_t{1'000'000'000'000'000}));
+  app.add_option("--max_language_model_passes", options.max_language_model_passes,
+                 "Passes of a language model that the calls in progress may need between them")
+      ->check(CLI::Range(1, 2'000'000'000));
+  app.add_option("--caller_share", options.caller_share,
+                 "The share of those three limits that one caller may hold")
+      ->check(CLI::Range(0.001, 1.0));
+  app.add_option("--shutdown_seconds", options.shutdown_seconds,
+                 "How long open calls may take after SIGTERM")
+      ->check(CLI::Range(0.0, 1e6));
+  app.add_option("--log_format", options.log_format)->check(CLI::IsMember({"text", "json"}));
+  app.add_option("--log_calls", options.log_calls,
+                 "A line for each call: true or false. The default is true for json");
+  app.add_option("--flagfile", "More flags, one on each line")->type_name("FILE");
+}
+
+// With the environment's and the flag file's, last first as CLI11 wants them.
+absl::StatusOr<std::vector<std::string>> AllArguments(const CLI::App& app, int argc,
+                                                      const char* const* argv) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : app.get_options()) {
+    if (option != app.get_help_ptr() && option != app.get_version_ptr()) {
+      names.push_back(option->get_lnames().front());
+    }
+  }
+  PITH_ASSIGN_OR_RETURN(auto arguments, AddFlagsFromElsewhere({argv + 1, argv + argc}, names));
+  std::ranges::reverse(arguments);
+  return arguments;
+}
+
+// CLI11's ranges let NaN through.
+absl::Status CheckTogether(const ServerOptions& options) {
+  if (std::isnan(options.caller_share + options.shutdown_seconds + options.follow_seconds +
+                 options.checkpoint_seconds)) {
+    return absl::InvalidArgumentError("A flag has the value nan. Give it a number.");
+  }
+  if (options.check || !options.models.empty() || !options.state_dir.empty() ||
+      !options.follow.empty() || !options.model_roots.empty()) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      "There is nothing to serve. Give --model NAME=SOURCE, or --state_dir DIR to train one.");
+}
+
+int Complain(const absl::Status& status) {
+  std::fputs(Cat(status.message(), "\nRun with --help for more information.\n").c_str(), stderr);
+  return kUsageExitCode;
+}
+
+}  // namespace
+
+std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
+  ServerOptions options;
+  std::vector<std::string> models;
+  std::vector<std::string> heads;
+
+  CLI::App app("Explains transformer text classifiers over gRPC.", "pith-server");
+  app.footer(
+      "A flag can also be set by a variable, such as PITH_SERVER_MAX_CALLS for --max_calls.\n"
+      "The command line wins over those, and they win over --flagfile.\n\n"
+      "Example:\n  pith-server --model "
+      "sst2=distilbert/distilbert-base-uncased-finetuned-sst-2-english");
+  app.set_version_flag("--version", "pith-server " PITH_VERSION);
+  AddModelFlags(app, options, models, heads);
+  AddNetworkFlags(app, options);
+  AddDeviceFlags(app, options);
+  AddOperationFlags(app, options);
+
+  absl::StatusOr<std::vector<std::string>> arguments = AllArguments(app, argc, argv);
+  if (!arguments.ok()) return Complain(arguments.status());
+  try {
+    app.parse(*arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageExitCode;
+  }
+  absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models, heads);
+  if (!specs.ok()) return Complain(specs.status());
+  options.models = *std::move(specs);
+  if (const absl::Status status = CheckTogether(options); !status.ok()) return Complain(status);
+  return options;
+}
+
+}  // namespace pith::server

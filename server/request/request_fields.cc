@@ -1,0 +1,103 @@
+#include "server/request/request_fields.h"
+
+#include <algorithm>
+#include <limits>
+
+#include <absl/strings/str_format.h>
+
+#include "core/base/error.h"
+#include "server/rpc/limits.h"
+
+namespace pith::server {
+
+absl::Status CheckEnum(std::string_view field, const google::protobuf::EnumDescriptor& type,
+                       int value) {
+  if (type.FindValueByNumber(value) != nullptr) return absl::OkStatus();
+  std::string names;
+  for (int i = 1; i < type.value_count(); ++i)
+    names += Cat(i > 1 ? ", " : "", type.value(i)->name());
+  return InvalidArgument(
+      "UNKNOWN_VALUE",
+      Cat(field, " has the value ", value, ", which this server does not know. Use one of ", names,
+          ", or upgrade the server."),
+      {{"field", field}, {"value", value}});
+}
+
+absl::Status CheckRange(std::string_view field, double value, double low, double high) {
+  if (value >= low && value <= high) return absl::OkStatus();
+  const auto show = [](double number) { return absl::StrFormat("%.10g", number); };
+  return InvalidArgument(
+      "VALUE_OUT_OF_RANGE",
+      Cat(field, " is ", show(value), ". Set it from ", show(low), " to ", show(high), "."),
+      {{"field", field}, {"value", show(value)}, {"minimum", show(low)}, {"maximum", show(high)}});
+}
+
+absl::Status CheckCount(std::string_view field, int count, int limit) {
+  if (count <= limit) return absl::OkStatus();
+  return InvalidArgument(
+      "TOO_MANY_ITEMS",
+      Cat(field, " has ", count, " entries but the limit is ", limit, ". Send fewer in one call."),
+      {{"field", field}, {"count", count}, {"maximum", limit}});
+}
+
+absl::Status CheckLength(std::string_view field, std::string_view value) {
+  return CheckRange(Cat("The length of ", field), static_cast<double>(value.size()), 0,
+                    kMaxShortStringBytes);
+}
+
+absl::Status ConflictingFields(std::string_view one, std::string_view other) {
+  return InvalidArgument("CONFLICTING_FIELDS", Cat("The request has both ", one, " and ", other,
+                                                   ". Give only one of them."));
+}
+
+absl::StatusOr<v1::Unit> ReadUnit(v1::Unit unit) {
+  PITH_RETURN_IF_ERROR(CheckEnum("unit", unit));
+  return unit == v1::UNIT_UNSPECIFIED ? v1::UNIT_WORD : unit;
+}
+
+absl::StatusOr<v1::Replace> ReadReplace(v1::Replace replace, v1::Replace fallback) {
+  PITH_RETURN_IF_ERROR(CheckEnum("replace", replace));
+  return replace == v1::REPLACE_UNSPECIFIED ? fallback : replace;
+}
+
+absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
+    const google::protobuf::RepeatedField<int>& metrics, std::vector<explain::Metric> fallback) {
+  if (metrics.empty()) return fallback;
+  std::vector<explain::Metric> result;
+  for (const int value : metrics) {
+    PITH_RETURN_IF_ERROR(CheckEnum("metrics", *v1::Metric_descriptor(), value));
+    const explain::Metric metric = value == v1::METRIC_SUFFICIENCY
+                                       ? explain::Metric::kSufficiency
+                                       : explain::Metric::kComprehensiveness;
+    if (value == v1::METRIC_UNSPECIFIED || std::ranges::count(result, metric) > 0) {
+      return InvalidArgument("INVALID_METRICS",
+                             "metrics holds METRIC_UNSPECIFIED or names a metric twice. List "
+                             "METRIC_SUFFICIENCY, METRIC_COMPREHENSIVENESS or both, once each.");
+    }
+    result.push_back(metric);
+  }
+  return result;
+}
+
+absl::StatusOr<int> FindLabel(const ServedModel& model, std::string_view label) {
+  const std::vector<std::string>& labels = model.classifier.labels;
+  if (const auto found = std::ranges::find(labels, label); found != labels.end()) {
+    return static_cast<int>(found - labels.begin());
+  }
+  return InvalidArgument("UNKNOWN_LABEL",
+                         Cat("Model ", Quote(model.name), " has no label ", Quote(label),
+                             ". Set target_label to one of ", QuoteList(labels), "."),
+                         {{"label", label}});
+}
+
+absl::StatusOr<std::optional<double>> ChooseThreshold(explain::Head head,
+                                                      std::optional<double> given) {
+  if (!given) return head == explain::Head::kSigmoid ? std::optional(0.5) : std::nullopt;
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  PITH_RETURN_IF_ERROR(head == explain::Head::kRegression
+                           ? CheckRange("threshold", *given, -kLargest, kLargest)
+                           : CheckRange("threshold", *given, 0, 1));
+  return given;
+}
+
+}  // namespace pith::server

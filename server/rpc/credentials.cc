@@ -1,0 +1,109 @@
+#include "server/rpc/credentials.h"
+
+#include <arpa/inet.h>
+#include <netinet/in.h>
+
+#include <string>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+#include <openssl/pem.h>
+#include <openssl/x509.h>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/log.h"
+
+namespace pith::server {
+namespace {
+
+constexpr std::size_t kMaxPemBytes = 10 << 20;
+
+// By its spelling alone: any other name could resolve to anything.
+bool ListensOnLoopback(const std::string& address) {
+  const std::string name = address.substr(0, address.rfind(':'));
+  const std::string host =
+      absl::AsciiStrToLower(absl::StripSuffix(absl::StripPrefix(name, "["), "]"));
+  if (in_addr ip{}; inet_pton(AF_INET, host.c_str(), &ip) == 1) {
+    return ntohl(ip.s_addr) >> 24 == IN_LOOPBACKNET;
+  }
+  if (in6_addr ip{}; inet_pton(AF_INET6, host.c_str(), &ip) == 1) return IN6_IS_ADDR_LOOPBACK(&ip);
+  return host == "localhost";
+}
+
+// The first object of its kind in `pem`, or null. It never asks for a password.
+template <typename T>
+auto ParsePem(const std::string& pem, T* (*read)(BIO*, T**, pem_password_cb*, void*),
+              void (*release)(T*)) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
+      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const auto no_password = [](char*, int, int, void*) { return -1; };
+  return std::unique_ptr<T, void (*)(T*)>(read(input.get(), nullptr, no_password, nullptr),
+                                          release);
+}
+
+absl::Status BadPem(std::string_view flag, const std::string& path, std::string_view problem) {
+  return absl::InvalidArgumentError(Cat(flag, " ", Quote(path), " ", problem));
+}
+
+// gRPC would only say that it cannot listen.
+absl::StatusOr<grpc::SslServerCredentialsOptions> ReadTlsFiles(const ServerOptions& options) {
+  constexpr std::string_view kNoCertificate = "holds no certificate. Give a PEM file.";
+  PITH_ASSIGN_OR_RETURN(const std::string chain, ReadFile(options.tls_cert, kMaxPemBytes));
+  PITH_ASSIGN_OR_RETURN(const std::string secret, ReadFile(options.tls_key, kMaxPemBytes));
+  const auto certificate = ParsePem(chain, PEM_read_bio_X509, X509_free);
+  const auto key = ParsePem(secret, PEM_read_bio_PrivateKey, EVP_PKEY_free);
+  if (!certificate) return BadPem("--tls_cert", options.tls_cert, kNoCertificate);
+  if (!key) {
+    return BadPem("--tls_key", options.tls_key,
+                  "holds no private key. Give a PEM file without a password.");
+  }
+  if (X509_check_private_key(certificate.get(), key.get()) != 1) {
+    return BadPem("--tls_key", options.tls_key,
+                  "is not the key of the first certificate in --tls_cert. Give the matching one.");
+  }
+  if (X509_cmp_current_time(X509_get0_notAfter(certificate.get())) < 0) {
+    Log(Severity::kWarning,
+        "The certificate in --tls_cert has expired, so clients will refuse it.");
+  }
+
+  grpc::SslServerCredentialsOptions tls;
+  tls.pem_key_cert_pairs.push_back({secret, chain});
+  if (options.tls_client_ca.empty()) return tls;
+  PITH_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadFile(options.tls_client_ca, kMaxPemBytes));
+  if (!ParsePem(tls.pem_root_certs, PEM_read_bio_X509, X509_free)) {
+    return BadPem("--tls_client_ca", options.tls_client_ca, kNoCertificate);
+  }
+  tls.client_certificate_request = GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
+  return tls;
+}
+
+absl::Status CheckExposure(const ServerOptions& options) {
+  if (ListensOnLoopback(options.listen)) return absl::OkStatus();
+  const bool encrypts = !options.tls_cert.empty();
+  const bool checks_callers = !options.keys_file.empty() || !options.tls_client_ca.empty();
+  if (!encrypts && !checks_callers && !options.allow_insecure) {
+    return absl::InvalidArgumentError(
+        Cat("--listen ", Quote(options.listen),
+            " is open to other machines, but there is neither TLS nor a key. Give --tls_cert and "
+            "--tls_key, or --keys_file; or --allow_insecure if something else guards the port."));
+  }
+  if (!encrypts)
+    Log(Severity::kWarning, "Without TLS, texts and keys cross the network as they are.");
+  if (!checks_callers) {
+    Log(Severity::kWarning, "Without keys or client certificates, every caller has every right.");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(
+    const ServerOptions& options) {
+  PITH_RETURN_IF_ERROR(CheckExposure(options));
+  if (options.tls_cert.empty()) return grpc::InsecureServerCredentials();
+  PITH_ASSIGN_OR_RETURN(const grpc::SslServerCredentialsOptions tls, ReadTlsFiles(options));
+  return grpc::SslServerCredentials(tls);
+}
+
+}  // namespace pith::server
