@@ -4,10 +4,10 @@ pith_library(pith_text
           tokenizer/files/tokenizer_config.cc tokenizer/files/tokenizer_json.cc
           tokenizer/files/vocabulary_files.cc
           tokenizer/steps/added_tokens.cc tokenizer/steps/bpe.cc tokenizer/steps/character_map.cc
-          tokenizer/steps/normalizer.cc tokenizer/steps/pipeline.cc
+          tokenizer/steps/normalizer.cc
           tokenizer/steps/post_processor.cc tokenizer/steps/pre_tokenizer.cc
           tokenizer/steps/replace.cc tokenizer/steps/unigram.cc tokenizer/steps/wordpiece.cc
-          tokenizer/tokenizer.cc
+          tokenizer/pipeline.cc tokenizer/tokenizer.cc
           unicode/glyphs.cc unicode/normal_forms.cc unicode/offsets.cc unicode/sentences.cc
           unicode/unicode.cc unicode/words.cc
           units.cc windows.cc

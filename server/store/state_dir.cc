@@ -10,7 +10,7 @@ namespace pith::server {
 absl::StatusOr<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::path& path) {
   std::error_code error;
   const std::filesystem::path root =
-      std::filesystem::absolute(checkpoint::ExpandHome(path.string()), error);
+      std::filesystem::absolute(hub::ExpandHome(path.string()), error);
   if (error) return Unreadable(path, error);
   PITH_ASSIGN_OR_RETURN(WritableFile lock, WritableFile::Open(root / "pith.lock"));
   PITH_ASSIGN_OR_RETURN(const bool locked, lock.TryLock());

@@ -68,7 +68,7 @@ absl::StatusOr<std::string> DataHash(v1::TrainRequest& request) {
 
 absl::StatusOr<hub::Snapshot> SnapshotOf(const ServedModel& model) {
   // Trained versions and Hub commits never change, but a plain folder can be saved over.
-  if (model.source.empty() || checkpoint::IsGitId(model.version))
+  if (model.source.empty() || hub::IsGitId(model.version))
     return hub::Snapshot{model.folder, model.version};
   PITH_ASSIGN_OR_RETURN(hub::Snapshot now, ModelLoader::Fetch(model.folder));
   if (now.version == model.version) return now;

@@ -11,7 +11,7 @@
 #include "core/text/tokenizer/files/json_fields.h"
 #include "core/text/tokenizer/files/tokenizer_classes.h"
 #include "core/text/tokenizer/files/tokenizer_files.h"
-#include "core/text/tokenizer/steps/pipeline.h"
+#include "core/text/tokenizer/pipeline.h"
 
 namespace pith::text {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/text/tokenizer/files/tokenizer_files.h"
-#include "core/text/tokenizer/steps/pipeline.h"
+#include "core/text/tokenizer/steps/pipeline_spec.h"
 
 namespace pith::text {
 

@@ -11,7 +11,7 @@
 #include <absl/status/statusor.h>
 #include <nlohmann/json_fwd.hpp>
 
-#include "core/text/tokenizer/steps/pipeline.h"
+#include "core/text/tokenizer/steps/pipeline_spec.h"
 
 namespace pith::text {
 

@@ -1,4 +1,4 @@
-#include "core/text/tokenizer/steps/pipeline.h"
+#include "core/text/tokenizer/pipeline.h"
 
 #include <algorithm>
 #include <new>

@@ -42,7 +42,4 @@ struct PipelineSpec {
   PostProcessor post_processor;
 };
 
-// An error's message is a cause for MalformedFile().
-absl::StatusOr<std::unique_ptr<const Tokenizer>> MakePipeline(PipelineSpec spec);
-
 }  // namespace pith::text
