@@ -20,16 +20,20 @@ install(DIRECTORY proto/pith/v1 ${PROJECT_BINARY_DIR}/proto/pith/v1
         FILES_MATCHING PATTERN *.proto PATTERN *.h)
 set(CPACK_COMPONENTS_ALL dev)
 
-# pith_install_program(NAME [RUN_PATH])
+# pith_install_program(NAME [INSTALLED_RUN_PATH BUILT_RUN_PATH])
 # When CMake rewrites a run path at installation, it ends the built one with ":", which means the
 # current directory. So the program is linked with both paths, and loses the build's when installed.
 function(pith_install_program name)
+  set(installed "")
+  if(ARGN)
+    list(GET ARGN 0 installed)
+  endif()
   set_target_properties(${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${ARGN}"
                                            INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${name} COMPONENT programs)
   install(CODE "cmake_path(APPEND CMAKE_INSTALL_PREFIX [[${CMAKE_INSTALL_BINDIR}]] ${name}
                            OUTPUT_VARIABLE program)
-                file(RPATH_SET FILE \"\$ENV{DESTDIR}\${program}\" NEW_RPATH [[${ARGN}]])"
+                file(RPATH_SET FILE \"\$ENV{DESTDIR}\${program}\" NEW_RPATH [[${installed}]])"
           COMPONENT programs)
 endfunction()
 
@@ -40,7 +44,7 @@ endif()
 
 if(PITH_BUILD_SERVER)
   cmake_path(GET torch_dir FILENAME torch_name)
-  pith_install_program(pith-server $ORIGIN/../lib/pith/${torch_name}/lib)
+  pith_install_program(pith-server $ORIGIN/../lib/pith/${torch_name}/lib ${torch_lib_dir})
   set(script "set(torch_dir [[${torch_dir}]])\ninclude([[${CMAKE_CURRENT_LIST_DIR}/InstallTorch.cmake]])")
   install(CODE "set(with_cuda OFF)\n${script}" COMPONENT programs)
   install(CODE "set(with_cuda ON)\n${script}" COMPONENT cuda EXCLUDE_FROM_ALL)

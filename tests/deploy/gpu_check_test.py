@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.checkpoints import write_checkpoint
 from tests.support.paths import BUILD, ROOT
+from tests.support.server import wait_until
 from tests.support.stand_in import LIBRARY, RELINKED_SERVER, needs_stand_in
 
 SCRIPT = ROOT / "scripts" / "gpu-check"
@@ -80,6 +81,20 @@ def test_a_step_that_hangs_is_ended_with_what_it_started(check, tmp_path):
     assert "time limit" in failures["serve"]
     process = Path("/proc", (tmp_path / "pid").read_text().strip(), "cmdline")
     assert not process.exists() or process.read_text() == ""
+
+
+def test_an_interruption_ends_the_step_and_the_check(check, tmp_path):
+    check({}, "--no-build")
+    program = tmp_path / "tests" / "bin" / "cuda_test"
+    program.write_text(
+        f"#!/bin/bash\ntrap 'touch {tmp_path}/ended' TERM; touch {tmp_path}/begun\nsleep 600"
+    )
+    variables = {"PITH_BUILD_DIR": str(tmp_path), "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    with subprocess.Popen([SCRIPT, "--no-build", "kernels"], env=os.environ | variables) as process:
+        wait_until((tmp_path / "begun").exists)
+        process.terminate()
+    assert process.returncode == 130
+    wait_until((tmp_path / "ended").exists)
 
 
 def test_the_limits_of_the_checks_add_up_to_less_than_ten_minutes():
