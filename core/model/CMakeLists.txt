@@ -3,10 +3,12 @@ add_subdirectory(gpu)
 
 pith_library(pith_model
   SOURCES device/device.cc device/device_failure.cc device/threads.cc device/transfer.cc
-          gpu/fused.cc gpu/padding.cc
-          passes/attention.cc passes/bins.cc passes/device_batch.cc passes/masked_forward.cc
-          passes/positions.cc passes/training_forward.cc
-          serve/backends.cc serve/classifier.cc serve/cpu_backend.cc serve/gradient_backend.cc
+          gpu/fused_ops.cc gpu/padding.cc
+          passes/attention.cc passes/bins.cc passes/device_batch.cc passes/masked_ops.cc
+          passes/modules.cc passes/packed_ops.cc passes/positions.cc passes/torch_ops.cc
+          passes/training_ops.cc
+          serve/backends.cc serve/classifier.cc serve/cpu_backend.cc serve/cpu_packing.cc
+          serve/gradient_backend.cc
           serve/graph_backend.cc serve/language_model.cc serve/packed_backend.cc
           serve/packed_pass.cc serve/trial.cc
           spec/config.cc spec/config_file.cc spec/family.cc spec/variants.cc

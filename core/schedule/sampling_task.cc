@@ -11,16 +11,13 @@ namespace pith::schedule {
 namespace {
 
 void AppendRow(const Blank& blank, Batch& batch) {
-  const auto append = [&](int position) {
+  for (int position = 0; position < blank.sequence->size(); ++position) {
     batch.tokens.push_back(static_cast<int>(batch.ids.size()));
     batch.ids.push_back(blank.sequence->tokens[position].id);
     batch.type_ids.push_back(blank.sequence->tokens[position].type_id);
     batch.positions.push_back(position);
-  };
-  append(blank.position);
-  for (int position = 0; position < blank.sequence->size(); ++position) {
-    if (position != blank.position) append(position);
   }
+  batch.head_offsets.push_back(blank.position);
   batch.row_starts.push_back(static_cast<int>(batch.tokens.size()));
 }
 

@@ -14,8 +14,7 @@ namespace pith::schedule {
 
 // A masked language model.
 struct LanguageModel {
-  // Gives the vocabulary's logits for the first token of each row. Attention has no order but the
-  // positions, so any token can be put first.
+  // Gives the vocabulary's logits for the token of each row that the batch names.
   std::shared_ptr<const Backend> backend;
   // What may be sampled: no special token.
   std::vector<std::int32_t> ordinary_ids;

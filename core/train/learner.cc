@@ -15,7 +15,7 @@
 #include "core/model/device/torch_support.h"
 #include "core/model/device/transfer.h"
 #include "core/model/passes/device_batch.h"
-#include "core/model/passes/training_forward.h"
+#include "core/model/passes/training_ops.h"
 #include "core/train/adamw.h"
 
 namespace pith::train {
@@ -181,7 +181,9 @@ class TorchLearner final : public Learner {
       at::autocast::set_autocast_enabled(type, false);
       at::autocast::clear_cache();
     };
-    return model::TrainingForward(config_, weights_, chunk.batch, device_, dropout).to(at::kFloat);
+    return model::MakeTrainingOps(config_, weights_, chunk.batch, Where(), dropout)
+        ->Logits()
+        .to(at::kFloat);
   }
 
   at::Tensor SummedLoss(const at::Tensor& logits, const Chunk& chunk) const {

@@ -14,8 +14,8 @@ constexpr int kQueriesAtOnce = 48;
 
 }  // namespace
 
-Attention::Attention(const Encoder& encoder, const schedule::Batch& batch,
-                     const PositionTables& tables, int threads, Workspace& workspace)
+RowAttention::RowAttention(const Encoder& encoder, const schedule::Batch& batch,
+                           const PositionTables& tables, int threads, Workspace& workspace)
     : encoder_(encoder),
       kernels_(*encoder.kernels),
       config_(encoder.config),
@@ -25,7 +25,7 @@ Attention::Attention(const Encoder& encoder, const schedule::Batch& batch,
       longest_(RoundUp(batch.length(batch.rows() - 1), kernels_.panel_width)) {
   panels_ = workspace.panels.ReserveRows(
       threads, longest_ * (2 * RoundUp(width_, kernels_.panel_width) + kQueriesAtOnce));
-  if (config_.has_plain_layers()) return;
+  if (!config_.rotates() && !config_.scores_distances()) return;
   positions_.reserve(batch.tokens.size());
   for (const int token : batch.tokens) positions_.push_back(batch.positions[token]);
   if (config_.scores_distances()) {
@@ -34,8 +34,8 @@ Attention::Attention(const Encoder& encoder, const schedule::Batch& batch,
   }
 }
 
-void Attention::Run(int layer, Rows<float> queries, Rows<float> key_and_value,
-                    bool first_only) const {
+void RowAttention::Run(int layer, Rows<float> queries, Rows<float> key_and_value,
+                       bool one_query) const {
   const int parts = batch_.rows() * config_.heads;
 #pragma omp for schedule(dynamic, 4)
   for (int part = 0; part < parts; ++part) {
@@ -46,16 +46,17 @@ void Attention::Run(int layer, Rows<float> queries, Rows<float> key_and_value,
             .index = index,
             .first_token = first,
             .length = batch_.length(row),
-            .count = first_only ? 1 : batch_.length(row),
-            .queries = From(queries, first_only ? row : first, index * width_),
+            .first_query = one_query ? batch_.head_token(row) : first,
+            .count = one_query ? 1 : batch_.length(row),
+            .queries = From(queries, one_query ? row : first, index * width_),
             .keys = From(key_and_value, first, index * width_)});
   }
 }
 
-void Attention::Attend(const Head& head) const {
+void RowAttention::Attend(const Head& head) const {
   if (config_.rotates()) {
-    Rotate(head, head.queries, head.count);
-    Rotate(head, head.keys, head.length);
+    Rotate(head, head.queries, head.first_query, head.count);
+    Rotate(head, head.keys, head.first_token, head.length);
   }
   const int panel = kernels_.panel_width;
   const Panels key_shape{.depth = width_, .columns = head.length, .width = panel};
@@ -108,13 +109,13 @@ void Attention::Attend(const Head& head) const {
   }
 }
 
-void Attention::Rotate(const Head& head, Rows<float> vectors, int count) const {
+void RowAttention::Rotate(const Head& head, Rows<float> vectors, int first_token, int count) const {
   const int half = width_ / 2;
-  const float* const turns =
-      config_.is_local(head.layer) ? tables_.local_turns : tables_.global_turns;
+  const float* const rotations =
+      config_.is_local(head.layer) ? tables_.local_rotations : tables_.global_rotations;
   for (int token = 0; token < count; ++token) {
     const float* const cos =
-        turns + std::ptrdiff_t{batch_.tokens[head.first_token + token]} * width_;
+        rotations + std::ptrdiff_t{batch_.tokens[first_token + token]} * width_;
     const float* const sin = cos + half;
     float* const vector = From(vectors, token).data;
 #pragma omp simd
@@ -127,10 +128,12 @@ void Attention::Rotate(const Head& head, Rows<float> vectors, int count) const {
   }
 }
 
-// A language model's row is not in order of position, so this may include keys that none sees.
-Attention::Columns Attention::KeysInWindow(const Head& head, int first_query, int queries) const {
+// May include keys that none of the queries sees.
+RowAttention::Columns RowAttention::KeysInWindow(const Head& head, int first_query,
+                                                 int queries) const {
   const std::span<const int> row = std::span(positions_).subspan(head.first_token, head.length);
-  const auto ends = std::ranges::minmax(row.subspan(first_query, queries));
+  const auto ends =
+      std::ranges::minmax(std::span(positions_).subspan(head.first_query + first_query, queries));
   const auto seen = [&](int key) {
     return row[key] >= ends.min - config_.rotary.window &&
            row[key] <= ends.max + config_.rotary.window;
@@ -143,16 +146,18 @@ Attention::Columns Attention::KeysInWindow(const Head& head, int first_query, in
   return {first, end - first};
 }
 
-void Attention::HideBeyondWindow(const Head& head, int query, Columns keys, float* scores) const {
+void RowAttention::HideBeyondWindow(const Head& head, int query, Columns keys,
+                                    float* scores) const {
   const int* const row = positions_.data() + head.first_token;
   for (int i = 0; i < keys.count; ++i) {
-    if (std::abs(row[query] - row[keys.first + i]) > config_.rotary.window) {
+    if (std::abs(positions_[head.first_query + query] - row[keys.first + i]) >
+        config_.rotary.window) {
       scores[i] = -std::numeric_limits<float>::infinity();
     }
   }
 }
 
-Attention::Columns Attention::BucketsInRow(const Head& head) const {
+RowAttention::Columns RowAttention::BucketsInRow(const Head& head) const {
   const auto [low, high] =
       std::ranges::minmax(std::span(positions_).subspan(head.first_token, head.length));
   const int first =
@@ -160,12 +165,13 @@ Attention::Columns Attention::BucketsInRow(const Head& head) const {
   return {first, static_cast<int>(tables_.buckets[high - low]) + 1 - first};
 }
 
-Rows<float> Attention::OwnDistanceScores() const {
+Rows<float> RowAttention::OwnDistanceScores() const {
   return From(distance_scores_, omp_get_thread_num() * (kQueriesAtOnce + longest_));
 }
 
-void Attention::ScoreDistances(const Head& head, const PackedDistances& distances, Columns buckets,
-                               Rows<const float> vectors, int count, int first_row) const {
+void RowAttention::ScoreDistances(const Head& head, const PackedDistances& distances,
+                                  Columns buckets, Rows<const float> vectors, int count,
+                                  int first_row) const {
   // Whole panels are faster, and each row of the scores has room for them.
   kernels_.multiply({.rows = count,
                      .depth = width_,
@@ -175,13 +181,15 @@ void Attention::ScoreDistances(const Head& head, const PackedDistances& distance
                      .out = From(OwnDistanceScores(), first_row, buckets.first)});
 }
 
-void Attention::AddDistanceScores(const Head& head, int query, Columns keys, float* scores) const {
+void RowAttention::AddDistanceScores(const Head& head, int query, Columns keys,
+                                     float* scores) const {
   const int* const row = positions_.data() + head.first_token;
   const Rows<float> all = OwnDistanceScores();
   const float* const of_query = From(all, query % kQueriesAtOnce).data;
   const Rows<float> of_keys = From(all, kQueriesAtOnce + keys.first);
   for (int i = 0; i < keys.count; ++i) {
-    const std::int64_t bucket = tables_.buckets[row[query] - row[keys.first + i]];
+    const std::int64_t bucket =
+        tables_.buckets[positions_[head.first_query + query] - row[keys.first + i]];
     if (config_.distances.as_keys) scores[i] += of_query[bucket];
     if (config_.distances.as_queries) scores[i] += From(of_keys, i).data[bucket];
   }

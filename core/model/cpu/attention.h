@@ -7,19 +7,19 @@
 namespace pith::model::cpu {
 
 // Attention within the rows of one batch, a row and a head at a time.
-class Attention {
+class RowAttention {
  public:
   struct Workspace {
     Buffer panels, distance_scores;
   };
 
   // Allocates all that Run() needs.
-  Attention(const Encoder& encoder, const schedule::Batch& batch, const PositionTables& tables,
-            int threads, Workspace& workspace);
+  RowAttention(const Encoder& encoder, const schedule::Batch& batch, const PositionTables& tables,
+               int threads, Workspace& workspace);
 
-  // Overwrites each query with what it attends to, and may change the keys. With `first_only`,
-  // `queries` holds each row's first token alone. Every thread of a team must call it.
-  void Run(int layer, Rows<float> queries, Rows<float> key_and_value, bool first_only) const;
+  // Overwrites each query with what it attends to, and may change the keys. With `one_query`,
+  // `queries` holds the tokens that the head reads. Every thread of a team must call it.
+  void Run(int layer, Rows<float> queries, Rows<float> key_and_value, bool one_query) const;
 
  private:
   struct Head {
@@ -27,7 +27,8 @@ class Attention {
     int index = 0;
     int first_token = 0;
     int length = 0;
-    int count = 0;  // Of the queries, which belong to the row's first tokens.
+    int first_query = 0;  // A place in the batch, like `first_token`.
+    int count = 0;        // Of the queries.
     Rows<float> queries;
     Rows<float> keys;
   };
@@ -39,7 +40,7 @@ class Attention {
   };
 
   void Attend(const Head& head) const;
-  void Rotate(const Head& head, Rows<float> vectors, int count) const;
+  void Rotate(const Head& head, Rows<float> vectors, int first_token, int count) const;
   Columns KeysInWindow(const Head& head, int first_query, int queries) const;
   void HideBeyondWindow(const Head& head, int query, Columns keys, float* scores) const;
   Columns BucketsInRow(const Head& head) const;
@@ -56,7 +57,7 @@ class Attention {
   PositionTables tables_;
   int width_;
   int longest_;
-  std::vector<int> positions_;  // Of every token, unless the layers are plain.
+  std::vector<int> positions_;  // Of every token, if the layers use them.
   Rows<float> panels_;          // One row of scratch space for each thread.
   // For each thread, a row for each query of a block and then for each key; a column per bucket.
   Rows<float> distance_scores_;

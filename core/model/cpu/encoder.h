@@ -44,27 +44,25 @@ struct Layer {
   PackedDistances distance_queries;
 };
 
-// What a batch's positions mean to a model whose layers are not plain.
+// Rotary angles and relative-position buckets for one batch.
 struct PositionTables {
   // For each distinct token, the cosines of its rotary angles and then their sines.
-  const float* global_turns = nullptr;
-  const float* local_turns = nullptr;
+  const float* global_rotations = nullptr;
+  const float* local_rotations = nullptr;
   // Points at the bucket of distance 0, amid those of every distance within the batch.
   const std::int64_t* buckets = nullptr;
 };
 
 // A model's layers on the CPU, without LibTorch. It leaves out what MakePackedBackend() describes.
 struct Encoder {
-  static bool Supports(const Config& config) { return config.convolution.width == 0; }
-
   const Kernels* kernels = nullptr;
   Config config;
   std::vector<Layer> layers;
 
-  // From the embeddings of the distinct tokens of `batch` to the last layer's output: for the first
-  // token of each row, or if Config::reads_mean() for every token. Both are contiguous. The result
-  // does not depend on `threads`, nor a row's on the others. Thread-safe: each calling thread keeps
-  // a workspace, the size of its largest batch.
+  // From the embeddings of the distinct tokens of `batch` to the last layer's output: for the token
+  // of each row that the head reads, or if Config::reads_mean() for every token. Both are
+  // contiguous. The result does not depend on `threads`, nor a row's on the others. Thread-safe:
+  // each calling thread keeps a workspace, the size of its largest batch.
   void Run(const schedule::Batch& batch, const float* embeddings, float* output, int threads,
            const PositionTables& tables = {}) const;
 };

@@ -40,6 +40,7 @@ schedule::Batch Pad(const schedule::Batch& batch, const PaddedSize& size) {
     const int start = padded.row_starts.back();
     padded.row_starts.push_back(start + (size.tokens - start) / spare_rows);
   }
+  if (!padded.head_offsets.empty()) padded.head_offsets.resize(size.rows, 0);
   return padded;
 }
 

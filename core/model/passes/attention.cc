@@ -61,7 +61,7 @@ at::Tensor BinnedAttention::operator()(int layer, const AttentionInput& input,
   const auto into_bins = [&](const at::Tensor& x, const at::Tensor& sources) {
     return x.index_select(0, sources).unflatten(0, {bins_.count, bins_.width}).transpose(1, 2);
   };
-  // A row's lone query fills all of its slots, of which the first has the right position.
+  // A row's lone query fills all of its slots, and is read from that of its own token.
   const bool one_query = input.OneQueryPerRow(lists_.row_starts.numel() - 1);
   const at::Tensor query =
       into_bins(input.query, one_query ? lists_.slot_rows.clamp_min(0) : lists_.slot_tokens);
@@ -80,8 +80,7 @@ at::Tensor BinnedAttention::operator()(int layer, const AttentionInput& input,
   const at::Tensor& slots = lists_.token_slots;
   return (blocks.size() == 1 ? blocks.front() : at::cat(blocks, 1))
       .flatten(0, 1)
-      .index_select(0,
-                    one_query ? slots.index_select(0, lists_.row_starts.slice(0, 0, -1)) : slots);
+      .index_select(0, one_query ? slots.index_select(0, lists_.head_tokens) : slots);
 }
 
 }  // namespace pith::model

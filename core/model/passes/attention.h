@@ -12,7 +12,7 @@
 namespace pith::model {
 
 // `key` and `value` are [tokens, heads, width]. `query` is too, or else it is [rows, heads, width]
-// and holds each row's first token alone. The result has the shape of `query`.
+// and holds the tokens that the head reads. The result has the shape of `query`.
 struct AttentionInput {
   at::Tensor query;
   at::Tensor key;
@@ -22,8 +22,12 @@ struct AttentionInput {
   bool OneQueryPerRow(std::int64_t rows) const { return query.size(0) == rows; }
 };
 
+// What may stand around FlashAttention(). A rotary layer takes it only while it hides no key.
+inline constexpr Steps kFlashSteps = {Step::kPreNorm, Step::kGate, Step::kRotary, Step::kScoreScale,
+                                      Step::kConvolution};
+
 // One variable-length flash attention kernel for the whole batch. Needs float16 on an Ampere card
-// or newer, and throws otherwise. It takes neither distances nor a window. `row_starts` is the
+// or newer, and throws otherwise. `row_starts` is the
 // batch's, and no row has more than `longest` tokens. The result for rows before `first_row` is
 // uninitialised.
 at::Tensor FlashAttention(const AttentionInput& input, const at::Tensor& row_starts, int longest,

@@ -73,10 +73,12 @@ absl::Status CheckRoomForScores(const Config& config, const Batch& batch, const 
 DeviceBatch Upload(const Config& config, const Batch& batch, c10::Device device,
                    const BinShape& bins, const at::Tensor& memory) {
   const std::vector<std::int32_t> neighbours = ListNeighbours(batch, config.convolution.width);
+  std::vector<std::int32_t> head_tokens(batch.rows());
+  for (int row = 0; row < batch.rows(); ++row) head_tokens[row] = batch.head_token(row);
   const Bins filled = FillBins(batch, bins);
-  const std::array lists = {&batch.ids,          &batch.type_ids,   &batch.positions,
-                            &batch.tokens,       &batch.row_starts, &neighbours,
-                            &filled.slot_tokens, &filled.slot_rows, &filled.token_slots};
+  const auto lists = std::to_array<const std::vector<std::int32_t>*>(
+      {&batch.ids, &batch.type_ids, &batch.positions, &batch.tokens, &batch.row_starts,
+       &head_tokens, &neighbours, &filled.slot_tokens, &filled.slot_rows, &filled.token_slots});
   std::array<std::int64_t, lists.size()> sizes = {};
   std::ranges::transform(lists, sizes.begin(), [](const auto* list) { return std::ssize(*list); });
 
@@ -86,8 +88,8 @@ DeviceBatch Upload(const Config& config, const Batch& batch, c10::Device device,
   const at::Tensor joined = memory.defined() ? memory.copy_(staged, /*non_blocking=*/true)
                                              : staged.to(device, at::kInt, /*non_blocking=*/true);
   const std::vector<at::Tensor> parts = joined.split_with_sizes(sizes);
-  return {parts[0], parts[1], parts[2], parts[3], parts[4],
-          parts[5], parts[6], parts[7], parts[8], joined};
+  return {parts[0], parts[1], parts[2], parts[3], parts[4], parts[5],
+          parts[6], parts[7], parts[8], parts[9], joined};
 }
 
 Logits Download(const at::Tensor& logits) {

@@ -22,6 +22,7 @@ absl::Status CheckRoomForScores(const Config& config, const schedule::Batch& bat
 // A batch's lists, and those that a pass derives from them on the host, as int32 tensors.
 struct DeviceBatch {
   at::Tensor ids, type_ids, positions, tokens, row_starts;
+  at::Tensor head_tokens;  // Batch::head_token() of each row.
   // For a model with a convolution: for each token, the tokens of its row at the positions around
   // its own. Where the row has none, the entry is the number of tokens.
   at::Tensor neighbours;

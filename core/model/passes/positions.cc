@@ -12,13 +12,13 @@
 #include <ATen/ops/where.h>
 
 #include "core/model/device/transfer.h"
-#include "core/model/passes/layers.h"
+#include "core/model/passes/modules.h"
 
 namespace pith::model {
 
 at::Tensor DistanceTable(const Config& config, const Weights& weights) {
   if (!config.scores_distances()) return {};
-  return config.distances.normalized ? Normalize(config, weights.distances, weights.distance_norm)
+  return config.distances.normalized ? LayerNorm(config, weights.distances, weights.distance_norm)
                                      : weights.distances;
 }
 

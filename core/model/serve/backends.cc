@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/base/log.h"
-#include "core/model/cpu/encoder.h"
+#include "core/model/cpu/ops.h"
 #include "core/model/device/torch_support.h"
 #include "core/model/serve/cpu_backend.h"
 #include "core/model/serve/gradient_backend.h"
@@ -27,7 +27,8 @@ absl::StatusOr<Backends> OnKernels(const Config& config, Weights weights,
   packed.backend.reset();  // Or it would keep the matrices alive beside their packed form.
 
   const CpuBackend own = MakeCpuBackend(config, std::move(weights), kernels);
-  if (const absl::Status status = CheckAgreement(own.backend->Forward(trial), expected, 1e-3);
+  if (const absl::Status status =
+          CheckAgreement(own.backend->Forward(trial), expected, Precision::kFloat32);
       !status.ok()) {
     Log(Severity::kWarning, Cat("The ", kernels.name,
                                 " kernels are off, so this model runs slower. ", status.message()));
@@ -55,7 +56,8 @@ absl::StatusOr<Backends> Load(const Config& config, const checkpoint::StoredWeig
   const bool float16 = options.device.gpu && options.precision == Precision::kFloat16;
   PITH_ASSIGN_OR_RETURN(Weights weights, LoadWeights(config, file, TorchDevice(options.device),
                                                      float16 ? at::kHalf : at::kFloat));
-  const bool own = !options.device.gpu && options.cpu_kernels && cpu::Encoder::Supports(config);
+  const bool own =
+      !options.device.gpu && options.cpu_kernels && cpu::Ops::kSteps.Includes(config.steps());
   const cpu::Kernels* kernels = own ? cpu::BestKernels() : nullptr;
   return kernels == nullptr ? OnLibTorch(config, weights, options)
                             : OnKernels(config, std::move(weights), options, *kernels);

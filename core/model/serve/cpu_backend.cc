@@ -1,94 +1,20 @@
 #include "core/model/serve/cpu_backend.h"
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include <ATen/Parallel.h>
-#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <c10/core/InferenceMode.h>
 
-#include "core/model/cpu/encoder.h"
 #include "core/model/device/torch_support.h"
 #include "core/model/passes/device_batch.h"
-#include "core/model/passes/layers.h"
+#include "core/model/passes/modules.h"
 #include "core/model/passes/positions.h"
+#include "core/model/serve/cpu_packing.h"
 
 namespace pith::model {
 namespace {
-
-std::span<const float> FloatsOf(const at::Tensor& tensor) {
-  return {tensor.const_data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
-}
-
-// The kernels always add one.
-std::vector<float> BiasOrZeros(const Affine& affine) {
-  if (!affine.bias.defined()) return std::vector<float>(affine.weight.size(0));
-  const std::span<const float> bias = FloatsOf(affine.bias);
-  return {bias.begin(), bias.end()};
-}
-
-cpu::NormWeights CopyNorm(const Affine& norm) {
-  if (!norm.weight.defined()) return {};
-  const std::span<const float> weight = FloatsOf(norm.weight);
-  return {{weight.begin(), weight.end()}, BiasOrZeros(norm)};
-}
-
-cpu::Layer PackLayer(const cpu::Kernels& kernels, const Config& config, const LayerWeights& layer,
-                     const at::Tensor& distance_table) {
-  const std::int64_t hidden = config.hidden;
-  const std::int64_t wide = config.intermediate;
-  const auto pack = [&](const Affine& affine) {
-    return cpu::PackedLinear(kernels, FloatsOf(affine.weight), BiasOrZeros(affine));
-  };
-  const auto pack_distances = [&](const at::Tensor& vectors) {
-    return vectors.defined() ? cpu::PackedDistances(kernels, config, FloatsOf(vectors))
-                             : cpu::PackedDistances();
-  };
-  const DistanceVectors distances = ProjectDistances(config, layer, distance_table);
-  cpu::Layer packed{.query = pack(SomeOutputs(layer.qkv, 0, hidden)),
-                    .key_and_value = pack(SomeOutputs(layer.qkv, hidden, 3 * hidden)),
-                    .attention_out = pack(layer.attention_out),
-                    .attention_norm = CopyNorm(layer.attention_norm),
-                    .up = pack(SomeOutputs(layer.up, 0, wide)),
-                    .down = pack(layer.down),
-                    .output_norm = CopyNorm(layer.output_norm),
-                    .distance_keys = pack_distances(distances.keys),
-                    .distance_queries = pack_distances(distances.queries)};
-  if (config.gated) packed.gate = pack(SomeOutputs(layer.up, wide, 2 * wide));
-  return packed;
-}
-
-// Owns what one batch's cpu::PositionTables point to.
-class BatchTables {
- public:
-  BatchTables(const Config& config, const schedule::Batch& batch, const at::Tensor& positions) {
-    if (config.rotates()) {
-      const auto turns = [&](bool local) {
-        const at::Tensor angles = positions.unsqueeze(1).mul(RotaryFrequencies(config, local));
-        return Hold<float>(at::cat({angles.cos(), angles.sin()}, 1));
-      };
-      tables_.global_turns = turns(false);
-      tables_.local_turns = turns(true);
-    }
-    if (config.scores_distances()) {
-      const int farthest = std::ranges::max(batch.positions);
-      tables_.buckets = Hold<std::int64_t>(DistanceBuckets(config, farthest)) + farthest;
-    }
-  }
-
-  const cpu::PositionTables& tables() const { return tables_; }
-
- private:
-  template <typename T>
-  const T* Hold(const at::Tensor& tensor) {
-    return held_.emplace_back(tensor).const_data_ptr<T>();
-  }
-
-  std::vector<at::Tensor> held_;
-  cpu::PositionTables tables_;
-};
 
 class KernelBackend final : public schedule::Backend {
  public:
@@ -110,14 +36,13 @@ class KernelBackend final : public schedule::Backend {
       BindThread({});
       const c10::InferenceMode inference;
       const DeviceBatch lists = Upload(config, batch, c10::kCPU);
-      const at::Tensor distinct =
-          Embed(config, weights_, lists.ids, lists.type_ids, lists.positions);
-      const BatchTables tables(config, batch, lists.positions);
+      const at::Tensor distinct = Embed(config, weights_, LookUpWords(weights_, lists.ids), lists);
+      const BatchTables tables(config, batch);
       const at::Tensor output =
           at::empty({config.reads_mean() ? batch.row_starts.back() : batch.rows(), config.hidden});
       encoder_.Run(batch, distinct.const_data_ptr<float>(), output.data_ptr<float>(),
                    at::get_num_threads(), tables.tables());
-      return Download(Classify(config, weights_, Pool(config, weights_, output, lists.row_starts)));
+      return Download(Classify(config, weights_, output, lists));
     });
   }
 

@@ -16,7 +16,7 @@ struct CpuBackend {
 };
 
 // The packed pass on Pith's own kernels. It frees each matrix of `weights`, which are float32, once
-// it has packed it. cpu::Encoder::Supports() must hold. Throws what LibTorch throws.
+// it has packed it. cpu::Ops must have the model's steps. Throws what LibTorch throws.
 CpuBackend MakeCpuBackend(const Config& config, Weights weights, const cpu::Kernels& kernels);
 
 }  // namespace pith::model

@@ -14,8 +14,7 @@
 #include "core/model/device/torch_support.h"
 #include "core/model/device/transfer.h"
 #include "core/model/passes/device_batch.h"
-#include "core/model/passes/layers.h"
-#include "core/model/passes/masked_forward.h"
+#include "core/model/passes/masked_ops.h"
 
 namespace pith::model {
 namespace {
@@ -82,7 +81,8 @@ class MaskedGradients final : public schedule::GradientBackend {
     const at::Tensor words = LookUpWords(weights, upload(batch.origin_ids))
                                  .lerp(LookUpWords(weights, lists.ids), along.unsqueeze(1));
     const at::Tensor logits =
-        MaskedForward(config_, weights, batch.rows, lists, {words, keep, upload(batch.units)});
+        MakeMaskedOps(config_, weights, batch.rows, lists, {words, keep, upload(batch.units)})
+            ->Logits();
     logits.backward(Slopes(logits, batch));
 
     // In one download, which is the batch's only wait.

@@ -9,7 +9,7 @@
 
 namespace pith::model {
 
-// Differentiates MaskedForward(), in float32: gradients are too small for float16.
+// Differentiates the masked pass, in float32: gradients are too small for float16.
 //
 // Serving keeps its weights packed or in float16, so this needs a copy of its own. It calls
 // `weights` for one at its first batch, so that a model that is never differentiated pays nothing.

@@ -37,7 +37,8 @@ class GraphBackend final : public schedule::Backend {
       if (!Fits(trial, size)) return absl::InternalError("A size cannot hold its trial batch.");
       PITH_ASSIGN_OR_RETURN(const explain::Logits expected, reference.Forward(trial));
       for (Slot& slot : slots_) {
-        PITH_RETURN_IF_ERROR(CheckAgreement(Replay(slot, index, trial), expected));
+        PITH_RETURN_IF_ERROR(
+            CheckAgreement(Replay(slot, index, trial), expected, pass_.precision()));
       }
     }
     return absl::OkStatus();
@@ -87,7 +88,7 @@ class GraphBackend final : public schedule::Backend {
       const DeviceBatch& lists = slot.lists.emplace_back(UploadPadded(one_token, size));
       const at::Tensor logits = slot.logits.slice(0, 0, size.rows);
       slot.graphs->Record([this, lists, bounds = pass_.BoundsFor(size), logits] {
-        logits.copy_(pass_.Run(lists, bounds));
+        logits.copy_(pass_.MakeOps(lists, bounds)->Logits());
       });
     }
   }

@@ -6,7 +6,7 @@
 
 #include "core/base/log.h"
 #include "core/model/device/torch_support.h"
-#include "core/model/gpu/fused.h"
+#include "core/model/gpu/fused_ops.h"
 #include "core/model/gpu/graphs.h"
 #include "core/model/serve/graph_backend.h"
 #include "core/model/serve/packed_pass.h"
@@ -48,28 +48,26 @@ absl::StatusOr<std::shared_ptr<const schedule::Backend>> WithGraphs(
 
 absl::StatusOr<LoadedBackend> MakePackedBackend(const Config& config, const Weights& weights,
                                                 const BackendOptions& options) {
-  const bool float16 = weights.words.scalar_type() == at::kHalf;
-  const bool float16_on_gpu = float16 && options.device.gpu;
-  LoadedBackend loaded{.labels = weights.labels(),
-                       .precision = float16 ? Precision::kFloat16 : Precision::kFloat32};
+  const auto plain =
+      std::make_shared<const PackedPass>(config, weights, PackedPass::Options{options.device});
+  LoadedBackend loaded{.labels = weights.labels(), .precision = plain->precision()};
+  const bool float16_on_gpu = loaded.precision == Precision::kFloat16 && options.device.gpu;
   Weights listed = weights;
   for (const Parameter& parameter : ListParameters(config, loaded.labels, listed)) {
     loaded.parameters += parameter.tensor->numel();
   }
 
-  const auto plain =
-      std::make_shared<const PackedPass>(config, weights, PackedPass::Options{options.device});
   const schedule::Batch trial = TrialBatch(config, cuda::ShortAttention::kMaxLength + 8);
   PITH_ASSIGN_OR_RETURN(const explain::Logits expected, plain->Forward(trial));
 
   std::shared_ptr<const PackedPass> best = plain;
   const auto adopt = [&](const PackedPass::Options& faster) {
     auto candidate = std::make_shared<const PackedPass>(config, weights, faster);
-    absl::Status status = CheckAgreement(candidate->Forward(trial), expected);
+    absl::Status status = CheckAgreement(candidate->Forward(trial), expected, loaded.precision);
     if (status.ok()) best = std::move(candidate);
     return status;
   };
-  if (float16_on_gpu && options.flash_attention && !config.scores_distances()) {
+  if (float16_on_gpu && options.flash_attention && kFlashSteps.Includes(config.steps())) {
     loaded.flash_attention =
         WarnUnlessOk(adopt({.device = options.device, .flash_attention = true}),
                      "Flash attention is off, so this model runs slower.");

@@ -8,17 +8,12 @@
 
 #include "core/model/device/device.h"
 #include "core/model/spec/config.h"
+#include "core/model/spec/precision.h"
 #include "core/schedule/backend.h"
 
 namespace pith::model {
 
 struct Weights;
-
-enum class Precision { kFloat32, kFloat16 };
-
-inline const char* NameOf(Precision precision) {
-  return precision == Precision::kFloat16 ? "float16" : "float32";
-}
 
 struct BackendOptions {
   Device device;
@@ -51,7 +46,7 @@ struct LoadedBackend {
 
 // The forward pass that serves masks, on LibTorch's operators, run once. It computes only what a
 // row's logits depend on: no removed token and no padding, each distinct token's embedding and
-// first projections once, and in the last layer the first token alone, unless the head reads a
+// first projections once, and in the last layer the token that the head reads, unless it reads a
 // mean.
 //
 // Flash attention, fused kernels and graphs are each used only if, in that first run, they work and

@@ -4,16 +4,17 @@
 #include <absl/status/statusor.h>
 
 #include "core/model/spec/config.h"
+#include "core/model/spec/precision.h"
 #include "core/schedule/backend.h"
 
 namespace pith::model {
 
 // Five rows of arbitrary tokens, which differ with `seed`: four short ones, and one of `longest`
-// tokens or as many as the model takes.
+// tokens or as many as the model takes. Their positions have gaps, as those of masked inputs do.
 schedule::Batch TrialBatch(const Config& config, int longest, int seed = 0);
 
-// The default is wide enough for float16's rounding through a deep model.
+// Whether each logit is as near the expected one as rounding in `precision` explains.
 absl::Status CheckAgreement(const absl::StatusOr<explain::Logits>& actual,
-                            const explain::Logits& expected, double tolerance = 0.05);
+                            const explain::Logits& expected, Precision precision);
 
 }  // namespace pith::model

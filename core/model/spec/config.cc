@@ -79,6 +79,17 @@ absl::StatusOr<Config> ReadSettings(ConfigFile file) {
 
 }  // namespace
 
+Steps Config::steps() const {
+  Steps used;
+  if (pre_norm) used.Add(Step::kPreNorm);
+  if (gated) used.Add(Step::kGate);
+  if (rotates()) used.Add(Step::kRotary);
+  if (scores_distances()) used.Add(Step::kDistances);
+  if (score_terms != 1) used.Add(Step::kScoreScale);
+  if (convolution.width > 0) used.Add(Step::kConvolution);
+  return used;
+}
+
 std::vector<std::string> Config::LabelNames(int count) const {
   std::vector<std::string> names = labels;
   while (std::ssize(names) < count) names.push_back(Cat("LABEL_", names.size()));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,24 @@ struct Biases {
   bool norm = true;
   bool pooler = true;
   bool decoder = true;
+};
+
+// What a model's layers may do beyond BERT's.
+enum class Step { kPreNorm, kGate, kRotary, kDistances, kScoreScale, kConvolution };
+
+// A set of steps. A backend lists those that it has, so a new step is kept from every backend that
+// has not been given it.
+class Steps {
+ public:
+  constexpr Steps(std::initializer_list<Step> steps = {}) {
+    for (const Step step : steps) Add(step);
+  }
+
+  constexpr void Add(Step step) { bits_ |= 1U << static_cast<int>(step); }
+  constexpr bool Includes(const Steps& other) const { return (other.bits_ & ~bits_) == 0; }
+
+ private:
+  unsigned bits_ = 0;
 };
 
 // A checkpoint's config.json, checked, in terms that all families share. The passes choose their
@@ -100,15 +119,12 @@ struct Config {
   double score_scale() const { return 1 / std::sqrt(head_width() * score_terms); }
   bool scores_distances() const { return distances.as_keys || distances.as_queries; }
   bool reads_mean() const { return mean_pooling && !predicts_tokens; }
-  // Whether its layers are BERT's, which know nothing of positions. The fused kernels take no
-  // others.
-  bool has_plain_layers() const {
-    return !rotates() && score_terms == 1 && convolution.width == 0 && !pre_norm && !gated;
-  }
-  // Whether only each row's first token is needed of that layer's output.
-  bool needs_first_tokens_only(int layer) const {
+  // Whether that layer's output is needed only for the token of each row that the head reads.
+  bool needs_head_tokens_only(int layer) const {
     return layer == layers - 1 && !reads_mean() && (layer > 0 || convolution.width == 0);
   }
+
+  Steps steps() const;
 
   // `labels`, or for a config without any, the names that transformers gives `count` of them. A
   // name that repeats gets its index appended, so that every label can be asked for.

@@ -26,7 +26,7 @@ constexpr int kBlank = 3;
 
 using Ids = std::vector<int>;
 
-// Gives `logits(ids in reading order, position of the row's first token)` for each row.
+// Gives `logits(ids in reading order, position of the head's token)` for each row.
 class RuleBackend final : public Backend {
  public:
   using Rule = std::function<std::vector<float>(const Ids&, int)>;
@@ -39,7 +39,7 @@ class RuleBackend final : public Backend {
       for (int i = batch.row_starts[row]; i < batch.row_starts[row + 1]; ++i) {
         ids.at(batch.positions[batch.tokens[i]]) = batch.ids[batch.tokens[i]];
       }
-      const auto logits = logits_(ids, batch.positions[batch.tokens[batch.row_starts[row]]]);
+      const auto logits = logits_(ids, batch.positions[batch.tokens[batch.head_token(row)]]);
       all.labels = static_cast<int>(logits.size());
       all.values.insert(all.values.end(), logits.begin(), logits.end());
     }

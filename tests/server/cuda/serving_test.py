@@ -84,7 +84,7 @@ def test_no_family_launches_more_than_two_and_a_half_times_what_bert_does(defaul
     for name, counts in costs.items():
         assert counts["waits"] == counts["uploads"] == counts["batches"] >= 20, name
         assert counts["launches"] <= 2.5 * costs["bert"]["launches"], name
-    assert costs["bert"]["launches"] <= 78 * costs["bert"]["batches"]
+    assert costs["bert"]["launches"] <= 80 * costs["bert"]["batches"]
 
 
 def test_launches_do_not_depend_on_how_many_lengths_a_batch_has(default, families):

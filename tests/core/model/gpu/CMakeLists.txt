@@ -1,5 +1,5 @@
 pith_test(cuda_test
-  SOURCES attention_test.cc cuda_test.cc graphs_test.cc kernels_test.cc libraries_test.cc
+  SOURCES cuda_test.cc graphs_test.cc kernels_test.cc libraries_test.cc
   PRIVATE pith_test_support pith_cuda pith_libtorch prometheus-cpp::pull)
 
 pith_executable(cuda_timings SOURCES timings.cc PRIVATE pith_test_support)

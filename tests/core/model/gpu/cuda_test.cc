@@ -17,7 +17,7 @@
 
 #include "core/hub/source.h"
 #include "core/model/device/torch_support.h"
-#include "core/model/gpu/kernels.h"
+#include "core/model/gpu/fused_ops.h"
 #include "core/model/serve/classifier.h"
 #include "core/model/serve/trial.h"
 #include "tests/support/gpu.h"
@@ -55,14 +55,14 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
   // Fused kernels are not asked of a model that they cannot take, so that every warning is a fault.
   static Backends LoadOnDevice(const testing::RandomModel& model) {
     BackendOptions options = GetParam().options;
-    options.fused_kernels = options.fused_kernels && model.config().has_plain_layers();
+    options.fused_kernels = options.fused_kernels && CheckFusable(model.config()).ok();
     return LoadBackends(model.config(), model.file(), options).value();
   }
 
   // A fall back to the plain path would pass the comparisons unnoticed.
   static SharedBackend ExpectOptionsInUse(const Config& config, const LoadedBackend& loaded) {
     EXPECT_TRUE(!config.scores_distances() || !loaded.flash_attention);
-    EXPECT_EQ(loaded.fused_kernels, GetParam().options.fused_kernels && config.has_plain_layers());
+    EXPECT_EQ(loaded.fused_kernels, GetParam().options.fused_kernels && CheckFusable(config).ok());
     EXPECT_EQ(loaded.cuda_graphs, GetParam().options.cuda_graphs);
     return loaded.backend;
   }

@@ -10,7 +10,7 @@
 #include "core/model/device/cuda.h"
 #include "core/model/serve/graph_backend.h"
 #include "core/model/serve/trial.h"
-#include "tests/core/model/gpu/batches.h"
+#include "tests/core/model/passes/batches.h"
 #include "tests/support/random_model.h"
 
 namespace pith::model {

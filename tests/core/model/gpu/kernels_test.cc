@@ -3,17 +3,18 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/full.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/layer_norm.h>
 #include <ATen/ops/randn.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "core/model/device/torch_support.h"
-#include "core/model/gpu/fused.h"
-#include "core/model/passes/layers.h"
+#include "core/model/gpu/fused_ops.h"
 #include "core/model/serve/packed_pass.h"
-#include "tests/core/model/gpu/batches.h"
 #include "tests/core/model/gpu/host_kernels.h"
-#include "tests/core/model/gpu/plain_attention.h"
+#include "tests/core/model/passes/batches.h"
+#include "tests/core/model/passes/plain_attention.h"
 #include "tests/support/gpu.h"
 #include "tests/support/random_model.h"
 

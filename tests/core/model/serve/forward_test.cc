@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include <ATen/ops/tensor.h>
@@ -7,7 +8,7 @@
 
 #include "core/base/strings.h"
 #include "core/model/cpu/kernels.h"
-#include "core/model/passes/masked_forward.h"
+#include "core/model/passes/masked_ops.h"
 #include "core/model/serve/backends.h"
 #include "core/model/serve/packed_pass.h"
 #include "core/model/serve/trial.h"
@@ -58,7 +59,7 @@ class Oracle {
       tokens.words = origin.add(tokens.words.sub(origin).mul(values.unsqueeze(1)));
       tokens.keep = values.clone().fill_(1);
     }
-    return MaskedForward(config_, weights_, row, lists, tokens)[0];
+    return MakeMaskedOps(config_, weights_, row, lists, tokens)->Logits()[0];
   }
 
  private:
@@ -131,8 +132,8 @@ TEST_P(VariantTest, OwnKernelsServeAllButAConvolutionAndNothingIsLogged) {
             cpu::BestKernels() == nullptr || model.config().convolution.width > 0);
 }
 
-// A language model relies on this. The row is longer than the blocks of queries in either pass.
-TEST_P(VariantTest, OnlyTheFirstTokensPlaceInItsRowMatters) {
+// The row is longer than the blocks of queries in either pass.
+TEST_P(VariantTest, TheHeadReadsTheTokenThatTheBatchNamesWhateverTheRowsOrder) {
   const std::string settings =
       Cat(R"({"max_position_embeddings": 700)", variant().settings == "{}" ? "" : ",",
           variant().settings.substr(1));
@@ -140,7 +141,7 @@ TEST_P(VariantTest, OnlyTheFirstTokensPlaceInItsRowMatters) {
                           {.hidden = 36, .layers = 2, .heads = 2, .predicts_tokens = true});
   schedule::Batch batch = TrialBatch(model.config(), 600);
   const std::span<int> last = std::span(batch.tokens).last(600);
-  std::rotate(last.begin(), last.begin() + 300, last.begin() + 301);
+  batch.head_offsets = {0, 0, 0, 0, 550};
   const auto run = [&](bool own) {
     const Backends backends =
         LoadBackends(model.config(), model.file(), {.cpu_kernels = own}).value();
@@ -148,6 +149,8 @@ TEST_P(VariantTest, OnlyTheFirstTokensPlaceInItsRowMatters) {
   };
   const std::vector<float> expected = run(false);
   EXPECT_THAT(run(true), ::testing::Pointwise(::testing::FloatNear(1e-5), expected));
+  std::swap(last[0], last[550]);
+  batch.head_offsets.clear();
   Random(0).ShuffleFront(last.subspan(1), 599);
   EXPECT_THAT(run(false), ::testing::Pointwise(::testing::FloatNear(1e-5), expected));
   EXPECT_THAT(run(true), ::testing::Pointwise(::testing::FloatNear(1e-5), expected));
@@ -255,6 +258,17 @@ TEST(GradientTest, ARowWhoseScoresWouldFillTheMemoryIsRefused) {
   EXPECT_THAT(
       LoadBackends(model.config(), model.file(), {}).value().gradients->Differentiate(batch),
       FailsWith(absl::StatusCode::kResourceExhausted, "an input of 1000000 tokens"));
+}
+
+TEST(TrialTest, ABackendThatTakesPlacesInARowForPositionsFailsIt) {
+  for (const char* family : {"bert", "modernbert"}) {
+    const RandomModel model(*FindFamily(family), {});
+    const auto backend = LoadBackends(model.config(), model.file(), {}).value().packed.backend;
+    schedule::Batch batch = TrialBatch(model.config(), 40);
+    const explain::Logits expected = backend->Forward(batch).value();
+    std::iota(batch.positions.begin(), batch.positions.end(), 0);
+    EXPECT_FALSE(CheckAgreement(backend->Forward(batch), expected, Precision::kFloat16).ok());
+  }
 }
 
 TEST(ForwardTest, AnIndexOutsideATableNeverReachesTheDevice) {

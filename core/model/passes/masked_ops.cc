@@ -1,4 +1,4 @@
-#include "core/model/passes/masked_forward.h"
+#include "core/model/passes/masked_ops.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,9 +8,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/where.h>
 
-#include "core/model/passes/layers.h"
-#include "core/model/passes/positions.h"
-
+#include "core/model/passes/torch_ops.h"
 namespace pith::model {
 namespace {
 
@@ -73,52 +71,50 @@ at::Tensor MaskedAttention(const Config& config, const BatchPositions& positions
   return attended.transpose(1, 2).reshape({-1, config.hidden});
 }
 
-}  // namespace
-
-at::Tensor MaskedForward(const Config& config, const Weights& weights, const schedule::Batch& batch,
-                         const DeviceBatch& lists, const MaskedTokens& tokens) {
-  const int farthest = std::ranges::max(batch.positions);
-  const BatchPositions positions(config, {config, farthest, tokens.words.device()}, lists,
-                                 farthest);
-  std::vector<MaskedRun> runs;
-  std::vector<std::int64_t> run_tokens;
-  for (int first = 0, end = 0; first < batch.rows(); first = end) {
-    while (end < batch.rows() && batch.length(end) == batch.length(first)) ++end;
-    const auto part = [&](const at::Tensor& list) {
-      return list.slice(0, batch.row_starts[first], batch.row_starts[end]).view({end - first, -1});
-    };
-    runs.push_back({part(tokens.keep), part(tokens.units),
-                    positions.Pairs(part(lists.positions), part(lists.positions), {})});
-    run_tokens.push_back(batch.row_starts[end] - batch.row_starts[first]);
+class MaskedOps final : public TorchOps {
+ public:
+  MaskedOps(const Config& config, const Weights& weights, const schedule::Batch& batch,
+            const DeviceBatch& lists, const MaskedTokens& tokens, int farthest)
+      : TorchOps(config, weights, lists, {config, farthest, tokens.words.device()}, farthest),
+        table_(positions_.Reachable(DistanceTable(config, weights))) {
+    embeddings_ = Embed(config, weights, tokens.words.clone(), lists);
+    keep_ = tokens.keep;
+    for (int first = 0, end = 0; first < batch.rows(); first = end) {
+      while (end < batch.rows() && batch.length(end) == batch.length(first)) ++end;
+      const auto part = [&](const at::Tensor& list) {
+        return list.slice(0, batch.row_starts[first], batch.row_starts[end])
+            .view({end - first, -1});
+      };
+      runs_.push_back({part(tokens.keep), part(tokens.units),
+                       positions_.Pairs(part(lists.positions), part(lists.positions), {})});
+      run_tokens_.push_back(batch.row_starts[end] - batch.row_starts[first]);
+    }
   }
-  const at::Tensor table = positions.Reachable(DistanceTable(config, weights));
 
-  const at::Tensor embeddings =
-      EmbedWords(config, weights, tokens.words.clone(), lists.type_ids, lists.positions);
-  at::Tensor x = embeddings;
-  for (int index = 0; index < config.layers; ++index) {
-    const LayerWeights& layer = weights.layers[index];
-    const DistanceVectors distances = ProjectDistances(config, layer, table);
+  at::Tensor Attention(int index, const at::Tensor& x) const override {
+    const DistanceVectors distances = ProjectDistances(config_, layer(index), table_);
     std::vector<at::Tensor> parts =
-        positions.RotateStacked(index, Linear(AttentionSource(config, layer, x), layer.qkv))
-            .split_with_sizes(run_tokens);
-    for (std::size_t i = 0; i < runs.size(); ++i) {
-      parts[i] = MaskedAttention(config, positions, index, distances, runs[i], parts[i]);
+        positions_.RotateStacked(index, Linear(x, layer(index).qkv)).split_with_sizes(run_tokens_);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      parts[i] = MaskedAttention(config_, positions_, index, distances, runs_[i], parts[i]);
     }
     at::Tensor attended = at::cat(parts);
-    if (config.needs_first_tokens_only(index)) {
-      const at::Tensor first = lists.row_starts.slice(0, 0, -1);
-      x = x.index_select(0, first);
-      attended = attended.index_select(0, first);
-    }
-    x = FinishLayer(config, layer, x, attended);
-    if (index == 0 && config.convolution.width > 0) {
-      x = AddConvolution(
-          config, weights, x,
-          Neighbourhoods(config, embeddings.mul(tokens.keep.unsqueeze(1)), lists.neighbours));
-    }
+    return config_.needs_head_tokens_only(index) ? HeadTokens(attended) : attended;
   }
-  return Classify(config, weights, Pool(config, weights, x, lists.row_starts, tokens.keep));
+
+ private:
+  const at::Tensor table_;  // Of the distances that the batch reaches.
+  std::vector<MaskedRun> runs_;
+  std::vector<std::int64_t> run_tokens_;
+};
+
+}  // namespace
+
+std::unique_ptr<TorchOps> MakeMaskedOps(const Config& config, const Weights& weights,
+                                        const schedule::Batch& batch, const DeviceBatch& lists,
+                                        const MaskedTokens& tokens) {
+  return std::make_unique<MaskedOps>(config, weights, batch, lists, tokens,
+                                     std::ranges::max(batch.positions));
 }
 
 }  // namespace pith::model

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
+#include <memory>
 
-#include "core/model/passes/device_batch.h"
-#include "core/model/weights/weights.h"
-#include "core/schedule/backend.h"
+#include "core/model/passes/torch_ops.h"
 
 namespace pith::model {
 
@@ -18,8 +16,9 @@ struct MaskedTokens {
 // The plain forward pass: removed tokens are computed too, and attention gives key j a weight in
 // proportion to keep[j] * exp(score). Differentiable in `words` and in `keep`, even where that is
 // 0. A mean and a convolution weigh each token by `keep` too. It is the definition that the packed
-// pass is tested against. Returns logits [rows, labels].
-at::Tensor MaskedForward(const Config& config, const Weights& weights, const schedule::Batch& batch,
-                         const DeviceBatch& lists, const MaskedTokens& tokens);
+// pass is tested against.
+std::unique_ptr<TorchOps> MakeMaskedOps(const Config& config, const Weights& weights,
+                                        const schedule::Batch& batch, const DeviceBatch& lists,
+                                        const MaskedTokens& tokens);
 
 }  // namespace pith::model

@@ -1,13 +1,15 @@
-#include "core/model/gpu/fused.h"
+#include "core/model/gpu/fused_ops.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
+#include <ATen/ops/empty.h>
 #include <ATen/ops/linear.h>
 
 #include "core/base/error.h"
 #include "core/model/device/cuda.h"
-#include "core/model/passes/layers.h"
 
 namespace pith::model {
 namespace {
@@ -45,7 +47,7 @@ cuda::ShortAttention::Input StridedPackets(const at::Tensor& tensor) {
 }  // namespace
 
 absl::Status CheckFusable(const Config& config) {
-  if (!config.has_plain_layers()) {
+  if (!FusedOps::kSteps.Includes(config.steps())) {
     return absl::FailedPreconditionError(Cat("They take only layers like BERT's, which this ",
                                              config.family->model_type, " model does not have."));
   }
@@ -64,40 +66,48 @@ absl::Status CheckFusable(const Config& config) {
           config.hidden, ", ", head, " and ", config.intermediate, "."));
 }
 
-at::Tensor FinishLayerFused(const cuda::Kernels& kernels, const Config& config,
-                            const LayerWeights& layer, const at::Tensor& input,
-                            const at::Tensor& attended) {
-  void* stream = StreamOf(input);
-  const int tokens = static_cast<int>(input.size(0));
-  const auto project_and_normalize = [&](const at::Tensor& from, const Affine& linear,
-                                         const at::Tensor& residual, const Affine& norm) {
-    at::Tensor product = at::linear(from, linear.weight);
-    kernels.Launch(cuda::AddAndNormalize{.x = Packets(product),
-                                         .bias = Packets(linear.bias),
-                                         .residual = Packets(residual),
-                                         .scale = Packets(norm.weight),
-                                         .shift = Packets(norm.bias),
-                                         .tokens = tokens,
-                                         .width = CountPackets(config.hidden),
-                                         .epsilon = static_cast<float>(config.norm_epsilon)},
-                   stream);
-    return product;
-  };
+FusedOps::FusedOps(const PackedModel& model, DeviceBatch lists, const RowBounds& bounds,
+                   const cuda::Kernels& kernels)
+    : PackedOps(model, std::move(lists), bounds), kernels_(kernels) {}
 
-  const at::Tensor x =
-      project_and_normalize(attended, layer.attention_out, input, layer.attention_norm);
-  at::Tensor wide;
-  if (config.activation == Activation::kGelu) {
-    wide = at::linear(x, layer.up.weight);
-    kernels.Launch(cuda::AddAndGelu{.x = Packets(wide),
-                                    .bias = Packets(layer.up.bias),
-                                    .tokens = tokens,
-                                    .width = CountPackets(config.intermediate)},
-                   stream);
-  } else {
-    wide = Activate(config.activation, Linear(x, layer.up));
+at::Tensor FusedOps::AddLinear(const at::Tensor& x, const at::Tensor& y, const Affine& linear,
+                               const Affine* norm) const {
+  at::Tensor product = at::linear(y, linear.weight);
+  kernels_.Launch(cuda::AddAndNormalize{.x = Packets(product),
+                                        .bias = Packets(linear.bias),
+                                        .residual = Packets(x),
+                                        .scale = Packets(norm->weight),
+                                        .shift = Packets(norm->bias),
+                                        .tokens = static_cast<int>(x.size(0)),
+                                        .width = CountPackets(config_.hidden),
+                                        .epsilon = static_cast<float>(config_.norm_epsilon)},
+                  StreamOf(x));
+  return product;
+}
+
+at::Tensor FusedOps::Expand(const at::Tensor& x, const LayerWeights& layer) const {
+  if (config_.activation != Activation::kGelu) return PackedOps::Expand(x, layer);
+  at::Tensor wide = at::linear(x, layer.up.weight);
+  kernels_.Launch(cuda::AddAndGelu{.x = Packets(wide),
+                                   .bias = Packets(layer.up.bias),
+                                   .tokens = static_cast<int>(x.size(0)),
+                                   .width = CountPackets(config_.intermediate)},
+                  StreamOf(x));
+  return wide;
+}
+
+at::Tensor FusedOps::AttendUnpadded(const AttentionInput& input) const {
+  const at::Tensor& starts = lists_.row_starts;
+  const int short_rows = bounds_.short_rows;
+  at::Tensor output =
+      short_rows == starts.numel() - 1
+          ? at::empty(input.query.sizes(), input.query.options())
+          : FlashAttention(input, starts, bounds_.longest, config_.score_scale(), short_rows);
+  if (short_rows > 0) {
+    AttendShortRows(kernels_, input, starts, short_rows,
+                    std::min(bounds_.longest, cuda::ShortAttention::kMaxLength), output);
   }
-  return project_and_normalize(wide, layer.down, x, layer.output_norm);
+  return output;
 }
 
 void AttendShortRows(const cuda::Kernels& kernels, const AttentionInput& input,

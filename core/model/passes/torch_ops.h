@@ -1,0 +1,53 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "core/model/passes/modules.h"
+#include "core/model/passes/positions.h"
+
+namespace pith::model {
+
+// The operations of layer.h on LibTorch, for one batch. The passes that derive from it differ in
+// how they embed and attend. The config and the weights must outlive it. Its methods queue work on
+// the current stream without waiting, and throw what LibTorch throws.
+class TorchOps {
+ public:
+  static constexpr Steps kSteps = {Step::kPreNorm,   Step::kGate,       Step::kRotary,
+                                   Step::kDistances, Step::kScoreScale, Step::kConvolution};
+
+  TorchOps(const TorchOps&) = delete;
+  TorchOps& operator=(const TorchOps&) = delete;
+  virtual ~TorchOps() = default;
+
+  // Runs the whole model, and returns [rows, labels].
+  at::Tensor Logits() const;
+
+  const at::Tensor& embeddings() const { return embeddings_; }
+  const LayerWeights& layer(int index) const { return weights_.layers[index]; }
+  at::Tensor Normalize(const at::Tensor& x, const Affine& norm) const {
+    return LayerNorm(config_, x, norm);
+  }
+  at::Tensor HeadTokens(const at::Tensor& x) const { return x.index_select(0, lists_.head_tokens); }
+  virtual at::Tensor Attention(int index, const at::Tensor& x) const = 0;
+  virtual at::Tensor AddLinear(const at::Tensor& x, const at::Tensor& y, const Affine& linear,
+                               const Affine* norm) const;
+  virtual at::Tensor Expand(const at::Tensor& x, const LayerWeights& layer) const;
+  at::Tensor AddConvolution(const at::Tensor& x) const;
+
+ protected:
+  // No position in `lists` is above `farthest`.
+  TorchOps(const Config& config, const Weights& weights, DeviceBatch lists,
+           const PositionEncoding& encoding, int farthest, Dropout dropout = {});
+
+  const Config& config_;
+  const Weights& weights_;
+  const DeviceBatch lists_;
+  const BatchPositions positions_;
+  const Dropout dropout_;
+
+  // The derived class sets these, with a row for each token.
+  at::Tensor embeddings_;
+  at::Tensor keep_;  // A token's weight in a mean or a convolution. If undefined, 1.
+};
+
+}  // namespace pith::model

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "core/model/passes/torch_ops.h"
+
+namespace pith::model {
+
+// The packed pass in a differentiable form, with dropout. Only attention sees padding, among rows
+// of similar length.
+std::unique_ptr<TorchOps> MakeTrainingOps(const Config& config, const Weights& weights,
+                                          const schedule::Batch& batch, c10::Device device,
+                                          const Dropout& dropout);
+
+}  // namespace pith::model

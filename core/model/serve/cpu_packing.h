@@ -1,0 +1,26 @@
+// Turns LibTorch's tensors into what Pith's CPU kernels read.
+#pragma once
+
+#include "core/model/cpu/encoder.h"
+#include "core/model/weights/weights.h"
+
+namespace pith::model {
+
+// `distance_table` is DistanceTable().
+cpu::Layer PackLayer(const cpu::Kernels& kernels, const Config& config, const LayerWeights& layer,
+                     const at::Tensor& distance_table);
+
+// Owns what one batch's cpu::PositionTables point to.
+class BatchTables {
+ public:
+  BatchTables(const Config& config, const schedule::Batch& batch);
+
+  cpu::PositionTables tables() const;
+
+ private:
+  at::Tensor global_rotations_;
+  at::Tensor local_rotations_;
+  at::Tensor buckets_;
+};
+
+}  // namespace pith::model
