@@ -46,8 +46,22 @@ def compare(actual, reference, **inputs):
     return max(abs(a - b) for a, b in zip(actual, reference.logits(**inputs), strict=True))
 
 
+class Float64Reference:
+    """transformers in float64, which also notes how far transformers in float32 is from it."""
+
+    def __init__(self, source):
+        self.exact, self.rounded = Reference(source), Reference(source)
+        self.exact.model.double()
+        self.rounding = 0
+
+    def logits(self, **inputs):
+        exact = self.exact.logits(**inputs)
+        self.rounding = max(self.rounding, compare(exact, self.rounded, **inputs))
+        return exact
+
+
 def check(source, title):
-    reference = Reference(source)
+    reference = Float64Reference(source)
     cases = [(PAIR, replace) for replace in REPLACES] + [(MIXED, REPLACES[0]), (LONG, REPLACES[0])]
     with Server({"real": source}, "--threads", "1") as server:
         largest = max(
@@ -57,10 +71,9 @@ def check(source, title):
             for text, replace in cases
         )
         assert "kernels are off" not in server.log()
-    print(f"\n{title}: {largest:.1e}")
-    if "ModernBERT" in title and 1e-4 < largest < 1e-3:
-        pytest.xfail("a few masked inputs magnify float32's rounding; see docs/models.md")
-    assert largest <= 1e-4
+    print(f"\n{title}: {largest:.1e}; transformers in float32: {reference.rounding:.1e}")
+    # A few masked inputs magnify float32's rounding in ModernBERT, whoever computes it.
+    assert largest <= max(1e-4, reference.rounding)
 
 
 @pytest.mark.parametrize("source", CLASSIFIERS)
