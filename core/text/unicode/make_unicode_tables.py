@@ -2,7 +2,7 @@
 
 That package takes its character classes from several libraries, each at a Unicode version of its
 own, and a model knows only the ids that they gave. No system library agrees with them all.
-Run this again when the sweep in tests/core/text fails against a new release.
+Run this again when the sweep in tests/core/text/tokenizer fails against a new release.
 """
 
 import struct

@@ -1,4 +1,4 @@
-pith_test(checkpoint_test SOURCES safetensors_test.cc source_test.cc PRIVATE pith_hub)
+pith_test(checkpoint_test SOURCES safetensors_test.cc PRIVATE pith_checkpoint)
 
-# Driven by the Python tests in this folder.
+# Driven by the Python tests here and in ../hub.
 pith_executable(checkpoint_tool SOURCES checkpoint_tool.cc PRIVATE pith_hub)

@@ -1,4 +1,4 @@
-// Lets the Python tests call core/checkpoint. Prints one record a line, its fields split by tabs.
+// Lets the Python tests call core/checkpoint and core/hub. Prints one tab-separated record a line.
 //
 //   checkpoint_tool fetch SOURCE    progress FILE DONE TOTAL ..., then snapshot FOLDER VERSION
 //   checkpoint_tool tensors FOLDER  tensor NAME DTYPE SHAPE HEX ...

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.core.checkpoint.fake_hub import REPO, WEIGHTS, Reply, etag_of
-from tests.core.checkpoint.fetching import (
+from tests.core.hub.fake_hub import REPO, WEIGHTS, Reply, etag_of
+from tests.core.hub.fetching import (
     MODEL,
     TOKEN,
     UNREAD,

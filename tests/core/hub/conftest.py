@@ -3,9 +3,9 @@ import socket
 
 import pytest
 
-from tests.core.checkpoint.fake_hub import REPO, FakeHub
-from tests.core.checkpoint.fetching import MODEL, UNREAD
 from tests.core.checkpoint.tool import run_tool
+from tests.core.hub.fake_hub import REPO, FakeHub
+from tests.core.hub.fetching import MODEL, UNREAD
 
 
 @pytest.fixture

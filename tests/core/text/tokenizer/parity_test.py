@@ -6,7 +6,7 @@ import pytest
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import AutoTokenizer
 
-from tests.core.text.reference import (
+from tests.core.text.tokenizer.reference import (
     FRAGMENTS,
     assert_same,
     data_set_inputs,

@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from tests.core.checkpoint.fake_hub import WEIGHTS, Reply, etag_of
+from tests.core.hub.fake_hub import WEIGHTS, Reply, etag_of
 
 MODEL = {
     "config.json": b'{"model_type": "bert"}',

@@ -13,7 +13,7 @@ from tokenizers import normalizers as norm
 from tokenizers import pre_tokenizers as pre
 from transformers import AutoTokenizer
 
-from tests.core.text.reference import (
+from tests.core.text.tokenizer.reference import (
     FRAGMENTS,
     assert_same,
     data_set_inputs,

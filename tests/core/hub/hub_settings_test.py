@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.core.checkpoint.fake_hub import REPO, WEIGHTS, FakeHub
-from tests.core.checkpoint.fetching import (
+from tests.core.hub.fake_hub import REPO, WEIGHTS, FakeHub
+from tests.core.hub.fetching import (
     MODEL,
     TOKEN,
     WEIGHTS_ETAG,
