@@ -36,8 +36,8 @@ absl::StatusOr<std::unique_ptr<SafetensorsFile>> SafetensorsFile::Open(
     const std::filesystem::path& path) {
   PITH_ASSIGN_OR_RETURN(RawFile file, RawFile::Open(path, "safetensors"));
   PITH_ASSIGN_OR_RETURN(const std::uint64_t header_bytes, HeaderBytes(file));
-  PITH_ASSIGN_OR_RETURN(const std::string json, file.ReadText(kLengthBytes, header_bytes));
-  absl::StatusOr<SafetensorsHeader> header = ParseSafetensorsHeader(json);
+  PITH_ASSIGN_OR_RETURN(std::string json, file.ReadText(kLengthBytes, header_bytes));
+  absl::StatusOr<SafetensorsHeader> header = ParseSafetensorsHeader(std::move(json));
   if (!header.ok()) return file.Damaged(std::string(header.status().message()));
 
   const std::uint64_t data_start = kLengthBytes + header_bytes;

@@ -1,15 +1,16 @@
 #include "core/checkpoint/safetensors_header.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <optional>
 #include <set>
+#include <sstream>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include <absl/functional/function_ref.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
@@ -21,89 +22,8 @@ namespace {
 // Far above any real checkpoint. An entry takes many times more memory parsed than written.
 constexpr std::size_t kMaxKeys = 100'000;
 constexpr std::size_t kMaxRank = 64;
-
-// Reads JSON whose structure the caller knows. Unlike a general parser it stops at the first byte
-// that does not fit, so the input decides neither how deep it nests nor what it allocates.
-class JsonReader {
- public:
-  explicit JsonReader(std::string_view text) : text_(text) {}
-
-  bool Consume(std::string_view token) {
-    SkipSpace();
-    if (!text_.substr(position_).starts_with(token)) return false;
-    position_ += token.size();
-    return true;
-  }
-
-  absl::Status ReadEnd() {
-    SkipSpace();
-    return position_ == text_.size() ? absl::OkStatus() : Expected("nothing more");
-  }
-
-  absl::StatusOr<std::string> ReadString() {
-    if (!Consume("\"")) return Expected("a string");
-    const std::size_t start = --position_;
-    std::size_t end = start + 1;
-    while (end < text_.size() && text_[end] != '"') end += text_[end] == '\\' ? 2 : 1;
-    nlohmann::json value = nlohmann::json::parse(text_.substr(start, end + 1 - start), nullptr,
-                                                 /*allow_exceptions=*/false);
-    if (!value.is_string()) return Expected("a JSON string in UTF-8");
-    position_ = end + 1;
-    return std::move(value.get_ref<std::string&>());
-  }
-
-  absl::StatusOr<std::vector<std::int64_t>> ReadSizes() {
-    if (!Consume("[")) return Expected("a list");
-    std::vector<std::int64_t> sizes;
-    if (Consume("]")) return sizes;
-    do {
-      if (sizes.size() == kMaxRank) return Expected(Cat("at most ", kMaxRank, " numbers"));
-      PITH_ASSIGN_OR_RETURN(sizes.emplace_back(), ReadSize());
-    } while (Consume(","));
-    if (!Consume("]")) return Expected("a comma or the end of a list of whole numbers");
-    return sizes;
-  }
-
-  // Calls `read_value` after each key.
-  absl::Status ReadObject(absl::FunctionRef<absl::Status(const std::string& key)> read_value) {
-    if (!Consume("{")) return Expected("a JSON object");
-    if (Consume("}")) return absl::OkStatus();
-    std::set<std::string> keys;
-    do {
-      if (keys.size() == kMaxKeys) return Expected(Cat("at most ", kMaxKeys, " entries"));
-      PITH_ASSIGN_OR_RETURN(std::string text, ReadString());
-      const auto [key, is_new] = keys.insert(std::move(text));
-      if (!is_new) return Fault("its header has the key ", Quote(*key), " twice");
-      if (!Consume(":")) return Expected("a colon");
-      PITH_RETURN_IF_ERROR(read_value(*key));
-    } while (Consume(","));
-    return Consume("}") ? absl::OkStatus() : Expected("a comma or the end of an object");
-  }
-
- private:
-  void SkipSpace() {
-    position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size());
-  }
-
-  absl::StatusOr<std::int64_t> ReadSize() {
-    SkipSpace();
-    const char* const start = text_.data() + position_;
-    std::int64_t size = 0;
-    const auto [end, error] = std::from_chars(start, text_.data() + text_.size(), size);
-    if (error != std::errc() || *start == '-' || (*start == '0' && end - start > 1)) {
-      return Expected("a whole number from 0 to 2^63 - 1");
-    }
-    position_ += end - start;
-    return size;
-  }
-
-  absl::Status Expected(std::string_view what) const {
-    return Fault("its header should have ", what, " at byte ", position_);
-  }
-
-  std::string_view text_;
-  std::size_t position_ = 0;
-};
+// nlohmann's syntax errors quote the preceding white space, at eight bytes a control character.
+constexpr std::ptrdiff_t kMaxControlCharacters = 4'000'000;
 
 std::optional<int> BitsPerElement(std::string_view dtype) {
   constexpr std::pair<std::string_view, int> kBits[] = {
@@ -144,40 +64,141 @@ absl::Status CheckSize(std::string_view name, const TensorInfo& tensor) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<TensorInfo> ReadTensor(JsonReader& reader, std::string_view name) {
-  std::optional<std::string> dtype;
-  std::optional<std::vector<std::int64_t>> shape;
-  std::optional<std::vector<std::int64_t>> offsets;
-  PITH_RETURN_IF_ERROR(reader.ReadObject([&](const std::string& key) -> absl::Status {
-    if (key == "dtype") {
-      PITH_ASSIGN_OR_RETURN(dtype, reader.ReadString());
-    } else if (key == "shape") {
-      PITH_ASSIGN_OR_RETURN(shape, reader.ReadSizes());
-    } else if (key == "data_offsets") {
-      PITH_ASSIGN_OR_RETURN(offsets, reader.ReadSizes());
-    } else {
-      return Fault("tensor ", Quote(name), " has the unknown field ", Quote(key));
-    }
-    return absl::OkStatus();
-  }));
-  if (!dtype) return Fault("tensor ", Quote(name), " lacks its dtype");
-  if (!shape) return Fault("tensor ", Quote(name), " lacks its shape");
-  if (!offsets) return Fault("tensor ", Quote(name), " lacks its data_offsets");
-  if (offsets->size() != 2 || offsets->front() > offsets->back()) {
-    return Fault("the data_offsets of tensor ", Quote(name), " are not a start and an end");
-  }
-  TensorInfo tensor = {.dtype = *std::move(dtype),
-                       .shape = *std::move(shape),
-                       .offset = static_cast<std::uint64_t>(offsets->front()),
-                       .bytes = static_cast<std::uint64_t>(offsets->back() - offsets->front())};
-  PITH_RETURN_IF_ERROR(CheckSize(name, tensor));
-  return tensor;
-}
+// Builds the tensors from nlohmann's SAX events. It stops at the first one that does not fit the
+// format, so the input decides neither how deep the parser nests nor what it allocates.
+class HeaderReader final : public nlohmann::json::json_sax_t {
+ public:
+  explicit HeaderReader(std::string json) : input_(std::move(json)) {}
 
-absl::Status SkipMetadata(JsonReader& reader) {
-  if (reader.Consume("null")) return absl::OkStatus();
-  return reader.ReadObject([&](const std::string&) { return reader.ReadString().status(); });
-}
+  absl::StatusOr<TensorMap> Read() && {
+    // nlohmann skips a byte-order mark and stops at a zero byte, but the format allows neither.
+    const bool parsed =
+        !input_.view().starts_with('\xEF') && nlohmann::json::sax_parse(input_, this);
+    PITH_RETURN_IF_ERROR(status_);
+    if (!parsed || NextToken() < input_.view().size()) return Expected(next_);
+    return std::move(tensors_);
+  }
+
+  bool start_object(std::size_t /*size*/) override {
+    keys_.emplace_back();
+    fields_ = {};
+    return next_ == kObject && Expect(kKey);
+  }
+
+  bool key(std::string& text) override {
+    if (keys_.back().size() == kMaxKeys)
+      return Fail(Expected(Cat("at most ", kMaxKeys, " entries")));
+    if (!keys_.back().insert(text).second) {
+      return Fail(Fault("its header has the key ", Quote(text), " twice"));
+    }
+    if (keys_.size() == 1) {
+      name_ = text;
+      return Expect(kObject);
+    }
+    if (name_ == kMetadata || text == "dtype") return Expect(kString);
+    if (text != "shape" && text != "data_offsets") {
+      return Fail(Fault("tensor ", Quote(name_), " has the unknown field ", Quote(text)));
+    }
+    list_ = &(text == "shape" ? fields_.shape : fields_.offsets).emplace();
+    return Expect(kList);
+  }
+
+  bool end_object() override {
+    keys_.pop_back();
+    if (keys_.empty()) return Expect(kEnd);
+    if (name_ != kMetadata) status_ = AddTensor();
+    return status_.ok() && Expect(kKey);
+  }
+
+  bool string(std::string& text) override {
+    fields_.dtype = std::move(text);
+    return next_ == kString && Expect(kKey);
+  }
+
+  bool number_unsigned(std::uint64_t size) override {
+    if (next_ != kSize || !std::in_range<std::int64_t>(size)) return false;
+    if (list_->size() == kMaxRank) return Fail(Expected(Cat("at most ", kMaxRank, " numbers")));
+    list_->push_back(static_cast<std::int64_t>(size));
+    return Expect(kSize);
+  }
+
+  bool start_array(std::size_t /*size*/) override { return next_ == kList && Expect(kSize); }
+  bool end_array() override { return Expect(kKey); }
+  bool null() override { return next_ == kObject && name_ == kMetadata && Expect(kKey); }
+  bool boolean(bool /*value*/) override { return false; }
+  bool number_integer(std::int64_t /*negative*/) override { return false; }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return false; }
+  bool binary(binary_t& /*value*/) override { return false; }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
+    if (absl::StrContains(error.what(), "invalid string")) next_ = "a JSON string in UTF-8";
+    return false;
+  }
+
+ private:
+  static constexpr std::string_view kMetadata = "__metadata__";
+  // What may come next, in the words of the error if something else does.
+  static constexpr std::string_view kObject = "a JSON object";
+  static constexpr std::string_view kKey = "a string or the end of an object";
+  static constexpr std::string_view kString = "a string";
+  static constexpr std::string_view kList = "a list";
+  static constexpr std::string_view kSize = "a whole number from 0 to 2^63 - 1";
+  static constexpr std::string_view kEnd = "nothing more";
+
+  struct Fields {
+    std::optional<std::string> dtype;
+    std::optional<std::vector<std::int64_t>> shape;
+    std::optional<std::vector<std::int64_t>> offsets;
+  };
+
+  // Accepts the current event.
+  bool Expect(std::string_view next) {
+    next_ = next;
+    accepted_bytes_ = input_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in);
+    return true;
+  }
+
+  bool Fail(absl::Status status) {
+    status_ = std::move(status);
+    return false;
+  }
+
+  std::size_t NextToken() const {
+    const std::string_view json = input_.view();
+    return std::min(json.find_first_not_of(" \t\r\n,:", accepted_bytes_), json.size());
+  }
+
+  absl::Status Expected(std::string_view what) const {
+    return Fault("its header should have ", what, " at byte ", NextToken());
+  }
+
+  absl::Status AddTensor() {
+    auto& [dtype, shape, offsets] = fields_;
+    if (!dtype) return Fault("tensor ", Quote(name_), " lacks its dtype");
+    if (!shape) return Fault("tensor ", Quote(name_), " lacks its shape");
+    if (!offsets) return Fault("tensor ", Quote(name_), " lacks its data_offsets");
+    if (offsets->size() != 2 || offsets->front() > offsets->back()) {
+      return Fault("the data_offsets of tensor ", Quote(name_), " are not a start and an end");
+    }
+    TensorInfo& tensor = tensors_[name_];
+    tensor = {.dtype = *std::move(dtype),
+              .shape = *std::move(shape),
+              .offset = static_cast<std::uint64_t>(offsets->front()),
+              .bytes = static_cast<std::uint64_t>(offsets->back() - offsets->front())};
+    return CheckSize(name_, tensor);
+  }
+
+  std::istringstream input_;  // A stream, because SAX events carry no position.
+  std::size_t accepted_bytes_ = 0;
+  std::string_view next_ = kObject;
+  std::vector<std::set<std::string>> keys_;  // Of each open object.
+  std::string name_;                         // The latest top-level key.
+  Fields fields_;
+  std::vector<std::int64_t>* list_ = nullptr;  // The open list, in `fields_`.
+  TensorMap tensors_;
+  absl::Status status_;
+};
 
 // The length of the data, if the tensors lie end to end from its start.
 absl::StatusOr<std::uint64_t> CoveredBytes(const SafetensorsHeader& header) {
@@ -202,15 +223,12 @@ absl::StatusOr<std::uint64_t> CoveredBytes(const SafetensorsHeader& header) {
 
 }  // namespace
 
-absl::StatusOr<SafetensorsHeader> ParseSafetensorsHeader(std::string_view json) {
+absl::StatusOr<SafetensorsHeader> ParseSafetensorsHeader(std::string json) {
+  if (std::ranges::count_if(json, absl::ascii_iscntrl) > kMaxControlCharacters) {
+    return Fault("its header has more than ", kMaxControlCharacters, " control characters");
+  }
   SafetensorsHeader header;
-  JsonReader reader(json);
-  PITH_RETURN_IF_ERROR(reader.ReadObject([&](const std::string& name) -> absl::Status {
-    if (name == "__metadata__") return SkipMetadata(reader);
-    PITH_ASSIGN_OR_RETURN(header.tensors[name], ReadTensor(reader, name));
-    return absl::OkStatus();
-  }));
-  PITH_RETURN_IF_ERROR(reader.ReadEnd());
+  PITH_ASSIGN_OR_RETURN(header.tensors, HeaderReader(std::move(json)).Read());
   PITH_ASSIGN_OR_RETURN(header.data_bytes, CoveredBytes(header));
   return header;
 }

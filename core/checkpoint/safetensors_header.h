@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <string>
 
 #include <absl/status/statusor.h>
 
@@ -17,6 +17,6 @@ struct SafetensorsHeader {
 
 // Parses and checks the JSON of a safetensors file, with a fixed amount of stack and memory in
 // proportion to `json`. An error is a Fault().
-absl::StatusOr<SafetensorsHeader> ParseSafetensorsHeader(std::string_view json);
+absl::StatusOr<SafetensorsHeader> ParseSafetensorsHeader(std::string json);
 
 }  // namespace pith::checkpoint

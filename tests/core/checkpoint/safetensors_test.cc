@@ -102,7 +102,14 @@ TEST_F(SafetensorsTest, NamesTheFaultInAHeader) {
       {R"("shape":[2],)", R"("shape":[2],"shape":[2],)", R"(key "shape" twice)"},
       {R"("b":)", "\"\xff\":", "UTF-8"},
       {R"("b":)", "\"b\n\":", "JSON string"},
-      {R"("pt")", "7", "a string"},
+      {R"("pt")", "7", "a string at byte 26"},
+      {R"("pt")", "null", "a string"},
+      {R"({"__metadata__")", "\xEF\xBB\xBF{\"__metadata__\"", "a JSON object at byte 0"},
+      {R"("b":{)", R"("c":null,"b":{)", "a JSON object"},
+      {R"("F32")", "{}", "a string"},
+      {"[2,1]", "2", "a list"},
+      {"[2,1]", "[2,true]", "whole number"},
+      {"[2,1]", "[9223372036854775808,1]", "whole number"},
       {R"("dtype":"F32",)", "", R"("a" lacks its dtype)"},
       {R"("shape":[2],)", "", R"("b" lacks its shape)"},
       {R"(,"data_offsets":[0,8])", "", "lacks its data_offsets"},
@@ -154,6 +161,7 @@ TEST_F(SafetensorsTest, StopsEarlyOnDeepOrEndlessStructure) {
   EXPECT_THAT(Open(Bytes(deep)), IsRefused("a JSON object at byte 0"));
   EXPECT_THAT(Open(Edited("[2,1]", deep)), IsRefused("whole number"));
   EXPECT_THAT(Open(Edited(R"("pt")", deep)), IsRefused("a string"));
+  EXPECT_THAT(Open(Bytes(std::string(4'000'001, '\n') + "x")), IsRefused("control characters"));
 
   std::string sizes;
   std::string entries;
