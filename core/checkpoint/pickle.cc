@@ -11,7 +11,7 @@ namespace {
 
 using Kind = PickleValue::Kind;
 
-// A tensor takes about forty. A step makes at most one value, so this bounds memory too.
+// A tensor takes about forty steps. A step makes at most one value, so this bounds memory too.
 constexpr std::size_t kMaxPickleSteps = 1'000'000;
 
 // The opcodes that build data. Those that are left out make instances or are for protocols 0 and 1.
@@ -141,7 +141,7 @@ class PickleMachine {
     }
   }
 
-  // Both return whether all is still well.
+  // Both return false once there has been an error.
   bool Require(bool holds, std::string_view otherwise) {
     if (!holds) status_.Update(Fault("its pickle ", otherwise, " at byte ", opcode_position_));
     return status_.ok();

@@ -48,7 +48,7 @@ class Pickle {
   Pickle(Pickle&&) = default;
 
   const PickleValue& root() const { return *root_; }
-  // All that it made, reachable from the root or not.
+  // Every value that the pickle built, reachable from the root or not.
   const std::deque<PickleValue>& values() const { return values_; }
 
  private:

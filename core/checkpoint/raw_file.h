@@ -1,4 +1,4 @@
-// The bytes under a file of weights, and the wording of its faults.
+// Reads the bytes of a weights file, and builds the errors about it.
 #pragma once
 
 #include <cstddef>
@@ -15,8 +15,9 @@
 
 namespace pith::checkpoint {
 
-// What a parser says of a file whose name it does not know: a clause, such as "it lacks a dtype".
-// The file is damaged, or else it may be sound but is in a form that Pith does not read.
+// Errors of parsers, which do not know the file's name. The message is a clause, such as "it lacks
+// a dtype". Fault() is for a damaged file, and Unsupported() for one in a form that Pith does not
+// read.
 template <typename... Pieces>
 absl::Status Fault(const Pieces&... pieces) {
   return absl::DataLossError(Cat(pieces...));

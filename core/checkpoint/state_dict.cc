@@ -11,7 +11,7 @@
 namespace pith::checkpoint {
 namespace {
 
-// Far above any real checkpoint's. A pickle can use one long name or shape many times over.
+// Limits far above any real checkpoint, since a pickle can reuse one long name or shape many times.
 constexpr std::size_t kMaxViews = 100'000;
 constexpr std::size_t kMaxViewRank = 16;
 constexpr std::size_t kMaxNameBytes = 1000;

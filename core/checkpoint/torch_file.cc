@@ -200,7 +200,7 @@ class TorchFile final : public WeightsFile {
                 : file_.ReadAt(tensor.offset, out);
   }
 
-  // Makes a parser's clause into a whole error.
+  // Adds the file's name and a remedy to a parser's error.
   absl::Status Explained(const absl::Status& status) const {
     if (status.ok() || !ReasonOf(status).empty()) return status;
     if (!absl::IsUnimplemented(status)) return file_.Damaged(std::string(status.message()));

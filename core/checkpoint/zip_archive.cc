@@ -19,7 +19,7 @@ using OpenEntry = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 
 }  // namespace
 
-// How libzip reads the file.
+// A libzip source that reads from a RawFile.
 class ZipArchive::Source {
  public:
   explicit Source(const RawFile& file) : file_(file) { zip_error_init(&error_); }
@@ -34,7 +34,7 @@ class ZipArchive::Source {
 
   void FinishOpening() { allowance_.reset(); }
 
-  // Why a read failed, if one did since the last call, and else `fault`.
+  // The error of a read that failed since the last call, or else `fault`.
   absl::Status FailureOr(const absl::Status& fault) {
     return failure_.ok() ? fault : std::exchange(failure_, absl::OkStatus());
   }

@@ -14,7 +14,7 @@
 namespace pith::hub {
 namespace {
 
-// The body of an error or a redirect is read only to keep the connection, so not at any price.
+// The body of an error or a redirect is read only to reuse the connection, so its size is limited.
 constexpr std::size_t kMaxDiscardedBytes = 1 << 16;
 constexpr std::size_t kMaxHttpHeaderBytes = 1 << 18;
 

@@ -18,8 +18,8 @@
 namespace pith::hub {
 namespace {
 
-// With no Hub to ask, an optional file that the cache lacks is taken not to exist: other tools
-// leave no mark for files that they never look for.
+// Offline, an optional file that the cache lacks is assumed not to exist, because other tools do
+// not record the absence of files that they never ask for.
 std::optional<Snapshot> FindInCache(const HubId& id, const HubCache& cache) {
   const std::optional<std::string> commit = cache.CommitOf(id.revision);
   if (!commit) return std::nullopt;
@@ -29,7 +29,7 @@ std::optional<Snapshot> FindInCache(const HubId& id, const HubCache& cache) {
   return Snapshot{.folder = cache.SnapshotFolder(*commit), .version = *commit};
 }
 
-// The one optional file that most models have, and whose loss changes their tokens silently.
+// Most models have this optional file, and without it their tokens would change silently.
 void WarnIfTokenizerSettingsAreUnknown(const HubId& id, const HubCache& cache,
                                        std::string_view commit) {
   constexpr std::string_view kFile = "tokenizer_config.json";
@@ -53,8 +53,9 @@ class Update {
     PITH_ASSIGN_OR_RETURN(const ModelFiles files, SelectModelFiles(id_.ToString(), has, locate));
     // The weights come last, so an interrupted run never leaves a snapshot that looks complete.
     for (const std::string& file : files.All()) PITH_RETURN_IF_ERROR(Obtain(file).status());
-    // The revision moves only now, so that its last snapshot stays the fallback until this one is
-    // whole. Neither record is needed to serve, and the cache may be read-only.
+    // The revision is updated last, so that its previous snapshot stays the fallback until this one
+    // is complete. Failing to write these records is not an error, since the cache may be
+    // read-only.
     for (const std::string& file : absent_) cache_.MarkAbsent(commit_, file).IgnoreError();
     if (const absl::Status status = cache_.SetCommit(id_.revision, commit_); !status.ok()) {
       Log(Severity::kWarning, Cat("Without the Hub, the cache will not find this version of ",
@@ -87,7 +88,7 @@ class Update {
     return remote.has_value();
   }
 
-  // For a file that Exists().
+  // Downloads `file` unless it is cached. Exists(file) must have returned true.
   absl::StatusOr<std::filesystem::path> Obtain(std::string_view file) {
     if (const auto remote = remote_.find(file); remote != remote_.end()) {
       PITH_RETURN_IF_ERROR(Store(remote->second));
@@ -97,7 +98,7 @@ class Update {
 
   absl::Status Store(const RemoteFile& file) {
     PITH_ASSIGN_OR_RETURN(const WritableFile lock, cache_.LockBlob(file.etag));
-    if (cache_.Has(commit_, file.name)) return absl::OkStatus();  // The lock's last holder did it.
+    if (cache_.Has(commit_, file.name)) return absl::OkStatus();  // Stored while we waited.
     std::error_code error;
     if (std::filesystem::file_size(cache_.BlobPath(file.etag), error) != file.bytes || error) {
       PITH_RETURN_IF_ERROR(DownloadBlob(file));
@@ -162,7 +163,7 @@ absl::StatusOr<Snapshot> FetchFromHub(const HubId& id, const HubSettings& settin
   }
 
   HubClient client(settings, id,
-                   cached ? HubClient::Patience::kGiveUpSoon : HubClient::Patience::kRetry);
+                   cached ? HubClient::Retries::kOneShortTry : HubClient::Retries::kWithBackoff);
   absl::StatusOr<Snapshot> fetched = Update(id, cache, client, progress).Run();
   if (fetched.ok() || !cached) return fetched;
   if (!absl::IsUnavailable(fetched.status())) {

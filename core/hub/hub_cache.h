@@ -27,7 +27,7 @@ class HubCache {
   std::filesystem::path SnapshotFolder(std::string_view commit) const;
   std::filesystem::path BlobPath(std::string_view etag) const;
 
-  // The commit that `revision` is or last named.
+  // `revision` itself if it is a commit, or else the commit recorded for that branch or tag.
   std::optional<std::string> CommitOf(std::string_view revision) const;
   bool Has(std::string_view commit, std::string_view file) const;
   bool IsMarkedAbsent(std::string_view commit, std::string_view file) const;

@@ -68,7 +68,7 @@ bool IsBusy(const HttpResponse& response) {
   return response.status == 408 || response.status == 429 || response.status >= 500;
 }
 
-// The Hub describes a large file in the redirect to its storage, which need not be asked.
+// The Hub's redirect for a large file has its metadata, so a HEAD need not follow it.
 bool DescribesLinkedFile(const HttpResponse& response) {
   return !response.redirect.empty() && response.headers.contains("x-linked-etag") &&
          response.headers.contains("x-linked-size");
@@ -93,10 +93,10 @@ std::optional<std::uint64_t> BodyStart(const HttpResponse& response) {
 
 }  // namespace
 
-HubClient::HubClient(HubSettings settings, HubId id, Patience patience)
+HubClient::HubClient(HubSettings settings, HubId id, Retries retries)
     : settings_(std::move(settings)),
       id_(std::move(id)),
-      patience_(patience),
+      retries_(retries),
       origin_(OriginOf(settings_.endpoint)),
       http_(settings_.certificates) {}
 
@@ -160,10 +160,10 @@ std::string HubClient::Url(std::string_view revision, std::string_view name) con
 }
 
 absl::StatusOr<HttpResponse> HubClient::Head(std::string_view revision, std::string_view name) {
-  const bool hurry = patience_ == Patience::kGiveUpSoon;
+  const bool one_try = retries_ == Retries::kOneShortTry;
   const absl::Duration timeout =
-      hurry ? std::min(settings_.metadata_timeout, kShortTimeout) : settings_.metadata_timeout;
-  Backoff backoff(hurry ? 0 : kMaxRetries);
+      one_try ? std::min(settings_.metadata_timeout, kShortTimeout) : settings_.metadata_timeout;
+  Backoff backoff(one_try ? 0 : kMaxRetries);
   while (true) {
     absl::StatusOr<HttpResponse> response =
         Follow({.url = Url(revision, name), .timeout = timeout});

@@ -27,19 +27,19 @@ struct RemoteFile {
 // exactly when the Hub gave no usable answer. The token goes to the endpoint's origin only.
 class HubClient {
  public:
-  enum class Patience {
-    kRetry,
-    kGiveUpSoon,  // Resolve() and Find() get one short try, for a caller with a fallback.
+  enum class Retries {
+    kWithBackoff,
+    kOneShortTry,  // In Resolve() and Find(), for a caller that has a fallback.
   };
   using Sink = absl::FunctionRef<absl::Status(std::string_view piece)>;
 
-  HubClient(HubSettings settings, HubId id, Patience patience);
+  HubClient(HubSettings settings, HubId id, Retries retries);
 
   // The model's config.json, at the commit that the revision names now.
   absl::StatusOr<RemoteFile> Resolve();
 
-  // Nothing if the file does not exist. `commit` must be known to, since some servers give the same
-  // answer for a missing file and a missing model.
+  // Unset if the file does not exist. `commit` must be known to exist, since some servers give the
+  // same answer for a missing file and a missing model.
   absl::StatusOr<std::optional<RemoteFile>> Find(std::string_view commit, std::string_view name);
 
   // Gives `sink` each byte of the file from `offset` on, once and in order, across any retries.
@@ -56,7 +56,7 @@ class HubClient {
 
   HubSettings settings_;
   HubId id_;
-  Patience patience_;
+  Retries retries_;
   std::string origin_;
   HttpClient http_;
 };

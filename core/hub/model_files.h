@@ -24,9 +24,10 @@ struct ModelFiles {
 using FileTest = absl::FunctionRef<absl::StatusOr<bool>(std::string_view file)>;
 using FileLocator = absl::FunctionRef<absl::StatusOr<std::filesystem::path>(std::string_view file)>;
 
-// `has` is asked only about names that matter, given its earlier answers. `locate` gives the place
-// on disk of an index that the model has, and is not called until all else is known to be there. If
-// something required is missing, the error names `model` and says how to get it.
+// Chooses a model's files. `has` says whether a file exists, and is called only for names that
+// still matter. `locate` gives the path on disk of a shard index, and is called only once every
+// other required file is known to exist. If one is missing, the error names `model` and says how to
+// get it.
 absl::StatusOr<ModelFiles> SelectModelFiles(std::string_view model, FileTest has,
                                             FileLocator locate);
 

@@ -23,7 +23,7 @@ absl::StatusOr<bool> HasFile(const fs::path& path) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (!error) return fs::is_regular_file(status);
-  // A broken link is a file that was lost, not one that the model does without.
+  // A broken link counts as a missing file, not as an absent optional one.
   std::error_code ignored;
   if (status.type() == fs::file_type::not_found && !fs::is_symlink(path, ignored)) return false;
   return Unreadable(path, error);
@@ -48,7 +48,7 @@ absl::StatusOr<Snapshot> OpenFolder(const fs::path& path) {
   if (error) return Unreadable(path, error);
   PITH_ASSIGN_OR_RETURN(const ModelFiles selected, SelectInFolder(path, folder));
 
-  // The version starts the SHA-256 of what sha256sum prints for the files, sorted by name.
+  // The version is a prefix of the SHA-256 of sha256sum's output for the files, sorted by name.
   std::vector<std::string> files = selected.All();
   std::ranges::sort(files);
   std::string listing;
@@ -93,7 +93,7 @@ absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& 
   }
 
   PITH_ASSIGN_OR_RETURN(const HubId id, HubId::Parse(source));
-  // Next to a folder called "models", "models/typo" is not meant for the Hub to see.
+  // If a folder "models" exists, "models/typo" is a mistyped path, and must not be sent to the Hub.
   if (id.repo == source && fs::is_directory(path.parent_path(), error)) {
     return NoSuchFolder(path, "Check the path, or add @main if it is a model on the Hub.");
   }

@@ -55,7 +55,7 @@ std::vector<int> TokenStarts(const Encoding& encoding, int segment) {
   return starts;
 }
 
-// The smallest groups that part no character and no glyph, with blank tokens handed to neighbours.
+// The smallest token groups that split no character or glyph. Blank tokens join a neighbour.
 std::vector<Group> GroupTokens(std::span<const Token> tokens, int segment, GlyphSpan glyphs) {
   const auto in_segment = [&](int i) {
     return i < std::ssize(tokens) && tokens[i].range && tokens[i].range->segment == segment;
@@ -87,8 +87,8 @@ std::vector<Group> GroupTokens(std::span<const Token> tokens, int segment, Glyph
   return Join(groups, [](const Group& a, const Group& b) { return b.first_glyph < a.end_glyph; });
 }
 
-// A pre-tokeniser's words are too fine in places ("don", "'t") and too coarse in others (a whole
-// Chinese clause, or a word with its comma), so the text has a say as well.
+// A pre-tokeniser's words can be too fine ("don", "'t") or too coarse (a whole Chinese clause, or a
+// word with its comma), so the characters at the boundary are checked too.
 std::vector<Group> JoinWords(const std::vector<Group>& groups, GlyphSpan glyphs) {
   return Join(groups, [&](const Group& a, const Group& b) {
     // The normaliser may have deleted glyphs between the two.

@@ -62,7 +62,7 @@ std::vector<Window> CutIntoWindows(const Encoding& whole, int room, double overl
     add(start, stop);
     start = NearestCut(tokens, stop - repeated, stop - repeated - slack);
   }
-  // The last one reaches back, so that it has as much context as the others.
+  // The last window starts earlier, so that it is as long as the others.
   add(windows.empty() ? start : NearestCut(tokens, end - room, start), end);
   return windows;
 }

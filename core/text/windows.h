@@ -1,4 +1,4 @@
-// Cuts an input that is too long for a model into overlapping parts that are not.
+// Cuts an input that is too long for a model into overlapping windows that fit.
 #pragma once
 
 #include <vector>
@@ -23,7 +23,7 @@ int FixedTokens(const Encoding& whole);
 // on. Cuts fall between words where one is near, and otherwise between characters.
 std::vector<Window> CutIntoWindows(const Encoding& whole, int room, double overlap);
 
-// What the model reads of `whole` through `window`, whose segment has `segment_bytes`.
+// The model's input for one window of `whole`. `segment_bytes` is the size of the window's segment.
 Encoding EncodeWindow(const Encoding& whole, const Window& window, int segment_bytes);
 
 }  // namespace pith::text

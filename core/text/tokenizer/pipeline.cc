@@ -57,7 +57,8 @@ struct Finders {
 };
 
 absl::StatusOr<Finders> MakeFinders(const PipelineSpec& spec) {
-  // A search tries a token at every place, and a normaliser may make it many times as long.
+  // Matching tries each added token at every position, so its length is limited. Normalisation can
+  // lengthen it.
   constexpr std::size_t kMaxLength = 4096;
   constexpr std::size_t kMaxTotalLength = 1 << 24;
   const absl::flat_hash_set<std::int32_t> reserved(spec.reserved_ids.begin(),

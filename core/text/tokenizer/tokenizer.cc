@@ -78,7 +78,7 @@ absl::StatusOr<Vocabulary> MergeAddedTokens(const TokenizerConfig& config, Pipel
   return ids;
 }
 
-// A Unigram vocabulary offers its special tokens to any text as the likeliest pieces of all.
+// A Unigram vocabulary gives its special tokens the highest scores, so typed ones would be chosen.
 void ReserveAllSpecialTokens(const TokenizerConfig& config, PipelineSpec& spec) {
   for (const AddedToken& token : spec.added_tokens) {
     if (token.special) spec.reserved_ids.push_back(token.id);
@@ -109,7 +109,7 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Assemble(PipelineSpec spec, Tok
   if (auto* unigram = std::get_if<UnigramOptions>(&spec.model)) {
     ReserveAllSpecialTokens(config, spec);
     if (unigram->unknown_id) spec.reserved_ids.push_back(*unigram->unknown_id);
-    // A class reads the vocabulary in Python, which rounds correctly.
+    // A transformers class parses the scores in Python, which rounds them correctly.
     if (!kind) std::ranges::transform(unigram->scores, unigram->scores.begin(), AsTokenizersParses);
   }
   return MakePipeline(std::move(spec));
@@ -129,7 +129,7 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(const Path& fol
   } else if (kind == TokenizerClass::kDebertaV2 && IsFile(folder / "spm.model")) {
     source = folder / "spm.model";
     PITH_ASSIGN_OR_RETURN(spec, ReadSentencePiece(source));
-    // Published ones lack the mask token, which transformers then numbers after any other.
+    // Published spm.model files lack the mask token, so transformers gives it the last id.
     const std::string& mask = config.roles.try_emplace("mask_token", "[MASK]").first->second;
     if (std::ranges::count(config.added_tokens, mask, &AddedToken::content) == 0) {
       config.added_tokens.push_back({.content = mask, .id = kMaxTokenId, .special = true});

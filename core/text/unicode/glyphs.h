@@ -1,4 +1,4 @@
-// A text as a reader sees it: visible characters, and the gaps between them.
+// Splits a text into visible grapheme clusters (glyphs), and records the white space between them.
 #pragma once
 
 #include <span>

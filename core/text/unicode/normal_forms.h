@@ -1,7 +1,7 @@
 // Unicode's normalization forms, for the characters that Hugging Face's tokenizers knows.
 //
-// Reordered marks trade their sources, so that sources stay in order. A composed character has the
-// source of its first part.
+// Reordered marks swap their source ranges, so that those stay in order. A composed character has
+// the source range of its first part.
 #pragma once
 
 #include "core/text/unicode/unicode.h"

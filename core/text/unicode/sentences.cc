@@ -17,7 +17,7 @@ constexpr std::u32string_view kSpacedStops = U".!?…‼⁇⁈⁉\u061F\u06D4\u0
 constexpr std::u32string_view kUnspacedStops = U"。｡！？\u0964\u0965\u104B\u17D4";
 constexpr std::u32string_view kPauses = U",;:，、；：";
 
-// Abbreviations that something always follows.
+// Abbreviations that never end a sentence.
 constexpr std::string_view kTitles =
     " approx capt cf col dr gov hon lt messrs mr mrs ms mt prof rev sen sgt viz vs ";
 // Abbreviations that may also end a sentence.
@@ -29,7 +29,7 @@ constexpr std::string_view kAbbreviations =
 constexpr std::string_view kNumberLabels =
     " apr art aug ca ch dec eq est feb fig figs jan jul jun mar no nos nov oct pp ref sec sep sept "
     "tab tel vol ";
-// Words that, with a capital, start a sentence far more often than they go on with a name.
+// Words that, when capitalised, usually start a sentence and seldom continue a name.
 constexpr std::string_view kOpeners =
     " a after an and as at but for he her his how however i if in it its my on our she so that the "
     "their then there these they this those we what when while why you ";
@@ -83,13 +83,13 @@ class Line {
   char32_t Code(std::size_t i) const { return i < glyphs_.size() ? glyphs_[i].code : 0; }
   bool Touches(std::size_t i) const { return text::Touches(glyphs_, i); }
 
-  // Whether the punctuation at `i` leans on what follows it, as in ".NET" or an opening quote.
+  // Whether the punctuation at `i` belongs to what follows it, as in ".NET" or an opening quote.
   bool StartsWord(std::size_t i) const {
     return !Touches(i) && Touches(i + 1) && IsWordCharacter(Code(i + 1));
   }
 
-  // The glyphs of the closing quote or bracket at `i`, or 0. Treebanks set them apart with spaces,
-  // and write them as '' and -RRB-.
+  // The number of glyphs in the closing quote or bracket at `i`, or 0. Treebanks put spaces around
+  // these, and write them as '' and -RRB-.
   std::size_t CloserLength(std::size_t i) const {
     const char32_t code = Code(i);
     const utf8proc_category_t category = CategoryOf(code);
@@ -108,7 +108,7 @@ class Line {
     const char32_t next = Code(ending.next);
     const bool closed = ending.next > ending.closers;
     if (IsIn(next, kPauses) || (IsStop(next) && !StartsWord(ending.next))) return false;
-    // Japanese goes on from a quotation with this particle.
+    // In Japanese, this particle continues the sentence after a quotation.
     if (IsIn(last_stop, kUnspacedStops)) return !(closed && next == U'と');
     if (Touches(ending.next)) return IsIn(last_stop, U"!?") && IsUnspaced(next);
 

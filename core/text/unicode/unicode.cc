@@ -43,7 +43,7 @@ char32_t Lower(char32_t code) {
   return in_run ? code + run->shift : code;
 }
 
-// A code point that utf8proc joins to its neighbours as tokenizers joins `code`.
+// A stand-in for `code` that utf8proc clusters as the tokenizers package clusters `code`.
 utf8proc_int32_t ClusterStandIn(char32_t code) {
   constexpr utf8proc_int32_t kGraveAccent = 0x300;
   constexpr utf8proc_int32_t kArabicNumberSign = 0x600;
@@ -56,7 +56,7 @@ utf8proc_int32_t ClusterStandIn(char32_t code) {
   return extends || kind == UTF8PROC_BOUNDCLASS_PREPEND ? 'a' : itself;
 }
 
-// Follows consonants that a virama joins, as in "क्ष". Older releases of utf8proc part them.
+// Tracks consonants that a virama joins, as in "क्ष". Older releases of utf8proc split them.
 class Conjunct {
  public:
   // Whether `code`, the next character, joins the ones before it.

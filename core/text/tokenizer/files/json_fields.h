@@ -1,5 +1,5 @@
-// Values that several of a tokenizer's JSON files hold. For use within InterpretJsonFile(), which
-// catches what a wrong type throws.
+// Readers for JSON fields that several tokenizer files share. Call them within InterpretJsonFile(),
+// which catches the exception that a wrong type throws.
 #pragma once
 
 #include <cstdint>
@@ -45,7 +45,8 @@ absl::Status Unsupported(const std::filesystem::path& path, std::string_view fea
 absl::Status UnsupportedOption(const std::filesystem::path& path, std::string_view option,
                                std::string_view owner);
 
-// Refuses any field of `step`, which is called `owner`, but its type and those that are `known`.
+// Fails if `step` has a field other than "type" and those in `known`. `owner` names it in the
+// error.
 absl::Status CheckOptions(const std::filesystem::path& path, const Json& step,
                           std::string_view owner, std::initializer_list<std::string_view> known);
 

@@ -1,5 +1,5 @@
-// SentencePiece's ModelProto. Only a few fields matter, which is not worth a protobuf in the
-// engine.
+// Reads SentencePiece's ModelProto from the wire format, so that the engine does not need protobuf
+// for a few fields.
 
 #include <cmath>
 #include <cstring>

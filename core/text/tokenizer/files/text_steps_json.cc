@@ -69,7 +69,7 @@ class StepReader {
     return absl::OkStatus();
   }
 
-  // `made`, unless `step` has other options than `known`.
+  // Returns `made`, or an error if `step` has an option that is not in `known`.
   template <typename Step>
   Result<Step> Checked(const Json& step, std::initializer_list<std::string_view> known,
                        Bounded<Step> made) const {

@@ -12,7 +12,7 @@ namespace {
 
 struct ClassName {
   std::string_view name;
-  // The model type that has this class when no file names one.
+  // The model type that defaults to this class.
   std::string_view model_type;
   TokenizerClass kind;
 };
@@ -26,7 +26,7 @@ constexpr ClassName kClassNames[] = {
     {"CamembertTokenizer", "camembert", TokenizerClass::kCamembert},
     {"DebertaV2Tokenizer", "deberta-v2", TokenizerClass::kDebertaV2}};
 
-// transformers disregards the class that such a model's files name.
+// For these model types, transformers ignores the class that the files name.
 bool HasNoClass(const TokenizerConfig& config) { return config.model_type == "modernbert"; }
 
 // The lowest id of `piece`, which a Unigram vocabulary may list twice.

@@ -20,7 +20,7 @@ std::optional<TokenizerClass> FindClass(const TokenizerConfig& config, Family fa
 Family FamilyOf(TokenizerClass kind);
 Family FamilyOf(const PipelineSpec& spec);
 
-// Names the special tokens that the files leave out.
+// Fills in the class's defaults for special tokens that the files do not name.
 void AddDefaultTokens(std::optional<TokenizerClass> kind, Family family, TokenizerConfig& config);
 
 // Replaces the steps of `spec`, which is of the class's family. `ids` has the ids of the tokens

@@ -93,7 +93,7 @@ absl::StatusOr<TokenizerConfig> ReadTokenizerConfig(const std::filesystem::path&
 
   PITH_RETURN_IF_ERROR(InterpretIfPresent(folder / "tokenizer_config.json", read_config));
   PITH_RETURN_IF_ERROR(InterpretIfPresent(folder / "config.json", read_model_config));
-  // transformers ignores these two older files once there is a list.
+  // transformers ignores these two older files if tokenizer_config.json lists the added tokens.
   if (!config.has_token_list) {
     PITH_RETURN_IF_ERROR(
         InterpretIfPresent(folder / "special_tokens_map.json", read_special_tokens));

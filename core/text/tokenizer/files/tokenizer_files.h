@@ -17,7 +17,7 @@ namespace pith::text {
 
 // Refuses, by name, any step or option that Pith does not implement.
 absl::StatusOr<PipelineSpec> ReadTokenizerJson(const std::filesystem::path& path);
-// The part of it that reads the normaliser and the pre-tokeniser, within InterpretJsonFile().
+// Reads the normaliser and the pre-tokeniser of tokenizer.json. Call it within InterpretJsonFile().
 absl::Status ReadTextSteps(const std::filesystem::path& path, const nlohmann::json& root,
                            PipelineSpec& spec);
 
@@ -31,11 +31,11 @@ absl::StatusOr<Vocabulary> ReadVocabJson(const std::filesystem::path& path);
 absl::StatusOr<std::vector<Merge>> ReadMergesTxt(const std::filesystem::path& path,
                                                  const Vocabulary& vocabulary);
 
-// What transformers keeps beside the vocabulary, with its defaults.
+// The tokenizer settings that transformers saves beside the vocabulary, with its defaults.
 struct TokenizerConfig {
   // Such as "BertTokenizer", without "Fast". Empty if no file names one.
   std::string class_name;
-  // That of config.json, or empty.
+  // From config.json. Empty if it has none.
   std::string model_type;
   // Each class has its own defaults for these.
   std::optional<bool> lower_case;

@@ -65,7 +65,7 @@ class Reader {
         path_, model, "BPE",
         {"vocab", "merges", "unk_token", "fuse_unk", "dropout", "continuing_subword_prefix",
          "end_of_word_suffix", "byte_fallback", "ignore_merges"}));
-    // Files spell these out even when they are off.
+    // Files list these options even when they are off.
     for (const char* option : {"dropout", "continuing_subword_prefix", "end_of_word_suffix",
                                "byte_fallback", "ignore_merges"}) {
       const Json& value = Field(model, option);
@@ -189,7 +189,7 @@ class Reader {
     return slots;
   }
 
-  // Names the members of a Sequence too, since they are what a reader must recognise.
+  // Includes the members of a Sequence, so that the user can recognise the step in an error.
   absl::Status UnsupportedProcessor(const Json& step) const {
     std::string members;
     for (const Json& member : Field(step, "processors")) {

@@ -22,7 +22,8 @@ struct Cell {
 
   bool is_reached_by(unsigned char byte) const { return !is_value() && (bits & 0xFF) == byte; }
   bool ends_key() const { return !is_value() && (bits & 0x100) != 0; }
-  // The node's index XOR this is its value's index; XOR a byte too, that child's.
+  // XOR with the node's index gives its value's index. A further XOR with a byte gives the index of
+  // that byte's child.
   std::uint32_t offset() const { return (bits >> 10) << ((bits & 0x200) != 0 ? 8 : 0); }
 };
 
@@ -88,7 +89,7 @@ class CharacterMap {
     return std::nullopt;
   }
 
-  // The new characters take the old ones' sources in turn, and then repeat the last.
+  // The nth new character takes the source range of the nth old one, or else of the last.
   bool TryReplace(CharSpan part, Chars& result) const {
     const std::optional<std::string_view> replacement = FindShortestPrefix(EncodeUtf8(part));
     if (!replacement) return false;

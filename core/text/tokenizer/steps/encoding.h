@@ -1,4 +1,4 @@
-// What a tokenizer makes of an input.
+// A tokenizer's output: token ids, and their offsets in the input.
 #pragma once
 
 #include <cstdint>

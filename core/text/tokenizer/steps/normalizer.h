@@ -10,10 +10,11 @@
 
 namespace pith::text {
 
-// Rewrites text before it is split. Each character keeps its source, and sources stay in order.
+// Rewrites text before it is split. Each character keeps its source, which is the byte range of the
+// caller's text that it came from, and sources stay in order.
 using Normalizer = std::function<Chars(Chars)>;
 
-// A step, and the most characters that it makes of one.
+// A step, and the most characters that it can produce from one input character.
 template <typename Step>
 struct Bounded {
   Step step;

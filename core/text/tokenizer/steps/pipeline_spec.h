@@ -23,7 +23,7 @@
 
 namespace pith::text {
 
-// What a folder's files say about its tokenizer.
+// A tokenizer's vocabulary and steps, as read from a model's files.
 struct PipelineSpec {
   Vocabulary vocabulary;
   // The earlier ids of pieces that a Unigram vocabulary lists again.

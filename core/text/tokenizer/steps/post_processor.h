@@ -12,7 +12,7 @@
 
 namespace pith::text {
 
-// One place in an input: a whole segment, or else the special token `id`.
+// One item of a template: a whole segment, or else the special token `id`.
 struct Slot {
   std::optional<int> segment;
   std::int32_t id = 0;

@@ -43,7 +43,7 @@ struct MetaspaceOptions {
   enum class Prepend { kAlways, kFirst, kNever };
 
   char32_t marker = U'▁';
-  // When a text that starts with no marker gets one, with the source of its first character.
+  // When to prepend a marker to a text that lacks one. It takes the source of the first character.
   Prepend prepend = Prepend::kAlways;
   // Start a word at each marker. Otherwise the whole text is one word.
   bool split = true;

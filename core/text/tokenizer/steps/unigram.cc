@@ -50,14 +50,14 @@ class Unigram final : public SubwordModel {
   }
 
  private:
-  // The last piece of the best way to spell a word's first characters, and that way's score.
+  // The best segmentation of a prefix of a word: its last piece and its score.
   struct Step {
     double score = 0;
     std::int32_t id = 0;
     std::uint32_t length = 0;
   };
 
-  // Viterbi's algorithm, by the number of characters spelled. On a tie the longer last piece wins.
+  // Viterbi's algorithm over the word's prefixes. On a tie the longer last piece wins.
   std::vector<Step> BestPaths(CharSpan word) const {
     std::vector<Step> best(word.size() + 1);
     for (std::size_t begin = 0; begin < word.size(); ++begin) {
@@ -100,7 +100,8 @@ class Unigram final : public SubwordModel {
 }  // namespace
 
 double AsTokenizersParses(double score) {
-  // Writers give the shortest digits. The parser rounds them as a whole number, and then divides.
+  // Files hold a score's shortest decimal form. That parser rounds its digits to a double as one
+  // integer, and then divides by a power of ten.
   std::array<char, 64> text{};
   const auto [end, error] =
       std::to_chars(text.data(), text.data() + text.size(), score, std::chars_format::fixed);

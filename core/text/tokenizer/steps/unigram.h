@@ -22,8 +22,8 @@ struct UnigramOptions {
   bool byte_fallback = false;
 };
 
-// What the tokenizers package makes of `score` when it reads tokenizer.json itself. Its parser
-// rounds twice, and the last bit decides between two orders of the same pieces.
+// `score` as the tokenizers package parses it from tokenizer.json. Its parser rounds twice, and the
+// last bit can decide between two segmentations with the same pieces.
 double AsTokenizersParses(double score);
 
 // Takes the pieces with the highest sum of scores. No word is cut into a piece whose id is
