@@ -1,6 +1,6 @@
 pith_library(pith_client
-  SOURCES address.cc client.cc client_impl.cc download_folder.cc errors.cc model_calls.cc
-          replicas.cc train_calls.cc transport.cc utf8.cc
+  SOURCES src/address.cc src/client.cc src/client_impl.cc src/download_folder.cc src/errors.cc
+          src/model_calls.cc src/replicas.cc src/train_calls.cc src/transport.cc src/utf8.cc
   PUBLIC pith_proto absl::any_invocable absl::function_ref absl::status absl::statusor absl::time
   PRIVATE absl::cleanup absl::cord absl::strings Threads::Threads)
 target_include_directories(pith_client PUBLIC
@@ -10,9 +10,7 @@ set_target_properties(pith_client PROPERTIES EXPORT_NAME client POSITION_INDEPEN
 add_library(Pith::client ALIAS pith_client)
 
 if(PITH_BUILD_COMMAND)
-  add_subdirectory(cli)
-  add_subdirectory(evaluate)
-  add_subdirectory(html)
+  add_subdirectory(command)
   # Built here so that it is linted. Users build it as a project of its own.
   pith_executable(example SOURCES example/explain.cc PRIVATE pith_client)
   set_target_properties(example PROPERTIES EXCLUDE_FROM_ALL ON)

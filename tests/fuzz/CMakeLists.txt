@@ -34,11 +34,10 @@ endfunction()
 add_subdirectory(${PROJECT_SOURCE_DIR}/core/checkpoint checkpoint)
 pith_fuzzer(pickle PRIVATE pith_checkpoint)
 pith_fuzzer(safetensors PRIVATE pith_checkpoint)
-pith_fuzzer(records
-  SOURCES client/cli/decoder.cc client/cli/fields.cc client/cli/input_file.cc
-          client/cli/json_lines.cc client/cli/line_reader.cc client/cli/printable.cc
-          client/cli/records.cc client/cli/table.cc client/cli/table_header.cc
-          client/cli/table_rows.cc client/utf8.cc)
+set(readers decoder.cc fields.cc input_file.cc json_lines.cc line_reader.cc records.cc table.cc
+            table_header.cc table_rows.cc)
+list(TRANSFORM readers PREPEND client/command/records/)
+pith_fuzzer(records SOURCES ${readers} client/command/terminal/printable.cc client/src/utf8.cc)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/core/text text)
 pith_fuzzer(tokenizer_files PRIVATE pith_text)

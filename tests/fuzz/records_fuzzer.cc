@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/printable.h"
-#include "client/cli/records.h"
-#include "client/utf8.h"
+#include "client/command/records/records.h"
+#include "client/command/terminal/printable.h"
+#include "client/src/utf8.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace pith::cli {

@@ -1,0 +1,35 @@
+# A folder may include those to its right:
+#   explain, manage, train, evaluate > session, pages > flags > records > terminal
+
+pith_library(pith_cli
+  SOURCES records/decoder.cc records/examples.cc records/fields.cc records/input_file.cc
+          records/json_lines.cc records/line_reader.cc records/records.cc records/table.cc
+          records/table_header.cc records/table_rows.cc
+          terminal/console.cc terminal/failures.cc terminal/highlight.cc terminal/interrupt.cc
+          terminal/layout.cc terminal/printable.cc terminal/progress.cc
+          session/json_output.cc session/pipeline.cc session/session.cc flags/values.cc
+          explain/calls.cc explain/candidates.cc explain/inputs.cc explain/phrases.cc
+          explain/render.cc
+          manage/manage.cc manage/render_models.cc
+          train/render_training.cc train/train.cc train/watch.cc
+  PUBLIC pith_client
+  PRIVATE absl::str_format absl::strings nlohmann_json::nlohmann_json Threads::Threads)
+
+pith_library(pith_html
+  SOURCES pages/axis.cc pages/marked_text.cc pages/markup.cc pages/output_file.cc pages/page.cc
+          pages/plots.cc explain/explain_page.cc
+  PUBLIC pith_cli
+  PRIVATE absl::str_format absl::strings)
+
+add_subdirectory(evaluate)
+
+pith_executable(pith
+  SOURCES command_line.cc commands.cc main.cc
+          flags/credential_flags.cc flags/file_flags.cc flags/flag_section.cc flags/request_flags.cc
+          evaluate/evaluate_flags.cc explain/explain.cc explain/explain_flags.cc
+          manage/manage_flags.cc train/train_flags.cc
+  PRIVATE pith_cli pith_evaluate pith_html absl::strings CLI11::CLI11)
+target_compile_definitions(pith PRIVATE PITH_VERSION="${PROJECT_VERSION}")
+# Parsing flags takes no time, and optimising CLI11 takes much.
+target_compile_options(pith PRIVATE -O0)
+set_target_properties(pith PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "client/command/flags/options.h"
+#include "client/command/terminal/console.h"
+#include "client/command/terminal/failures.h"
+
+namespace pith::cli {
+
+// Does what `options` asks, and reports every error itself.
+ExitCode RunCommand(const Options& options, Console& console);
+
+}  // namespace pith::cli

@@ -1,0 +1,82 @@
+// The experiment that compares explanation methods.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "client/command/evaluate/statistics/comparison.h"
+#include "client/command/evaluate/statistics/curves.h"
+#include "client/command/evaluate/study/study.h"
+
+namespace pith::evaluate {
+
+// Arrays by metric are in this order.
+inline constexpr std::array<const char*, 2> kMetricNames = {"sufficiency", "comprehensiveness"};
+// Added to a metric's name, it names the measure in log-odds.
+inline constexpr char kEvidenceSuffix[] = "_woe";
+
+struct MethodPlan {
+  // Unspecified for another tool, whose importances are in the inputs and whose budget is unknown.
+  v1::Method method = v1::METHOD_UNSPECIFIED;
+  std::string name;
+  int budget = 0;
+
+  bool is_outside() const { return method == v1::METHOD_UNSPECIFIED; }
+};
+
+// Of one call, which serves both metrics.
+struct Cost {
+  double evaluations = 0;
+  double passes = 0;
+  double backward_passes = 0;
+  double computed_tokens = 0;
+  double compute_seconds = 0;
+  double queue_seconds = 0;
+};
+
+struct MetricScore {
+  // By level.
+  std::vector<double> scores;
+  std::vector<double> weights_of_evidence;
+  Course course;
+};
+
+// What one method found for one input with one model.
+struct MethodScore {
+  // Indexes into Study::inputs, Study::models and MethodResults::plans.
+  std::size_t input = 0;
+  std::size_t model = 0;
+  std::size_t plan = 0;
+  std::array<MetricScore, 2> metrics;
+  Cost cost;
+};
+
+// One method's means over a comparison's inputs and a group's models.
+struct Effort {
+  std::string group;
+  std::string method;
+  Cost cost;
+  std::array<std::vector<CurvePoint>, 2> curves;
+};
+
+struct MethodComparison : Comparison {
+  std::vector<Effort> efforts;
+};
+
+struct MethodResults {
+  std::vector<MethodPlan> plans;
+  std::vector<MethodScore> scores;
+  // "all" has every usable input, and "exhaustive" those that Exhaustive Search fits.
+  std::vector<MethodComparison> comparisons;
+};
+
+// The Replace function that `model` is explained with.
+v1::Replace ReplaceFor(const Study& study, std::size_t model);
+
+absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner);
+
+}  // namespace pith::evaluate

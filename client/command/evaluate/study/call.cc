@@ -1,0 +1,88 @@
+#include "client/command/evaluate/study/call.h"
+
+#include <utility>
+
+#include "client/command/evaluate/study/digest.h"
+
+namespace pith::evaluate {
+namespace {
+
+void Slim(v1::TokenizeResponse& response) {
+  response.clear_tokens();
+  for (v1::Span& unit : *response.mutable_units()) unit.Clear();
+}
+
+void Slim(v1::ExplainResponse& response) {
+  response.clear_units();
+  response.clear_warnings();
+  for (v1::Explanation& found : *response.mutable_explanations()) found.clear_spans();
+}
+
+void Slim(v1::ScoreResponse& response) {
+  response.clear_units();
+  response.clear_warnings();
+  for (v1::ExplanationScore& score : *response.mutable_scores()) {
+    score.clear_unit_indexes();
+    score.mutable_removed()->clear_classes();
+  }
+}
+
+template <typename Response>
+Client::Done<Response> Serializing(Client::Done<std::string> done) {
+  return [done = std::move(done)](absl::StatusOr<Response> response) mutable {
+    if (!response.ok()) return done(response.status());
+    Slim(*response);
+    done(response->SerializeAsString());
+  };
+}
+
+}  // namespace
+
+std::string Call::Name() const {
+  constexpr const char* kNames[] = {"Tokenize", "Explain", "Score"};
+  return kNames[request.index()];
+}
+
+std::string Call::Key() const {
+  const std::string bytes =
+      std::visit([](const auto& message) { return message.SerializeAsString(); }, request);
+  return Digest().Add(Name()).Add(context).Add(bytes).Hex();
+}
+
+void Start(const Client& client, const Call& call, std::stop_token stop,
+           Client::Done<std::string> done) {
+  const CallOptions options{.stop = std::move(stop)};
+  if (const auto* explain = std::get_if<v1::ExplainRequest>(&call.request)) {
+    client.ExplainAsync(*explain, options, Serializing<v1::ExplainResponse>(std::move(done)));
+  } else if (const auto* score = std::get_if<v1::ScoreRequest>(&call.request)) {
+    client.ScoreAsync(*score, options, Serializing<v1::ScoreResponse>(std::move(done)));
+  } else {
+    client.TokenizeAsync(std::get<v1::TokenizeRequest>(call.request), options,
+                         Serializing<v1::TokenizeResponse>(std::move(done)));
+  }
+}
+
+bool IsAboutInput(const absl::Status& status) {
+  const std::string reason = GetErrorDetails(status).reason;
+  return reason == "INPUT_TOO_LONG" || reason == "NOTHING_TO_MASK" || reason == "INVALID_SPAN" ||
+         reason == "INVALID_UTF8" || reason == "INVALID_EXPLANATION" ||
+         reason == "OUTPUT_NOT_FINITE" || IsAboutServerLimit(status);
+}
+
+bool IsTooManySets(const Call& call, const absl::Status& status) {
+  const auto* explain = std::get_if<v1::ExplainRequest>(&call.request);
+  return explain != nullptr && explain->method() == v1::METHOD_EXHAUSTIVE_SEARCH &&
+         GetErrorDetails(status).reason == "BUDGET_TOO_SMALL";
+}
+
+bool IsNotApplicable(const absl::Status& status) {
+  return GetErrorDetails(status).reason == "METHOD_NOT_APPLICABLE";
+}
+
+bool IsAboutServerLimit(const absl::Status& status) {
+  const std::string reason = GetErrorDetails(status).reason;
+  return reason == "TEXT_TOO_LARGE" || reason == "REQUEST_TOO_LARGE" ||
+         reason == "REPLY_TOO_LARGE" || reason == "TOO_MANY_LANGUAGE_MODEL_PASSES";
+}
+
+}  // namespace pith::evaluate

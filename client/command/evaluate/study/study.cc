@@ -1,0 +1,223 @@
+#include "client/command/evaluate/study/study.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "client/command/records/examples.h"
+#include "client/command/records/input_file.h"
+#include "client/src/errors.h"
+
+namespace pith::evaluate {
+namespace {
+
+constexpr int kFaultsShown = 10;
+
+v1::ExplainRequest SettingsOf(const cli::Options& options) {
+  v1::ExplainRequest settings = options.request;
+  const bool paper = options.evaluate.paper;
+  if (settings.unit() == v1::UNIT_UNSPECIFIED) {
+    settings.set_unit(paper ? v1::UNIT_TOKEN : v1::UNIT_WORD);
+  }
+  if (paper) {
+    settings.mutable_input()->set_overflow(v1::OVERFLOW_TRUNCATE);
+    if (settings.replace() == v1::REPLACE_UNSPECIFIED) {
+      settings.set_replace(v1::REPLACE_ATTENTION_MASK);
+    }
+  }
+  return settings;
+}
+
+absl::Status ReadInputs(Study& study) {
+  const cli::Options& options = study.session.options;
+  cli::ReadOptions read = options.read;
+  read.fields.explanations = options.evaluate.importances;
+  read.fields.explanations_flag = "--importances_field";
+  if (read.fields.label.name.empty()) read.fields.label = {"label"};
+  const auto reader = cli::OpenRecords(*options.input, read);
+  if (!reader.ok()) return reader.status();
+  while (!options.evaluate.limit || std::ssize(study.inputs) < *options.evaluate.limit) {
+    const absl::StatusOr<std::optional<cli::Record>> next = (*reader)->Next({});
+    if (!next.ok()) return next.status();
+    if (!*next) break;
+    const cli::Record& record = **next;
+    for (const std::string& note : record.notes) study.Note(note);
+    study.inputs.push_back({.line = record.line,
+                            .id = record.id,
+                            .text = record.text,
+                            .pair = record.pair,
+                            .label = record.labels ? "" : cli::CleanLabel(record.label)});
+    absl::Status fault = record.status;
+    if (const std::string& field = read.fields.explanations.name; fault.ok() && !field.empty()) {
+      auto importances = ParseImportances(record.explanations, field);
+      fault = importances.status();
+      if (fault.ok()) study.inputs.back().importances = *std::move(importances);
+    }
+    if (!fault.ok()) study.LeaveOut(study.inputs.size() - 1, fault);
+  }
+  if (!study.inputs.empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(cli::InputName(*options.input), " holds no inputs. Give a file that does."));
+}
+
+absl::StatusOr<std::size_t> AddModel(Study& study, const std::string& name) {
+  for (std::size_t m = 0; m < study.models.size(); ++m) {
+    if (study.models[m].model.name() == name) return m;
+  }
+  absl::StatusOr<v1::Model> model = study.session.client.GetModel(name);
+  if (!model.ok()) return model.status();
+  StudyModel& added = study.models.emplace_back();
+  added.model = *std::move(model);
+  added.units.resize(study.inputs.size());
+  added.gold.resize(study.inputs.size());
+  added.predicted.resize(study.inputs.size());
+  return study.models.size() - 1;
+}
+
+absl::Status AddGroups(Study& study) {
+  std::vector<cli::ModelGroup> named = study.session.options.evaluate.groups;
+  if (named.empty()) named.push_back({.models = {study.settings.model()}});
+  for (const cli::ModelGroup& names : named) {
+    Group& group = study.groups.emplace_back();
+    for (const std::string& name : names.models) {
+      const absl::StatusOr<std::size_t> model = AddModel(study, name);
+      if (!model.ok()) return model.status();
+      group.models.push_back(*model);
+    }
+    group.name = names.name.empty() ? study.models[group.models.front()].model.name() : names.name;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool StudyModel::IsCounterfactual() const {
+  const v1::Recipe recipe = model.training().settings().recipe();
+  return recipe != v1::RECIPE_UNSPECIFIED && recipe != v1::RECIPE_STANDARD;
+}
+
+int StudyModel::IndexOf(const std::string& label) const {
+  return std::ranges::find(model.labels(), label) - model.labels().begin();
+}
+
+void Study::Note(const std::string& note) {
+  if (std::ranges::count(notes, note) > 0) return;
+  notes.push_back(note);
+  session.console.Note(note);
+}
+
+void Study::LeaveOut(std::size_t input, const absl::Status& fault) {
+  if (!inputs[input].fault.ok()) return;
+  inputs[input].fault = fault;
+  if (++faults > kFaultsShown) return;
+  session.console.Complain(
+      absl::StrCat("line ", inputs[input].line, " is left out: ", cli::Describe(fault)));
+}
+
+absl::StatusOr<std::vector<std::size_t>> Study::Usable() const {
+  std::vector<std::size_t> usable;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].fault.ok()) usable.push_back(i);
+  }
+  if (!usable.empty()) return usable;
+  return absl::InvalidArgumentError("Every input was left out. Put the faults above right.");
+}
+
+Accuracy Study::AccuracyOf(std::size_t model, const std::vector<std::size_t>& among) const {
+  const StudyModel& judged = models[model];
+  Accuracy accuracy;
+  for (const std::size_t i : among) {
+    if (!judged.gold[i] || !judged.predicted[i]) continue;
+    ++accuracy.labelled;
+    accuracy.correct += judged.gold[i] == judged.predicted[i];
+  }
+  return accuracy;
+}
+
+Call Study::Describe(Call call, const std::string& what, std::size_t model, std::size_t input,
+                     v1::Replace replace) const {
+  const v1::Model& served = models[model].model;
+  // Two servers can give one name and version to models from different jobs.
+  call.context = absl::StrCat(
+      served.training().job_id(), "\n", served.precision(), "\n", static_cast<int>(served.head()),
+      "\n", replace == v1::REPLACE_MARGINALIZE ? models[model].language_model : "");
+  call.about =
+      absl::StrCat(what, " with model \"", served.name(), "\" on line ", inputs[input].line);
+  return call;
+}
+
+std::vector<std::string> ProtectedParts(const Study& study) {
+  const v1::Input& input = study.settings.input();
+  std::vector<std::string> parts;
+  for (const int segment : input.protected_segments())
+    parts.emplace_back(segment == 0 ? "text" : "pair");
+  for (const v1::Span& span : input.protected_spans()) {
+    parts.push_back(
+        absl::StrCat(span.segment() == 0 ? "" : "pair:", span.start(), ":", span.end()));
+  }
+  return parts;
+}
+
+absl::StatusOr<Study> OpenStudy(const cli::Session& session) {
+  const cli::Options& options = session.options;
+  Study study{.session = session, .settings = SettingsOf(options)};
+  study.bootstrap.seed = study.settings.seed();
+  if (options.evaluate.replicates) study.bootstrap.replicates = *options.evaluate.replicates;
+  if (absl::Status status = ReadInputs(study); !status.ok()) return status;
+  if (absl::Status status = AddGroups(study); !status.ok()) return status;
+  return study;
+}
+
+absl::Status Screen(Study& study, Runner& runner) {
+  const absl::StatusOr<std::vector<std::size_t>> usable = study.Usable();
+  if (!usable.ok()) return usable.status();
+  const std::size_t models = study.models.size();
+  const auto make = [&](std::size_t index) {
+    const std::size_t input = (*usable)[index / models];
+    const std::size_t model = index % models;
+    return study.Describe({study.RequestFor<v1::TokenizeRequest>(model, input)}, "Tokenizing",
+                          model, input, v1::REPLACE_UNSPECIFIED);
+  };
+  const std::size_t count = usable->size() * models;
+  if (absl::Status status = runner.Run("Tokenizing", count, make); !status.ok()) return status;
+
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::size_t input = (*usable)[index / models];
+    const auto response = runner.Recall<v1::TokenizeResponse>(make(index));
+    if (!response.ok()) {
+      if (!IsAboutInput(response.status())) return response.status();
+      study.LeaveOut(input, response.status());
+    } else if (response->units().empty()) {
+      study.LeaveOut(input, client_internal::MakeError(
+                                absl::StatusCode::kInvalidArgument,
+                                "It has nothing that can be masked. Add text, or protect less.",
+                                {.reason = "NOTHING_TO_MASK"}));
+    } else {
+      study.models[index % models].units[input] = response->units_size();
+    }
+  }
+  return study.Usable().status();
+}
+
+absl::Status FindLanguageModel(Study& study, std::size_t model) {
+  const absl::StatusOr<std::vector<std::size_t>> usable = study.Usable();
+  if (!usable.ok()) return usable.status();
+  for (const std::size_t input : *usable) {
+    // Removing nothing leaves the language model nothing to do.
+    auto request = study.RequestFor<v1::ScoreRequest>(model, input);
+    request.set_replace(v1::REPLACE_MARGINALIZE);
+    *request.mutable_marginalize() = study.settings.marginalize();
+    request.add_metrics(v1::METRIC_COMPREHENSIVENESS);
+    request.add_explanations();
+    const absl::StatusOr<v1::ScoreResponse> response = study.session.client.Score(request);
+    if (IsAboutInput(response.status()) && input != usable->back()) continue;
+    if (!response.ok()) return response.status();
+    study.models[model].language_model = response->settings().language_model();
+    *study.settings.mutable_marginalize() = response->settings().marginalize();
+    break;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace pith::evaluate

@@ -1,0 +1,55 @@
+#include "client/command/explain/inputs.h"
+
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
+#include "client/command/records/input_file.h"
+
+namespace pith::cli {
+namespace {
+
+class OneRecord : public RecordReader {
+ public:
+  OneRecord(std::string text, std::string pair)
+      : record_(Record{.text = std::move(text), .pair = std::move(pair)}) {}
+
+  absl::StatusOr<std::optional<Record>> Next(std::stop_token /*stop*/) override {
+    return std::exchange(record_, std::nullopt);
+  }
+
+ private:
+  std::optional<Record> record_;
+};
+
+// Without the byte-order mark and the final line ending that editors and `echo` add.
+absl::StatusOr<std::string> ReadText(InputFile& file) {
+  std::string text;
+  while (text.size() <= kMaxRecordBytes) {
+    const absl::StatusOr<std::string> chunk = file.Read({});
+    if (!chunk.ok()) return chunk.status();
+    if (chunk->empty()) {
+      const absl::string_view body = absl::StripPrefix(text, "\xEF\xBB\xBF");
+      return std::string(absl::StripSuffix(absl::StripSuffix(body, "\n"), "\r"));
+    }
+    text += *chunk;
+  }
+  return absl::InvalidArgumentError(absl::StrCat("The text on ", file.name(), " is longer than ",
+                                                 kMaxRecordBytes >> 20,
+                                                 " MiB. For many texts, pass --input -."));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RecordReader>> OpenInputs(const Options& options) {
+  if (options.text) return std::make_unique<OneRecord>(*options.text, options.pair);
+  if (options.input) return OpenRecords(*options.input, options.read);
+  auto file = InputFile::Open("-");
+  if (!file.ok()) return file.status();
+  absl::StatusOr<std::string> text = ReadText(**file);
+  if (!text.ok()) return text.status();
+  return std::make_unique<OneRecord>(*std::move(text), options.pair);
+}
+
+}  // namespace pith::cli

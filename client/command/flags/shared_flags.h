@@ -1,0 +1,42 @@
+// The flags that several commands share. Parsing writes to the objects passed in, which must
+// outlive it.
+
+#pragma once
+
+#include <vector>
+
+#include "client/command/flags/flag_section.h"
+#include "client/command/flags/options.h"
+
+namespace pith::cli {
+
+void AddModelFlag(CLI::App& app, Options& options);
+
+// Each flag for TLS has a variable, such as PITH_TLS_CA. PITH_KEY holds a key itself.
+void AddCredentialFlags(Section section, ClientOptions& client);
+void ReadCredentialVariables(ClientOptions& client);
+
+void AddConcurrencyFlag(Section section, Options& options);
+// Returns --truncate.
+Flag AddTruncationFlags(Section section, v1::ExplainRequest& request);
+void AddWindowFlags(Section section, Flag truncate, v1::ExplainRequest& request);
+void AddEarlyStoppingFlags(Section section, v1::ExplainRequest& request);
+void AddUnitFlags(Section section, v1::ExplainRequest& request);
+void AddReproducibleFlag(Section section, v1::ExplainRequest& request);
+// --threshold and --reproducible.
+void AddPredictionFlags(Section section, v1::ExplainRequest& request);
+void AddReplaceFlag(Section section, v1::ExplainRequest& request);
+void AddMarginalizeFlags(Section section, v1::ExplainRequest& request);
+void AddSizeFlags(Section section, const std::string& about_fractions, v1::ExplainRequest& request);
+void AddBudgetFlag(Section section, v1::ExplainRequest& request);
+void AddSeedFlag(Section section, v1::ExplainRequest& request);
+
+// A flag that renames `field`, which holds `what`.
+Flag AddFieldFlag(Section section, const std::string& flag, const std::string& what,
+                  FieldName& field);
+// The flags for any file of records.
+std::vector<Flag> AddFileFlags(Section section, ReadOptions& read);
+// Those, and the flags for its labels.
+void AddExampleFlags(Section section, ReadOptions& read);
+
+}  // namespace pith::cli

@@ -1,0 +1,75 @@
+#include "client/command/manage/render_models.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "client/command/flags/values.h"
+#include "client/command/terminal/layout.h"
+#include "client/command/terminal/printable.h"
+#include "client/command/train/render_training.h"
+
+namespace pith::cli {
+namespace {
+
+using absl::StrCat;
+using absl::StrFormat;
+
+constexpr std::size_t kLabelsListed = 4;
+// Enough of a commit or a digest to tell it from others.
+constexpr std::size_t kVersionBytes = 12;
+
+std::string Labels(const v1::Model& model, std::size_t most) {
+  std::vector<std::string> labels;
+  for (const std::string& label : model.labels()) {
+    if (labels.size() == most) {
+      labels.push_back(StrCat("… (", model.labels_size(), " in all)"));
+      break;
+    }
+    labels.push_back(Printable(label));
+  }
+  return absl::StrJoin(labels, ", ");
+}
+
+std::string StoredVersions(const v1::Model& model) {
+  return Printable(absl::StrJoin(model.stored_versions(), ", "));
+}
+
+}  // namespace
+
+std::string RenderModels(const std::vector<v1::Model>& models, const Style& style) {
+  if (models.empty()) return "The server holds no models.\n";
+  std::vector<Row> rows = {
+      {"Name", "Version", "Stored", "Family", "Max tokens", "Device", "Labels"}};
+  for (const v1::Model& model : models) {
+    const bool loaded = model.loaded();
+    rows.push_back({Printable(model.name()),
+                    loaded ? Printable(model.version().substr(0, kVersionBytes)) : "not loaded",
+                    model.stored_versions().empty() ? "-" : StrCat(model.stored_versions_size()),
+                    Printable(model.family()), loaded ? StrCat(model.max_tokens()) : "",
+                    Printable(model.device()), Labels(model, kLabelsListed)});
+  }
+  return Table(rows, "llrlrll", style);
+}
+
+std::string RenderModel(const v1::Model& model, const Style& style) {
+  const std::string name = Line(style.Paint(Ink::kBold, Printable(model.name())));
+  if (!model.loaded())
+    return name + Details({{"Version", "not loaded"}, {"Stored versions", StoredVersions(model)}});
+  const std::vector<Row> rows = {
+      {"Version", Printable(model.version())},
+      {"Stored versions", StoredVersions(model)},
+      {"Source", Printable(model.source())},
+      {"Family", Printable(model.family())},
+      {"Head", EnumName(v1::Head_descriptor(), model.head())},
+      {"Labels", Labels(model, model.labels_size())},
+      {"Max tokens", StrCat(model.max_tokens())},
+      {"Parameters", StrFormat("%.1f million", model.parameters() / 1e6)},
+      {"Device", Printable(model.device())},
+      {"Precision", Printable(model.precision())},
+      {"Default replace", EnumName(v1::Replace_descriptor(), model.default_replace())}};
+  return StrCat(name, Details(rows),
+                model.has_training() ? "\n" + RenderTraining(model.training(), style) : "");
+}
+
+}  // namespace pith::cli

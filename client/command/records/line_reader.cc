@@ -1,0 +1,86 @@
+#include "client/command/records/line_reader.h"
+
+#include <string_view>
+#include <utility>
+
+namespace pith::cli {
+namespace {
+
+using std::string_view_literals::operator""sv;
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::size_t kLongestMark = 4;
+
+// Empty if the start of a file does not tell.
+std::string EncodingOf(std::string_view start) {
+  if (start.starts_with(kByteOrderMark)) return "UTF-8";
+  if (start.starts_with("\xFF\xFE\0\0"sv)) return "UTF-32LE";
+  if (start.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32BE";
+  if (start.starts_with("\xFF\xFE") || start.find('\0') == 1) return "UTF-16LE";
+  if (start.starts_with("\xFE\xFF") || start.find('\0') == 0) return "UTF-16BE";
+  return "";
+}
+
+}  // namespace
+
+LineReader::LineReader(std::unique_ptr<InputFile> file, std::string encoding)
+    : file_(std::move(file)), encoding_(std::move(encoding)) {}
+
+absl::StatusOr<const TextLine*> LineReader::Peek(std::size_t ahead, const std::stop_token& stop) {
+  while (peeked_.size() <= ahead) {
+    if (at_end_ && next_ == chunk_.size()) return nullptr;
+    if (absl::Status status = ReadLine(stop); !status.ok()) return status;
+  }
+  return &peeked_[ahead];
+}
+
+void LineReader::Drop(std::size_t count) {
+  peeked_.erase(peeked_.begin(), peeked_.begin() + count);
+}
+
+absl::Status LineReader::ReadLine(const std::stop_token& stop) {
+  TextLine line{.number = ++lines_};
+  while (next_ < chunk_.size() || !at_end_) {
+    if (next_ == chunk_.size()) {
+      if (absl::Status status = ReadChunk(stop); !status.ok()) return status;
+      continue;
+    }
+    const char byte = chunk_[next_++];
+    const bool after_return = std::exchange(after_return_, byte == '\r');
+    if (byte == '\n' && after_return) continue;
+    if (byte == '\n' || byte == '\r') break;
+    if (line.text.size() <= kMaxRecordBytes + kByteOrderMark.size()) line.text += byte;
+  }
+  // Joining files leaves marks on later lines too.
+  if (line.text.starts_with(kByteOrderMark)) line.text.erase(0, kByteOrderMark.size());
+  if (file_->size()) {
+    const double share = chunk_.empty() ? 1 : static_cast<double>(next_) / chunk_.size();
+    line.position = (chunk_start_ + share * (chunk_end_ - chunk_start_)) / *file_->size();
+  }
+  peeked_.push_back(std::move(line));
+  return absl::OkStatus();
+}
+
+absl::Status LineReader::ReadChunk(const std::stop_token& stop) {
+  const bool first = chunk_end_ == 0;
+  std::string bytes;
+  do {
+    const absl::StatusOr<std::string> more = file_->Read(stop);
+    if (!more.ok()) return more.status();
+    at_end_ = more->empty();
+    bytes += *more;
+  } while (first && !at_end_ && bytes.size() < kLongestMark);
+
+  if (first && encoding_.empty()) encoding_ = EncodingOf(bytes);
+  if (first && !encoding_.empty()) {
+    absl::StatusOr<Decoder> decoder = Decoder::Open(encoding_);
+    if (!decoder.ok()) return decoder.status();
+    decoder_ = *std::move(decoder);
+  }
+  chunk_start_ = std::exchange(chunk_end_, chunk_end_ + std::ssize(bytes));
+  chunk_ = decoder_ ? decoder_->Decode(bytes) : std::move(bytes);
+  next_ = 0;
+  return absl::OkStatus();
+}
+
+}  // namespace pith::cli

@@ -1,0 +1,62 @@
+#include "client/command/records/records.h"
+
+#include <utility>
+
+#include "client/command/records/fields.h"
+#include "client/command/records/input_file.h"
+#include "client/command/records/json_lines.h"
+#include "client/command/records/table.h"
+
+namespace pith::cli {
+namespace {
+
+// Moves past blank lines, and returns the next line trimmed. Empty at the end.
+absl::StatusOr<std::string> FirstLine(LineReader& lines) {
+  for (;; lines.Drop(1)) {
+    const absl::StatusOr<const TextLine*> line = lines.Peek(0, {});
+    if (!line.ok()) return line.status();
+    if (*line == nullptr) return "";
+    if (std::string text = Trim((*line)->text); !text.empty()) return text;
+  }
+}
+
+bool IsJson(const std::string& path, const std::string& first_line, const ReadOptions& options) {
+  if (options.format) return options.format == Format::kJsonLines;
+  if (options.delimiter) return false;
+  const std::string name = LowerCase(path);
+  return name.ends_with(".jsonl") || name.ends_with(".ndjson") || name.ends_with(".json") ||
+         first_line.starts_with('{') || first_line == "[" || first_line.starts_with("[{");
+}
+
+// Recognises what cannot be read by its first line, to give one message instead of one a line.
+std::optional<std::string> Unsupported(const std::string& first_line, bool json) {
+  if (first_line.starts_with("PK\3\4") || first_line.starts_with("\xD0\xCF\x11\xE0")) {
+    return "it is a workbook or an archive. Save the sheet as CSV, or unpack it.";
+  }
+  if (first_line.starts_with("\x1F\x8B")) return "it is compressed. Unpack it with gunzip.";
+  if (first_line.starts_with("PAR1\x15")) return "it is Parquet. Export it as JSON Lines or CSV.";
+  if (json && first_line.starts_with('[')) {
+    return "it is a JSON array, not JSON Lines. Convert it with: jq -c '.[]'";
+  }
+  if (json && first_line == "{") return "its objects span several lines. Convert it with: jq -c .";
+  return std::nullopt;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RecordReader>> OpenRecords(const std::string& path,
+                                                          const ReadOptions& options) {
+  auto file = InputFile::Open(path);
+  if (!file.ok()) return file.status();
+  LineReader lines(*std::move(file), options.encoding);
+  const absl::StatusOr<std::string> first = FirstLine(lines);
+  if (!first.ok()) return first.status();
+  // An empty file needs no header.
+  const bool json = first->empty() || IsJson(path, *first, options);
+  if (const auto cause = Unsupported(*first, json))
+    return Unreadable("Cannot read ", lines.name(), ": ", *cause);
+  if (json) return ReadJsonLines(std::move(lines), options.fields);
+  return ReadTable(std::move(lines), options);
+}
+
+}  // namespace pith::cli

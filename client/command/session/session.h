@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "client/command/flags/options.h"
+#include "client/command/session/json_output.h"
+#include "client/command/terminal/console.h"
+#include "client/command/terminal/failures.h"
+#include "client/command/terminal/style.h"
+#include "pith/client.h"
+
+namespace pith::cli {
+
+// What a command with one result works with, and the ways in which it ends.
+struct Session {
+  const Client& client;
+  const Options& options;
+  Console& console;
+
+  // Prints `output`, or reports its error.
+  ExitCode Conclude(const absl::StatusOr<std::string>& output) const;
+
+  // For a change that has no result: says `done`, or prints "{}" for --json.
+  ExitCode Confirm(const absl::Status& status, const std::string& done) const;
+
+  // Prints a message or a list of them: as JSON, or as `render(*result, style)`.
+  template <typename Result, typename Render>
+  ExitCode Show(const absl::StatusOr<Result>& result, Render render) const {
+    if (!result.ok()) return Conclude(result.status());
+    if (options.json) return Conclude(JsonLines(*result));
+    return Conclude(render(*result, style()));
+  }
+
+  Style style() const { return OutputStyle(options.color, options.full); }
+  bool ShowsProgress() const { return !options.no_progress && CanShowProgress(); }
+
+ private:
+  static absl::StatusOr<std::string> JsonLines(const google::protobuf::Message& message) {
+    return JsonLine(message);
+  }
+
+  template <typename Message>
+  static absl::StatusOr<std::string> JsonLines(const std::vector<Message>& messages) {
+    std::string lines;
+    for (const Message& message : messages) {
+      const absl::StatusOr<std::string> line = JsonLine(message);
+      if (!line.ok()) return line.status();
+      lines += *line;
+    }
+    return lines;
+  }
+};
+
+}  // namespace pith::cli

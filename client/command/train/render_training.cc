@@ -1,0 +1,167 @@
+#include "client/command/train/render_training.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/time/time.h>
+
+#include "client/command/flags/values.h"
+#include "client/command/terminal/layout.h"
+#include "client/command/terminal/printable.h"
+#include "client/command/terminal/progress.h"
+
+namespace pith::cli {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+using absl::StrFormat;
+
+std::string Percent(double share) { return StrFormat("%.1f%%", 100 * share); }
+
+// In the user's time zone. Empty if unset.
+std::string When(const google::protobuf::Timestamp& time) {
+  if (time.seconds() == 0) return "";
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixSeconds(time.seconds()),
+                          absl::LocalTimeZone());
+}
+
+std::string State(const v1::Job& job) { return EnumName(v1::JobState_descriptor(), job.state()); }
+
+std::string Recipe(const v1::TrainSettings& settings) {
+  return EnumName(v1::Recipe_descriptor(), settings.recipe());
+}
+
+std::string SettingsDetails(const v1::TrainSettings& settings) {
+  std::vector<std::string> parts;
+  for (const int segment : settings.protected_segments())
+    parts.emplace_back(segment == 0 ? "text" : "pair");
+  return Details({
+      {"Base", Printable(settings.base_model())},
+      {"Base version", Printable(settings.base_version())},
+      {"Recipe", Recipe(settings)},
+      {"Replace", EnumName(v1::Replace_descriptor(), settings.replace())},
+      {"Unit", EnumName(v1::Unit_descriptor(), settings.unit())},
+      {"Protected", absl::StrJoin(parts, ", ")},
+      {"Examples", StrCat(settings.train_examples(), ", and ", settings.validation_examples(),
+                          " for validation")},
+      {"Epochs", StrCat(settings.epochs())},
+      {"Batch size", StrCat(settings.batch_size())},
+      {"Learning rate", StrCat(settings.learning_rate())},
+      {"Selection", EnumName(v1::Selection_descriptor(), settings.selection())},
+      {"Seed", StrCat(settings.seed())},
+      {"Data hash", Printable(settings.data_hash())},
+  });
+}
+
+std::string EpochTable(const google::protobuf::RepeatedPtrField<v1::Epoch>& epochs, int best,
+                       const Style& style) {
+  if (epochs.empty()) return "";
+  std::vector<Row> rows = {{"Epoch", "Loss", "Accuracy", "Macro-F1", ""}};
+  for (const v1::Epoch& epoch : epochs) {
+    rows.push_back({StrCat(epoch.number()), StrFormat("%.4f", epoch.loss()),
+                    Percent(epoch.accuracy()), Percent(epoch.macro_f1()),
+                    epoch.number() == best ? "kept" : ""});
+  }
+  return "\n" + Table(rows, "rrrrl", style);
+}
+
+std::string AccuracyTable(const v1::TrainingRecord& record, const Style& style) {
+  if (record.accuracies().empty()) return "";
+  std::vector<Row> rows = {{"Removed", "Accuracy", "Macro-F1"}};
+  for (const v1::MaskedAccuracy& level : record.accuracies()) {
+    rows.push_back({level.removed_fraction() == 0
+                        ? "nothing"
+                        : StrFormat("%.0f%%", 100 * level.removed_fraction()),
+                    Percent(level.accuracy()), Percent(level.macro_f1())});
+  }
+  return "\n" + Table(rows, "rrr", style);
+}
+
+}  // namespace
+
+std::string RenderJobs(const std::vector<v1::Job>& jobs, const Style& style) {
+  if (jobs.empty()) return "The server holds no jobs.\n";
+  std::vector<Row> rows = {{"Id", "State", "Model", "Recipe", "Steps", "Accuracy", "Created"}};
+  for (const v1::Job& job : jobs) {
+    const auto& accuracies = job.result().accuracies();
+    rows.push_back(
+        {Printable(job.id()), State(job), Printable(job.settings().output_model()),
+         Recipe(job.settings()), StrCat(job.progress().step(), "/", job.progress().total_steps()),
+         accuracies.empty() ? "-" : Percent(accuracies[0].accuracy()), When(job.create_time())});
+  }
+  return Table(rows, "llllrrl", style);
+}
+
+std::string RenderJob(const v1::Job& job, const Style& style) {
+  std::vector<Row> rows = {
+      {"State", State(job)},
+      {"Error", Printable(job.error().message())},
+      {"Progress", job.state() == v1::JOB_STATE_RUNNING ? StepLine(job.progress()) : ""},
+      {"Model", Printable(job.settings().output_model())},
+      {"Version", Printable(job.model_version())},
+      {"Created", When(job.create_time())},
+      {"Started", When(job.start_time())},
+      {"Ended", When(job.end_time())}};
+  for (const v1::Warning& warning : job.warnings())
+    rows.push_back({"Warning", Printable(warning.message())});
+  return StrCat(Line(style.Paint(Ink::kBold, "Job " + Printable(job.id()))), Details(rows), "\n",
+                SettingsDetails(job.settings()),
+                EpochTable(job.epochs(), job.result().best_epoch(), style),
+                AccuracyTable(job.result(), style));
+}
+
+std::string RenderResult(const v1::Job& job, const std::string& explain_command,
+                         const Style& style) {
+  return StrCat("Trained ", style.Paint(Ink::kBold, Printable(job.settings().output_model())),
+                ", version ", Printable(job.model_version()), ". Epoch ", job.result().best_epoch(),
+                " was best on ", Count(job.settings().validation_examples(), "validation example"),
+                ":\n", AccuracyTable(job.result(), style), "\nExplain with it:\n  ",
+                Printable(explain_command), "\n");
+}
+
+std::string RenderTraining(const v1::TrainingRecord& record, const Style& style) {
+  std::string heading =
+      StrCat(style.Paint(Ink::kBold, "Training"), " by job ", Printable(record.job_id()));
+  if (record.has_create_time()) StrAppend(&heading, ", ", When(record.create_time()));
+  return StrCat(Line(heading), SettingsDetails(record.settings()),
+                EpochTable(record.epochs(), record.best_epoch(), style),
+                AccuracyTable(record, style));
+}
+
+std::string RenderDatasets(const std::vector<v1::Dataset>& datasets, const Style& style) {
+  if (datasets.empty()) return "The server holds no data sets.\n";
+  std::vector<Row> rows = {{"Id", "Name", "Examples", "Size", "Created"}};
+  for (const v1::Dataset& dataset : datasets) {
+    rows.push_back({Printable(dataset.id()), Printable(dataset.display_name()),
+                    StrCat(dataset.examples()), Size(dataset.bytes()),
+                    When(dataset.create_time())});
+  }
+  return Table(rows, "llrrl", style);
+}
+
+std::string PlanLine(const v1::Job& job) {
+  const v1::TrainSettings& settings = job.settings();
+  return StrCat("Job ", job.id(), ": ", Recipe(settings), " training of ", settings.base_model(),
+                ", ", Count(settings.epochs(), "epoch"), " of ",
+                Count(settings.train_examples(), "example"), ".");
+}
+
+std::string StepLine(const v1::JobProgress& progress) {
+  std::string line = StrCat("step ", progress.step(), "/", progress.total_steps());
+  if (progress.step() > 0) {
+    absl::StrAppendFormat(&line, ", loss %.3f, %.0f ex/s", progress.loss(),
+                          progress.examples_per_second());
+  }
+  if (progress.has_time_left())
+    StrAppend(&line, ", ", Clock(absl::Seconds(progress.time_left().seconds())), " left");
+  return line;
+}
+
+std::string EpochLine(const v1::Epoch& epoch, const v1::TrainSettings& settings) {
+  return StrFormat("Epoch %d/%d: loss %.4f, accuracy %s, macro-F1 %s", epoch.number(),
+                   settings.epochs(), epoch.loss(), Percent(epoch.accuracy()),
+                   Percent(epoch.macro_f1()));
+}
+
+}  // namespace pith::cli

@@ -1,0 +1,166 @@
+"""Files as people save them, read by the real command."""
+
+import pytest
+
+from tests.client.command.support import REFUSED, lines_of, parsed
+
+CLEAN = 'id,text,label\n1,"Café, ""so"" good",1\n2,"two\nlines",0\n'
+EXAMPLES = [('Café, "so" good', "1"), ("two\nlines", "0")]
+SEMICOLONS = 'id;text;label\n1;"Café, ""so"" good";1\n2;"two\nlines";0\n'
+JSON = lines_of(
+    {"text": EXAMPLES[0][0], "label": 1.0}, {"text": EXAMPLES[1][0], "label": "0"}
+).decode()
+
+
+@pytest.fixture
+def train(pith, server):
+    """Returns the texts and labels that reached the server, and standard error."""
+
+    def run(content, *flags, code=0):
+        feed = content.encode() if isinstance(content, str) else content
+        result = pith(
+            "train", "--base", "b", "--output", "m", "--data", "-", *flags, feed=feed, code=code
+        )
+        examples = [
+            (example.input.text, example.label or list(example.labels.labels))
+            for example in server.trainer.examples or []
+        ]
+        return examples, result.stderr
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        CLEAN.encode("utf-32"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        SEMICOLONS,
+        SEMICOLONS.replace(";", "\t"),
+        "sep=:\n" + SEMICOLONS.replace(";", ":"),
+        "\nReviews, 2024;;\n;;\n" + SEMICOLONS + ";;\n\n",
+        CLEAN.replace("id,text,label", '"ID", Text ,LABEL\u00a0,,'),
+        CLEAN.replace(",1\n", ", 1.0 ,\nid,text,label\n"),
+        CLEAN.replace(",1\n", ",1.000e+00\n"),
+        JSON,
+        JSON.encode("utf-16"),
+    ],
+)
+def test_an_ordinary_file_gives_the_examples_of_a_clean_one(train, content):
+    assert train(content)[0] == EXAMPLES
+
+
+def test_characters_survive_the_edges_of_reads(train):
+    text = "a🦊" * 50_000
+    assert train(f"text,label\n{text},1".encode("utf-16"))[0] == [(text, "1")]
+
+
+def test_what_had_to_be_inferred_is_said(train):
+    _, said = train(("Reviews\n" + CLEAN).encode("cp1252"))
+    assert "is on line 2; what is above it was skipped" in said
+    assert "Line 3 of standard input is not UTF-8, so the file was read as windows-1252" in said
+    assert "Note" not in train(CLEAN)[1]
+
+
+def test_flags_override_what_the_file_shows(train):
+    flags = [
+        "--encoding",
+        "cp1251",
+        "--delimiter",
+        "~",
+        "--no_quotes",
+        "--text_field",
+        "текст",
+        "--label_field",
+        "y",
+    ]
+    assert train('текст~y\n"да"~1\n'.encode("cp1251"), *flags)[0] == [('"да"', "1")]
+
+
+def test_quotes_that_do_not_pair_up_are_text_in_tsv(train):
+    texts = ['"Jaws" is good', '" never closed', 'a 5" disk']
+    content = "text\tlabel\n" + "".join(f"{text}\t1\n" for text in texts)
+    assert train(content)[0] == [(text, "1") for text in texts]
+
+
+def test_slips_in_typing_a_label_are_mended_or_pointed_out(train):
+    examples, said = train("text,label\n" + "a,yes\n" * 50 + "b,yes.\nc,ＹＥＳ\nd,yse\n")
+    assert [label for _, label in examples] == ["yes"] * 52 + ["yse"]
+    assert 'Only line 54 of standard input has the label "yse"' in said
+
+
+def test_labels_that_differ_in_case_or_space_are_one_and_that_is_said(train):
+    examples, said = train(
+        "text,label\na,Négatif\nb,négatif \nc,NÉGATIF\nd,négatif\ne,1.10\nf,1.1\n"
+    )
+    assert [label for _, label in examples] == ["négatif"] * 4 + ["1.10", "1.1"]
+    assert 'The label "NÉGATIF" (1 example) was read as "négatif"' in said
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        (lines_of({"text": "a", "label": ["x", 2]}, {"text": "b", "label": []}), []),
+        ("text,label\na,\"['x', '2']\"\nb,[]\n", []),
+        ("text,label\na,x | 2.0\nb,\n", ["--label_separator", "|"]),
+    ],
+)
+def test_an_example_may_have_many_labels_or_none(train, content, flags):
+    assert train(content, *flags)[0] == [("a", ["x", "2"]), ("b", [])]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (
+            "Title\nreview;stars\na;1\n",
+            "(line 2 has: review, stars). Name another with --text_field",
+        ),
+        ("text,stars\na,1\n", "(line 1 has: text, stars). Name another with --label_field"),
+        ("Text,TEXT,label\na,b,1\n", 'The column "text" appears twice'),
+        ("text,label\na,1\ngood, long,1\n", "line 3: The row has 3 cells but the header names 2"),
+        ("text,label\nbroken\nline,1\n", 'line 2: The row has no cell for "label"'),
+        ('text,label\n"Jaws" is good,1\n', "line 2: Cell 1 starts with a quote"),
+        ('text,label\n"open,1\nb,0\n', "line 2: A quote is never closed"),
+        ('text\tlabel\n"a\t1\nb"\t0\n', "line 2: This row is either"),
+        ("text,label\na, \n", "line 2: The label is empty"),
+        ("text,label\n,1\n", "line 2: The text is empty"),
+        ("text,label\né,1\n".encode() + b"\xe9,1\n", "line 3: The row is not in the encoding"),
+        (b"text,label\n\xe9,1\n" + "é,1\n".encode(), "line 3: The row is not in the encoding"),
+        (lines_of({"text": "a", "label": None}), 'line 1: The field "label" holds a JSON null'),
+        (lines_of({"text": "a", "label": [0, 1, 0]}), "not a 0 or 1 for each"),
+        ("text,label\n", "holds no examples"),
+    ],
+)
+def test_an_unclear_file_gets_its_line_and_cause_and_nothing_is_sent(train, server, content, cause):
+    assert cause in train(content, code=REFUSED)[1]
+    assert server.trainer.chunks == []
+
+
+def test_many_bad_lines_are_counted_and_only_the_first_shown(train):
+    said = train("text,label\n" + "a,\n" * 50, code=REFUSED)[1]
+    assert (said.count("The label is empty"), "has 50 bad lines" in said) == (10, True)
+
+
+def test_other_commands_read_tables_and_go_on_after_a_bad_row(pith, server):
+    feed = b"ID;Text;Text Pair\n7;a;b\n8;x;y;z\n9;c;\n"
+    answers = parsed(
+        pith("predict", "--input", "-", "--json", "--concurrency", "1", feed=feed, code=REFUSED)
+    )
+    assert [answer.get("id") or answer["error"]["line"] for answer in answers] == ["7", 3, "9"]
+    assert [(request.input.text, request.input.text_pair) for request in server.requests] == [
+        ("a", "b"),
+        ("c", ""),
+    ]
+
+
+def test_one_column_keeps_its_commas(pith, server):
+    pith("predict", "--input", "-", feed=b"text\nlong, but good\n")
+    assert server.requests[0].input.text == "long, but good"
