@@ -1,6 +1,6 @@
 pith_library(pith_client
   SOURCES src/address.cc src/client.cc src/client_impl.cc src/download_folder.cc src/errors.cc
-          src/model_calls.cc src/replicas.cc src/train_calls.cc src/transport.cc src/utf8.cc
+          src/model_calls.cc src/replicas.cc src/train_calls.cc src/transport.cc
   PUBLIC pith_proto absl::any_invocable absl::function_ref absl::status absl::statusor absl::time
   PRIVATE absl::cleanup absl::cord absl::strings Threads::Threads)
 target_include_directories(pith_client PUBLIC

@@ -1,4 +1,4 @@
-add_subdirectory(base)
+# The top-level file adds base/, which the command uses too.
 add_subdirectory(text)
 add_subdirectory(explain)
 add_subdirectory(schedule)

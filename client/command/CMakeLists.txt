@@ -12,7 +12,7 @@ pith_library(pith_cli
           explain/render.cc
           manage/manage.cc manage/render_models.cc
           train/render_training.cc train/train.cc train/watch.cc
-  PUBLIC pith_client
+  PUBLIC pith_base pith_client
   PRIVATE absl::str_format absl::strings nlohmann_json::nlohmann_json Threads::Threads)
 
 pith_library(pith_html

@@ -1,9 +1,9 @@
 #include "client/src/client_impl.h"
 
 #include <absl/strings/str_cat.h>
+#include <google/protobuf/stubs/common.h>
 
 #include "client/src/errors.h"
-#include "client/src/utf8.h"
 
 namespace pith::client_internal {
 namespace {
@@ -12,12 +12,13 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
 absl::Status CheckUtf8(const std::string& text, const std::string& field) {
-  const std::optional<std::size_t> offset = FindInvalidUtf8(text);
-  if (!offset) return absl::OkStatus();
+  // Protobuf's own check, so that the library needs no other package.
+  const int offset = google::protobuf::internal::UTF8SpnStructurallyValid(text);
+  if (offset == std::ssize(text)) return absl::OkStatus();
   return MakeError(
       absl::StatusCode::kInvalidArgument,
-      absl::StrCat(field, " is not valid UTF-8 at byte ", *offset, ". Convert it to UTF-8."),
-      {"INVALID_UTF8", {{"field", field}, {"byte", absl::StrCat(*offset)}}});
+      absl::StrCat(field, " is not valid UTF-8 at byte ", offset, ". Convert it to UTF-8."),
+      {"INVALID_UTF8", {{"field", field}, {"byte", absl::StrCat(offset)}}});
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 namespace pith {
 namespace {
 
+// The same keys as in core/base/error.cc, so the command can read these errors with either.
 constexpr char kReasonKey[] = "pith/reason";
 constexpr char kValuePrefix[] = "pith/value/";
 

@@ -3,12 +3,14 @@
 #include <absl/strings/str_format.h>
 #include <utf8proc.h>
 
+#include "core/base/utf8.h"
+
 namespace pith {
 namespace {
 
 constexpr std::size_t kMaxQuotedBytes = 200;
 
-bool NeedsEscape(utf8proc_int32_t code_point) {
+bool NeedsEscape(char32_t code_point) {
   const utf8proc_category_t category = utf8proc_category(code_point);
   return category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_CF ||
          category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
@@ -20,17 +22,15 @@ std::string Printable(std::string_view text, std::size_t max_bytes) {
   std::string result;
   while (!text.empty()) {
     if (result.size() >= max_bytes) return result + "…";
-    utf8proc_int32_t code_point = 0;
-    const utf8proc_ssize_t length = utf8proc_iterate(
-        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code_point);
-    if (length < 0) {
-      absl::StrAppendFormat(&result, "\\x%02x", static_cast<unsigned char>(text.front()));
-    } else if (NeedsEscape(code_point)) {
-      absl::StrAppendFormat(&result, "\\u%04x", code_point);
+    const auto first = static_cast<unsigned char>(text.front());
+    const std::optional<char32_t> code_point = TakeCodePoint(text);
+    if (!code_point) {
+      absl::StrAppendFormat(&result, "\\x%02x", first);
+    } else if (NeedsEscape(*code_point)) {
+      absl::StrAppendFormat(&result, "\\u%04x", static_cast<std::uint32_t>(*code_point));
     } else {
-      result += text.substr(0, length);
+      result += ToUtf8(*code_point);
     }
-    text.remove_prefix(length < 0 ? 1 : length);
   }
   return result;
 }

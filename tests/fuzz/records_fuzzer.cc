@@ -7,7 +7,7 @@
 
 #include "client/command/records/records.h"
 #include "client/command/terminal/printable.h"
-#include "client/src/utf8.h"
+#include "core/base/utf8.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace pith::cli {
@@ -26,7 +26,7 @@ ReadOptions OptionsFrom(std::uint8_t flags) {
   return options;
 }
 
-bool IsUtf8(const std::string& text) { return !client_internal::FindInvalidUtf8(text); }
+bool IsUtf8(const std::string& text) { return !FindInvalidUtf8(text); }
 
 void ReadAll(std::uint8_t flags, std::string_view contents) {
   const auto reader = OpenRecords(fuzz::WriteInput("input", contents), OptionsFrom(flags));

@@ -10,17 +10,14 @@
 #include <absl/strings/str_split.h>
 #include <google/protobuf/util/json_util.h>
 
+#include "client/command/records/fields.h"
 #include "client/command/terminal/printable.h"
-#include "client/src/utf8.h"
+#include "core/base/utf8.h"
 
 namespace pith::cli {
 namespace {
 
-std::u32string FoldedCodePoints(const std::string& text) {
-  std::u32string lower = client_internal::DecodeUtf8(text);
-  for (char32_t& c : lower) c = std::towlower(c);
-  return lower;
-}
+std::u32string FoldedCodePoints(const std::string& text) { return ToUtf32(LowerCase(text)); }
 
 // Wide scripts are written without spaces, so a word can end anywhere in them.
 bool IsInsideWord(const std::u32string& text, std::size_t boundary) {

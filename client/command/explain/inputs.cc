@@ -6,6 +6,7 @@
 #include <absl/strings/strip.h>
 
 #include "client/command/records/input_file.h"
+#include "core/base/strings.h"
 
 namespace pith::cli {
 namespace {
@@ -30,7 +31,7 @@ absl::StatusOr<std::string> ReadText(InputFile& file) {
     const absl::StatusOr<std::string> chunk = file.Read({});
     if (!chunk.ok()) return chunk.status();
     if (chunk->empty()) {
-      const absl::string_view body = absl::StripPrefix(text, "\xEF\xBB\xBF");
+      const absl::string_view body = AbslView(WithoutByteOrderMark(text));
       return std::string(absl::StripSuffix(absl::StripSuffix(body, "\n"), "\r"));
     }
     text += *chunk;

@@ -6,6 +6,7 @@
 #include <absl/strings/strip.h>
 
 #include "client/command/flags/shared_flags.h"
+#include "core/base/strings.h"
 
 namespace pith::cli {
 namespace {
@@ -35,7 +36,7 @@ std::string Variable(const char* name) {
 std::string ReadKeyFile(const std::string& path) {
   std::string line;
   std::getline(std::ifstream(path) >> std::ws, line);
-  const absl::string_view key = absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xEF\xBB\xBF"));
+  const absl::string_view key = absl::StripAsciiWhitespace(AbslView(WithoutByteOrderMark(line)));
   if (key.empty())
     throw BadValue{"The file is empty or cannot be read. Name one that holds a key."};
   return std::string(key);

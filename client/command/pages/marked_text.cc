@@ -5,7 +5,7 @@
 
 #include "client/command/terminal/highlight.h"
 #include "client/command/terminal/printable.h"
-#include "client/src/utf8.h"
+#include "core/base/utf8.h"
 
 namespace pith::html {
 namespace {
@@ -28,8 +28,7 @@ Markup MarkedText(const v1::Input& input, const v1::Truncation& truncation,
                   const std::vector<Mark>& marks) {
   Markup blocks;
   for (const int segment : {0, 1}) {
-    const std::u32string text =
-        client_internal::DecodeUtf8(segment == 0 ? input.text() : input.text_pair());
+    const std::u32string text = ToUtf32(segment == 0 ? input.text() : input.text_pair());
     if (text.empty()) continue;
     auto [done, length] = cli::PartRead(truncation, segment, text.size());
     Markup block = done > 0 ? Tag("span", {{"class", "faint"}}, Markup("… ")) : Markup();

@@ -14,8 +14,8 @@
 #include "client/command/records/input_file.h"
 #include "client/command/terminal/failures.h"
 #include "client/command/terminal/layout.h"
-#include "client/src/errors.h"
-#include "client/src/utf8.h"
+#include "core/base/error.h"
+#include "core/base/utf8.h"
 
 namespace pith::cli {
 namespace {
@@ -33,8 +33,8 @@ using Counts = std::map<std::string, std::int64_t>;
 // The same for spellings that differ only in case, in full-width letters or by a final full stop.
 std::string LabelKey(const std::string& label) {
   std::string key;
-  for (const char32_t c : client_internal::DecodeUtf8(LowerCase(label))) {
-    client_internal::AppendUtf8(c >= U'！' && c <= U'～' ? c - U'！' + U'!' : c, key);
+  for (const char32_t c : ToUtf32(LowerCase(label))) {
+    key += ToUtf8(c >= U'！' && c <= U'～' ? c - U'！' + U'!' : c);
   }
   return std::string(absl::StripSuffix(key, "."));
 }
@@ -191,9 +191,8 @@ std::string Summarize(const ExampleFile& file) {
 std::string DisplayName(const ExampleFile& file) {
   if (file.path == "-") return InputName(file.path);
   std::string name;
-  for (const char32_t c : client_internal::DecodeUtf8(file.path.substr(file.path.rfind('/') + 1))) {
-    std::string character;
-    client_internal::AppendUtf8(c, character);
+  for (const char32_t c : ToUtf32(file.path.substr(file.path.rfind('/') + 1))) {
+    const std::string character = ToUtf8(c);
     if (name.size() + character.size() > kMaxDisplayNameBytes) break;
     name += character;
   }
@@ -201,19 +200,12 @@ std::string DisplayName(const ExampleFile& file) {
 }
 
 absl::Status WithLine(const absl::Status& status, const ExampleFile& file) {
-  ErrorDetails details = GetErrorDetails(status);
-  const auto given = details.values.find("index");
   std::size_t index = 0;
-  if (given == details.values.end() || !absl::SimpleAtoi(given->second, &index) ||
-      index >= file.lines.size()) {
+  if (!absl::SimpleAtoi(ValuesOf(status)["index"], &index) || index >= file.lines.size())
     return status;
-  }
-  details.values["file"] = file.path;
-  details.values["line"] = absl::StrCat(file.lines[index]);
-  return client_internal::MakeError(status.code(),
-                                    absl::StrCat("line ", file.lines[index], " of ",
-                                                 InputName(file.path), ": ", status.message()),
-                                    details);
+  const std::int64_t line = file.lines[index];
+  return WithContext(status, Cat("line ", line, " of ", InputName(file.path)),
+                     {{"file", file.path}, {"line", line}});
 }
 
 }  // namespace pith::cli

@@ -8,7 +8,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
-#include "client/src/utf8.h"
+#include "core/base/utf8.h"
 
 namespace pith::cli {
 namespace {
@@ -36,10 +36,9 @@ std::string Trim(const std::string& text) {
 }
 
 std::string LowerCase(const std::string& text) {
-  std::string lower;
-  for (const char32_t c : client_internal::DecodeUtf8(text))
-    client_internal::AppendUtf8(std::towlower(c), lower);
-  return lower;
+  std::u32string lower = ToUtf32(text);
+  for (char32_t& c : lower) c = std::towlower(c);
+  return ToUtf8(lower);
 }
 
 std::vector<std::size_t> FindName(const std::vector<std::string>& names, const std::string& name) {
@@ -60,11 +59,10 @@ std::string ListNames(const std::vector<std::string>& names) {
       listed.emplace_back("…");
       break;
     }
-    const std::u32string characters = client_internal::DecodeUtf8(name);
-    std::string& shown = listed.emplace_back();
-    for (const char32_t c : characters.substr(0, kLongestName))
-      client_internal::AppendUtf8(c, shown);
-    if (characters.size() > kLongestName) shown += "…";
+    const std::u32string characters = ToUtf32(name);
+    listed.push_back(characters.size() > kLongestName
+                         ? ToUtf8(characters.substr(0, kLongestName)) + "…"
+                         : ToUtf8(characters));
   }
   return listed.empty() ? "none" : absl::StrJoin(listed, ", ");
 }

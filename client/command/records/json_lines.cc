@@ -10,7 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/command/records/fields.h"
-#include "client/src/utf8.h"
+#include "core/base/utf8.h"
 
 namespace pith::cli {
 namespace {
@@ -31,7 +31,7 @@ std::string CauseOf(const Json::exception& error) {
 class Object {
  public:
   absl::Status Parse(const std::string& line) {
-    if (const auto offset = client_internal::FindInvalidUtf8(line)) {
+    if (const auto offset = FindInvalidUtf8(line)) {
       return Unreadable("Byte ", *offset + 1,
                         " is not valid UTF-8. Save the file as UTF-8, or pass --encoding.");
     }

@@ -3,17 +3,18 @@
 #include <string_view>
 #include <utility>
 
+#include "core/base/strings.h"
+
 namespace pith::cli {
 namespace {
 
 using std::string_view_literals::operator""sv;
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::size_t kLongestMark = 4;
 
 // Empty if the start of a file does not tell.
 std::string EncodingOf(std::string_view start) {
-  if (start.starts_with(kByteOrderMark)) return "UTF-8";
+  if (WithoutByteOrderMark(start).size() < start.size()) return "UTF-8";
   if (start.starts_with("\xFF\xFE\0\0"sv)) return "UTF-32LE";
   if (start.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32BE";
   if (start.starts_with("\xFF\xFE") || start.find('\0') == 1) return "UTF-16LE";
@@ -49,10 +50,10 @@ absl::Status LineReader::ReadLine(const std::stop_token& stop) {
     const bool after_return = std::exchange(after_return_, byte == '\r');
     if (byte == '\n' && after_return) continue;
     if (byte == '\n' || byte == '\r') break;
-    if (line.text.size() <= kMaxRecordBytes + kByteOrderMark.size()) line.text += byte;
+    if (line.text.size() <= kMaxRecordBytes + kLongestMark) line.text += byte;
   }
   // Joining files leaves marks on later lines too.
-  if (line.text.starts_with(kByteOrderMark)) line.text.erase(0, kByteOrderMark.size());
+  line.text = WithoutByteOrderMark(line.text);
   if (file_->size()) {
     const double share = chunk_.empty() ? 1 : static_cast<double>(next_) / chunk_.size();
     line.position = (chunk_start_ + share * (chunk_end_ - chunk_start_)) / *file_->size();

@@ -7,12 +7,10 @@
 #include "client/command/records/json_lines.h"
 #include "client/command/records/table_header.h"
 #include "client/command/terminal/printable.h"
-#include "client/src/utf8.h"
+#include "core/base/utf8.h"
 
 namespace pith::cli {
 namespace {
-
-using client_internal::FindInvalidUtf8;
 
 bool IsBlank(const std::string& cell) { return Trim(cell).empty(); }
 

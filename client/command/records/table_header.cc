@@ -9,7 +9,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "client/command/records/fields.h"
-#include "client/src/utf8.h"
+#include "core/base/utf8.h"
 
 namespace pith::cli {
 namespace {
@@ -47,7 +47,7 @@ struct Reading {
 
 // A header is matched before the rows can show that the file is not UTF-8.
 std::string AsUtf8(const std::string& name) {
-  if (!client_internal::FindInvalidUtf8(name)) return name;
+  if (!FindInvalidUtf8(name)) return name;
   absl::StatusOr<Decoder> decoder = Decoder::Open(kSpreadsheetEncoding);
   return decoder.ok() ? decoder->Decode(name) : name;
 }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "client/command/terminal/printable.h"
-#include "client/src/utf8.h"
+#include "core/base/utf8.h"
 
 namespace pith::cli {
 namespace {
@@ -81,8 +81,7 @@ std::vector<Word> SplitIntoWords(const v1::Input& input, const v1::Truncation& t
                                  const std::vector<v1::Span>& spans, Ink ink, const Style& style) {
   std::vector<Word> words;
   for (const int segment : {0, 1}) {
-    const std::u32string text =
-        client_internal::DecodeUtf8(segment == 0 ? input.text() : input.text_pair());
+    const std::u32string text = ToUtf32(segment == 0 ? input.text() : input.text_pair());
     if (segment == 1 && !text.empty()) {
       words.push_back({.text = style.Paint(Ink::kFaint, "‖"), .columns = 1, .anchor = true});
     }
@@ -164,7 +163,7 @@ std::string Excerpt(const v1::Input& input, int columns) {
   const std::string whole =
       input.text_pair().empty() ? input.text() : input.text() + " ‖ " + input.text_pair();
   std::string excerpt;
-  for (const char32_t c : client_internal::DecodeUtf8(whole)) {
+  for (const char32_t c : ToUtf32(whole)) {
     const std::string shown = Printable(IsSpace(c) ? U' ' : c);
     columns -= Columns(shown);
     if (columns < 0) return excerpt + "…";

@@ -7,13 +7,10 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 
-#include "client/src/utf8.h"
+#include "core/base/utf8.h"
 
 namespace pith::cli {
 namespace {
-
-using client_internal::AppendUtf8;
-using client_internal::DecodeUtf8;
 
 bool IsControl(char32_t c) { return c < 0x20 || (c >= 0x7F && c <= 0x9F); }
 
@@ -35,16 +32,14 @@ std::string Printable(char32_t character) {
   if (character == '\t') return "\\t";
   if (IsControl(character) && character < 0x80) return ByteEscape(character);
   if (IsControl(character) || ChangesLayout(character)) return UnicodeEscape(character);
-  std::string text;
-  AppendUtf8(character, text);
-  return text;
+  return ToUtf8(character);
 }
 
 std::string Printable(std::string_view text) {
   std::string printable;
   while (!text.empty()) {
     const char first = text.front();
-    const auto character = client_internal::TakeCodePoint(text);
+    const auto character = TakeCodePoint(text);
     printable += character ? Printable(*character) : ByteEscape(first);
   }
   return printable;
@@ -52,12 +47,8 @@ std::string Printable(std::string_view text) {
 
 std::string PrintableJson(std::string_view json) {
   std::string printable;
-  for (const char32_t c : DecodeUtf8(json)) {
-    if (IsControl(c) || ChangesLayout(c)) {
-      printable += UnicodeEscape(c);
-    } else {
-      AppendUtf8(c, printable);
-    }
+  for (const char32_t c : ToUtf32(json)) {
+    printable += IsControl(c) || ChangesLayout(c) ? UnicodeEscape(c) : ToUtf8(c);
   }
   return printable;
 }
@@ -75,7 +66,7 @@ int Columns(char32_t character) {
 
 int Columns(std::string_view text) {
   int columns = 0;
-  for (const char32_t c : DecodeUtf8(text)) columns += Columns(c);
+  for (const char32_t c : ToUtf32(text)) columns += Columns(c);
   return columns;
 }
 

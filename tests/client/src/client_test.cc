@@ -17,7 +17,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "client/src/address.h"
-#include "client/src/utf8.h"
+#include "client/src/client_impl.h"
 #include "pith/v1/explain.grpc.pb.h"
 #include "pith/v1/model.grpc.pb.h"
 #include "pith/wire/error_details.pb.h"
@@ -390,20 +390,14 @@ TEST(AddressTest, KnowsEverySpellingOfLoopback) {
   }
 }
 
-TEST(Utf8Test, EveryCharacterSurvivesARoundTrip) {
-  std::u32string all;
-  std::string encoded;
-  for (char32_t c = 0; c <= 0x10FFFF; c = c == 0xD7FF ? 0xE000 : c + 1) {
-    all += c;
-    client_internal::AppendUtf8(c, encoded);
-  }
-  EXPECT_TRUE(client_internal::DecodeUtf8(encoded) == all);
-}
-
-TEST(Utf8Test, FindsOverlongSurrogateCutAndOutOfRangeSequences) {
+TEST(CheckStringsTest, FindsOverlongSurrogateCutAndOutOfRangeSequences) {
+  v1::Input input;
+  input.set_text("é\uD7FF\uFFFF\U0010FFFF");
+  EXPECT_TRUE(client_internal::CheckStrings(input, "").ok());
   for (const std::string bad :
        {"\xc0\xaf", "\xed\xa0\x80", "\xe2\x82", "\xf4\x90\x80\x80", "\x80"}) {
-    EXPECT_EQ(client_internal::FindInvalidUtf8("é" + bad), 2);
+    input.set_text("é" + bad);
+    EXPECT_EQ(GetErrorDetails(client_internal::CheckStrings(input, "")).values["byte"], "2");
   }
 }
 

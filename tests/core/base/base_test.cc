@@ -12,6 +12,7 @@
 #include "core/base/random.h"
 #include "core/base/strings.h"
 #include "core/base/thread_pool.h"
+#include "core/base/utf8.h"
 #include "tests/support/status.h"
 #include "tests/support/temp_dir.h"
 
@@ -36,6 +37,23 @@ TEST(PrintableTest, EscapesWhatCouldSteerATerminalOrForgeALogLine) {
 }
 
 TEST(PrintableTest, CutsBetweenCharacters) { EXPECT_EQ(Printable("ééé", 3), "éé…"); }
+
+TEST(Utf8Test, EveryCharacterSurvivesARoundTrip) {
+  std::u32string all;
+  std::string encoded;
+  for (char32_t c = 0; c <= 0x10FFFF; c = c == 0xD7FF ? 0xE000 : c + 1) {
+    all += c;
+    encoded += ToUtf8(c);
+  }
+  EXPECT_TRUE(ToUtf32(encoded) == all);
+}
+
+TEST(Utf8Test, FindsOverlongSurrogateCutAndOutOfRangeSequences) {
+  for (const std::string bad :
+       {"\xc0\xaf", "\xed\xa0\x80", "\xe2\x82", "\xf4\x90\x80\x80", "\x80"}) {
+    EXPECT_EQ(FindInvalidUtf8("é" + bad), 2);
+  }
+}
 
 TEST(FilesTest, ErrorsNameTheFile) {
   const TempDir dir;

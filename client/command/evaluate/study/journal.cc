@@ -18,7 +18,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/command/evaluate/study/digest.h"
-#include "client/src/errors.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 namespace {
@@ -62,8 +62,8 @@ std::optional<JournalLine> ParseLine(const std::string& text) try {
     const JournalJson& error = json.at("error");
     const auto code = static_cast<absl::StatusCode>(error.at("code").get<int>());
     if (code == absl::StatusCode::kOk) return std::nullopt;
-    line.outcome = client_internal::MakeError(code, error.at("message").get<std::string>(),
-                                              {.reason = error.at("reason").get<std::string>()});
+    line.outcome =
+        Error(code, error.at("reason").get<std::string>(), error.at("message").get<std::string>());
     return line;
   }
   std::string reply;

@@ -10,7 +10,7 @@
 
 #include "client/command/session/pipeline.h"
 #include "client/command/terminal/interrupt.h"
-#include "client/src/errors.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 namespace {
@@ -67,9 +67,7 @@ class CallProgress {
 };
 
 absl::Status FailureOf(const Call& call, const absl::Status& status) {
-  return client_internal::MakeError(status.code(),
-                                    absl::StrCat(call.about, " failed: ", status.message()),
-                                    GetErrorDetails(status));
+  return WithContext(status, call.about + " failed");
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 #include "client/command/records/examples.h"
 #include "client/command/records/input_file.h"
-#include "client/src/errors.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 namespace {
@@ -189,10 +189,9 @@ absl::Status Screen(Study& study, Runner& runner) {
       if (!IsAboutInput(response.status())) return response.status();
       study.LeaveOut(input, response.status());
     } else if (response->units().empty()) {
-      study.LeaveOut(input, client_internal::MakeError(
-                                absl::StatusCode::kInvalidArgument,
-                                "It has nothing that can be masked. Add text, or protect less.",
-                                {.reason = "NOTHING_TO_MASK"}));
+      study.LeaveOut(
+          input, InvalidArgument("NOTHING_TO_MASK",
+                                 "It has nothing that can be masked. Add text, or protect less."));
     } else {
       study.models[index % models].units[input] = response->units_size();
     }

@@ -1,3 +1,5 @@
+// Conversions between UTF-8 and code points.
+
 #pragma once
 
 #include <cstddef>
@@ -5,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace pith::client_internal {
+namespace pith {
 
 // Removes the first character from `text`, which must not be empty, and returns it. If `text` does
 // not start with valid UTF-8, removes one byte and returns nothing.
@@ -15,8 +17,9 @@ std::optional<char32_t> TakeCodePoint(std::string_view& text);
 std::optional<std::size_t> FindInvalidUtf8(std::string_view text);
 
 // Each invalid byte becomes U+FFFD.
-std::u32string DecodeUtf8(std::string_view text);
+std::u32string ToUtf32(std::string_view text);
 
-void AppendUtf8(char32_t code_point, std::string& text);
+std::string ToUtf8(char32_t code_point);
+std::string ToUtf8(std::u32string_view text);
 
-}  // namespace pith::client_internal
+}  // namespace pith
