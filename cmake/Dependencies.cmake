@@ -12,6 +12,10 @@ if(PITH_BUILD_COMMAND OR PITH_BUILD_SERVER)
   pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 endif()
 
+if(PITH_BUILD_COMMAND)
+  find_library(PITH_LIBCSV csv REQUIRED)
+endif()
+
 if(PITH_BUILD_SERVER)
   find_package(CURL REQUIRED)
   find_package(Eigen3 3.4 CONFIG REQUIRED)

@@ -13,7 +13,8 @@ pith_library(pith_cli
           manage/manage.cc manage/render_models.cc
           train/render_training.cc train/train.cc train/watch.cc
   PUBLIC pith_base pith_client
-  PRIVATE absl::str_format absl::strings nlohmann_json::nlohmann_json Threads::Threads)
+  PRIVATE absl::str_format absl::strings nlohmann_json::nlohmann_json Threads::Threads
+          ${PITH_LIBCSV})
 
 pith_library(pith_html
   SOURCES pages/axis.cc pages/marked_text.cc pages/markup.cc pages/output_file.cc pages/page.cc

@@ -37,7 +37,7 @@ pith_fuzzer(safetensors PRIVATE pith_checkpoint)
 set(readers decoder.cc fields.cc input_file.cc json_lines.cc line_reader.cc records.cc table.cc
             table_header.cc table_rows.cc)
 list(TRANSFORM readers PREPEND client/command/records/)
-pith_fuzzer(records SOURCES ${readers} client/command/terminal/printable.cc)
+pith_fuzzer(records SOURCES ${readers} client/command/terminal/printable.cc PRIVATE csv)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/core/text text)
 pith_fuzzer(tokenizer_files PRIVATE pith_text)

@@ -1,7 +1,8 @@
 #include "client/command/records/table_rows.h"
 
+#include <csv.h>
+
 #include <algorithm>
-#include <string_view>
 #include <utility>
 
 #include "client/command/records/fields.h"
@@ -9,69 +10,53 @@
 namespace pith::cli {
 namespace {
 
+// Splits one row into cells. libcsv parses the quoted ones. The others are taken as they are,
+// because its strict mode refuses a quote inside them and it trims their spaces.
 class RowParser {
  public:
-  explicit RowParser(const Dialect& dialect) : dialect_(dialect) {}
+  explicit RowParser(const Dialect& dialect) : dialect_(dialect) {
+    csv_init(&parser_, CSV_STRICT);
+    csv_set_delim(&parser_, dialect.delimiter);
+    csv_set_space_func(&parser_, [](unsigned char c) -> int { return c == ' '; });
+  }
+  RowParser(const RowParser&) = delete;
+  RowParser& operator=(const RowParser&) = delete;
+  ~RowParser() { csv_free(&parser_); }
 
   // Returns whether the row ends with this line.
-  absl::StatusOr<bool> Add(std::string_view line) {
-    if (quoted_) cells_.back() += '\n';
-    while (true) {
-      if (!quoted_) StartCell(line);
-      if (quoted_) {
-        if (!TakeQuoted(line)) return false;
-        if (!line.empty() && line.front() != dialect_.delimiter) {
-          return Unreadable(
-              "Cell ", cells_.size(),
-              " starts with a quote but does not end with one. Put the "
-              "whole cell in quotes and double those inside it, or pass --no_quotes.");
-        }
+  absl::StatusOr<bool> Add(const std::string& line) {
+    for (std::size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
+      end = std::min(line.find(dialect_.delimiter, start), line.size());
+      std::string piece = line.substr(start, end - start);
+      const std::size_t first = piece.find_first_not_of(' ');
+      quoted_ |= dialect_.quotes && first != std::string::npos && piece[first] == '"';
+      if (!quoted_) {
+        cells_.push_back(dialect_.padded ? Trim(piece) : std::move(piece));
+        continue;
       }
-      if (line.empty()) return true;
-      line.remove_prefix(1);
+      piece += end < line.size() ? dialect_.delimiter : '\n';
+      if (csv_parse(&parser_, piece.data(), piece.size(), EndCell, nullptr, this) < piece.size()) {
+        return Unreadable("Cell ", cells_.size() + 1,
+                          " starts with a quote but does not end with one. Put the "
+                          "whole cell in quotes and double those inside it, or pass --no_quotes.");
+      }
     }
+    return !quoted_;
   }
 
   std::vector<std::string> TakeCells() { return std::move(cells_); }
 
  private:
-  std::string_view SkipSpaces(std::string_view text) const {
-    if (dialect_.delimiter == ' ') return text;
-    return text.substr(std::min(text.find_first_not_of(' '), text.size()));
-  }
-
-  // Takes an opening quote, or a whole unquoted cell.
-  void StartCell(std::string_view& line) {
-    const std::string_view start = SkipSpaces(line);
-    quoted_ = dialect_.quotes && start.starts_with('"');
-    if (quoted_) {
-      cells_.emplace_back();
-      line = start.substr(1);
-      return;
-    }
-    const std::string cell(line.substr(0, line.find(dialect_.delimiter)));
-    line.remove_prefix(cell.size());
-    cells_.push_back(dialect_.padded ? Trim(cell) : cell);
-  }
-
-  // Returns whether the closing quote is on this line.
-  bool TakeQuoted(std::string_view& line) {
-    while (true) {
-      const std::size_t quote = line.find('"');
-      cells_.back() += line.substr(0, quote);
-      if (quote == std::string_view::npos) return false;
-      line.remove_prefix(quote + 1);
-      if (!line.starts_with('"')) break;
-      cells_.back() += '"';
-      line.remove_prefix(1);
-    }
-    quoted_ = false;
-    line = SkipSpaces(line);
-    return true;
+  static void EndCell(void* text, std::size_t size, void* self) {
+    auto& row = *static_cast<RowParser*>(self);
+    row.cells_.emplace_back(static_cast<const char*>(text), size);
+    row.quoted_ = false;
   }
 
   const Dialect dialect_;
+  csv_parser parser_ = {};
   std::vector<std::string> cells_;
+  // Whether libcsv is inside a quoted cell.
   bool quoted_ = false;
 };
 

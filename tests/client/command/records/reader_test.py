@@ -90,6 +90,11 @@ def test_quotes_that_do_not_pair_up_are_text_in_tsv(train):
     assert train(content)[0] == [(text, "1") for text in texts]
 
 
+def test_only_a_quote_at_the_start_of_a_cell_opens_it(train):
+    content = 'text,label\n a 5" disk ,1\n  " b, ""c"" "  ,1\n"d,\n\n,e",1\n'
+    assert [text for text, _ in train(content)[0]] == [' a 5" disk ', ' b, "c" ', "d,\n\n,e"]
+
+
 def test_slips_in_typing_a_label_are_mended_or_pointed_out(train):
     examples, said = train("text,label\n" + "a,yes\n" * 50 + "b,yes.\nc,ＹＥＳ\nd,yse\n")
     assert [label for _, label in examples] == ["yes"] * 52 + ["yse"]
