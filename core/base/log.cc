@@ -23,24 +23,25 @@ void Log(Severity severity, std::string_view message, std::initializer_list<LogF
   constexpr std::array kNames = {"INFO", "WARNING", "ERROR"};
   constexpr std::size_t kMaxBytes = 4000;
   constexpr std::size_t kMaxFieldBytes = 200;
-  const bool as_json = log_format == LogFormat::kJson;
-  const auto quoted = [](const std::string& text) { return nlohmann::json(text).dump(); };
 
   const std::string time =
       absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone());
   const char* name = kNames.at(static_cast<std::size_t>(severity));
   const std::string text = Printable(message, kMaxBytes);
-  std::string line = as_json ? Cat(R"({"time":")", time, R"(","severity":")", name,
-                                   R"(","message":)", quoted(text))
-                             : Cat(time, " ", name, " ", text);
+  std::string line = Cat(time, " ", name, " ", text);
+  nlohmann::ordered_json object = {{"time", time}, {"severity", name}, {"message", text}};
   for (const LogField& field : fields) {
-    const auto* word = std::get_if<std::string>(&field.value);
-    if (word != nullptr && word->empty()) continue;
-    const std::string value = word != nullptr ? quoted(Printable(*word, kMaxFieldBytes))
-                                              : Cat(std::get<double>(field.value));
-    line += as_json ? Cat(",\"", field.name, "\":", value) : Cat(" ", field.name, "=", value);
+    if (const auto* number = std::get_if<double>(&field.value)) {
+      absl::StrAppend(&line, " ", field.name, "=", *number);
+      // As in the text: six digits, and no ".0" after a whole number.
+      object[field.name] = nlohmann::ordered_json::parse(Cat(*number), nullptr, false);
+    } else if (const auto& word = std::get<std::string>(field.value); !word.empty()) {
+      object[field.name] = Printable(word, kMaxFieldBytes);
+      absl::StrAppend(&line, " ", field.name, "=", object[field.name].dump());
+    }
   }
-  line += as_json ? "}\n" : "\n";
+  if (log_format == LogFormat::kJson) line = object.dump();
+  line += '\n';
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

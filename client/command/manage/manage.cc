@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/strings/str_cat.h>
+#include <nlohmann/json.hpp>
 
 #include "client/command/manage/render_models.h"
 #include "client/command/records/examples.h"
@@ -58,9 +59,8 @@ ExitCode DownloadModel(const Session& session) {
   }
   if (!saved.ok()) return session.Conclude(saved.status());
   if (options.json) {
-    return session.Conclude(StrCat(R"({"folder":)", JsonString(folder), R"(,"version":)",
-                                   JsonString(saved->version), R"(,"totalBytes":")", saved->bytes,
-                                   "\"}\n"));
+    return session.Conclude(JsonObjectLine(
+        {{"folder", folder}, {"version", saved->version}, {"totalBytes", StrCat(saved->bytes)}}));
   }
   return session.Confirm(absl::OkStatus(),
                          StrCat("Saved version ", saved->version, " of ", request.name(), " (",

@@ -1,21 +1,20 @@
 #include "client/command/session/json_output.h"
 
-#include <vector>
+#include <utility>
 
-#include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 #include <google/protobuf/util/json_util.h>
+#include <nlohmann/json.hpp>
 
 #include "client/command/terminal/printable.h"
-#include "pith/client.h"
+#include "core/base/error.h"
 
 namespace pith::cli {
 namespace {
 
-std::string ObjectLine(const Record& record, const std::string& members) {
-  const std::string id =
-      record.id.empty() ? "" : absl::StrCat("\"id\":", record.id, members.empty() ? "" : ",");
-  return PrintableJson(absl::StrCat("{", id, members, "}")) + "\n";
+// Works on the text of `object`, since parsing it would change how protobuf wrote its numbers.
+std::string LineWithId(const Record& record, std::string object) {
+  if (!record.id.empty()) object.insert(1, Cat("\"id\":", record.id, object == "{}" ? "" : ","));
+  return PrintableJson(object) + "\n";
 }
 
 }  // namespace
@@ -29,22 +28,20 @@ absl::StatusOr<std::string> JsonLine(const google::protobuf::Message& message,
   if (!status.ok()) {
     return absl::InternalError("The server's reply has no JSON form: " + status.ToString());
   }
-  return ObjectLine(record, json.substr(1, json.size() - 2));
+  return LineWithId(record, std::move(json));
+}
+
+std::string JsonObjectLine(const nlohmann::ordered_json& object, const Record& record) {
+  return LineWithId(record, object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 std::string JsonErrorLine(const absl::Status& status, const Record& record) {
-  const ErrorDetails details = GetErrorDetails(status);
-  std::vector<std::string> metadata;
-  metadata.reserve(details.values.size());
-  for (const auto& [name, value] : details.values) {
-    metadata.push_back(JsonString(name) + ":" + JsonString(value));
-  }
-  return ObjectLine(
-      record,
-      absl::StrCat(R"("error":{"code":")", absl::StatusCodeToString(status.code()),
-                   R"(","message":)", JsonString(std::string(status.message())), R"(,"reason":)",
-                   JsonString(details.reason), R"(,"metadata":{)", absl::StrJoin(metadata, ","),
-                   "}", record.line > 0 ? absl::StrCat(R"(,"line":)", record.line) : "", "}"));
+  nlohmann::ordered_json error = {{"code", absl::StatusCodeToString(status.code())},
+                                  {"message", std::string(status.message())},
+                                  {"reason", ReasonOf(status)},
+                                  {"metadata", ValuesOf(status)}};
+  if (record.line > 0) error["line"] = record.line;
+  return JsonObjectLine({{"error", error}}, record);
 }
 
 }  // namespace pith::cli

@@ -5,6 +5,7 @@
 
 #include <absl/status/statusor.h>
 #include <google/protobuf/message.h>
+#include <nlohmann/json_fwd.hpp>
 
 #include "client/command/records/records.h"
 
@@ -13,6 +14,8 @@ namespace pith::cli {
 // Protobuf's JSON form of `message`, zero values included, after the record's id if it has one.
 absl::StatusOr<std::string> JsonLine(const google::protobuf::Message& message,
                                      const Record& record = {});
+
+std::string JsonObjectLine(const nlohmann::ordered_json& object, const Record& record = {});
 
 // {"id": …, "error": {"code": …, "message": …, "reason": …, "metadata": {…}, "line": …}}
 std::string JsonErrorLine(const absl::Status& status, const Record& record = {});

@@ -9,6 +9,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
+#include "core/base/log.h"
 #include "core/base/random.h"
 #include "core/base/strings.h"
 #include "core/base/thread_pool.h"
@@ -73,6 +74,22 @@ TEST(FilesTest, AFolderThatCannotBeReadIsNotTakenSilentlyForAnEmptyOne) {
   };
   EXPECT_THAT(log_of_listing("loop"), ::testing::HasSubstr("WARNING Cannot read"));
   EXPECT_EQ(log_of_listing("absent"), "");
+}
+
+TEST(LogTest, BothFormatsQuoteTextsRoundNumbersAndLeaveOutEmptyFields) {
+  const auto line_in = [](LogFormat format) {
+    SetLogFormat(format);
+    ::testing::internal::CaptureStderr();
+    Log(Severity::kInfo, "Done", {{"a", "\"é"}, {"b", ""}, {"c", 12.0}, {"d", 1.0 / 3}});
+    return ::testing::internal::GetCapturedStderr();
+  };
+  EXPECT_THAT(
+      line_in(LogFormat::kJson),
+      ::testing::EndsWith(R"(Z","severity":"INFO","message":"Done","a":"\"é","c":12,"d":0.333333})"
+                          "\n"));
+  EXPECT_THAT(line_in(LogFormat::kText),
+              ::testing::EndsWith(R"(Z INFO Done a="\"é" c=12 d=0.333333)"
+                                  "\n"));
 }
 
 TEST(JsonTest, AcceptsAByteOrderMarkAndBracketsInStrings) {
