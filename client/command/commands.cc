@@ -1,9 +1,6 @@
 #include "client/command/commands.h"
 
-#include <functional>
-
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
 #include "client/command/evaluate/evaluate.h"
 #include "client/command/explain/explain.h"

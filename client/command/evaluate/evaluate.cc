@@ -13,6 +13,7 @@
 #include "client/command/pages/output_file.h"
 #include "client/command/terminal/layout.h"
 #include "client/command/terminal/printable.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 namespace {
@@ -67,10 +68,9 @@ absl::StatusOr<std::string> Publish(Study& study, const absl::StatusOr<Results>&
   const cli::Session& session = study.session;
   const ResultsJson json = ToJson(study, *results);
   const std::string json_path = InFolder(session, "results.json");
-  if (absl::Status status = cli::ReplaceFile(json_path, json.file); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(cli::ReplaceFile(json_path, json.file));
   const std::string report_path = InFolder(session, "report.html");
-  if (absl::Status status = cli::ReplaceFile(report_path, ToReport(study, *results)); !status.ok())
-    return status;
+  PITH_RETURN_IF_ERROR(cli::ReplaceFile(report_path, ToReport(study, *results)));
   if (session.options.json) return json.summary;
   return ToTables(study, *results, session.style()) +
          cli::Line(cli::Printable(absl::StrCat("Wrote ", json_path, " and ", report_path, ".")));

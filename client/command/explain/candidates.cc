@@ -12,6 +12,7 @@
 
 #include "client/command/records/fields.h"
 #include "client/command/terminal/printable.h"
+#include "core/base/error.h"
 #include "core/base/utf8.h"
 
 namespace pith::cli {
@@ -93,9 +94,8 @@ absl::StatusOr<std::vector<v1::Candidate>> CandidatesFor(const Record& record,
 
   std::vector<v1::Candidate> candidates;
   for (const std::string& words : flags.keep) {
-    absl::StatusOr<v1::Candidate> candidate = FindWords(words, input);
-    if (!candidate.ok()) return candidate.status();
-    candidates.push_back(*std::move(candidate));
+    PITH_ASSIGN_OR_RETURN(v1::Candidate candidate, FindWords(words, input));
+    candidates.push_back(std::move(candidate));
   }
   candidates.insert(candidates.end(), flags.spans.begin(), flags.spans.end());
   for (const v1::Candidate& importances : flags.importances) {

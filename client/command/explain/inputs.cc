@@ -6,6 +6,7 @@
 #include <absl/strings/strip.h>
 
 #include "client/command/records/input_file.h"
+#include "core/base/error.h"
 #include "core/base/strings.h"
 
 namespace pith::cli {
@@ -28,13 +29,12 @@ class OneRecord : public RecordReader {
 absl::StatusOr<std::string> ReadText(InputFile& file) {
   std::string text;
   while (text.size() <= kMaxRecordBytes) {
-    const absl::StatusOr<std::string> chunk = file.Read({});
-    if (!chunk.ok()) return chunk.status();
-    if (chunk->empty()) {
+    PITH_ASSIGN_OR_RETURN(const std::string chunk, file.Read({}));
+    if (chunk.empty()) {
       const absl::string_view body = AbslView(WithoutByteOrderMark(text));
       return std::string(absl::StripSuffix(absl::StripSuffix(body, "\n"), "\r"));
     }
-    text += *chunk;
+    text += chunk;
   }
   return absl::InvalidArgumentError(absl::StrCat("The text on ", file.name(), " is longer than ",
                                                  kMaxRecordBytes >> 20,
@@ -46,11 +46,9 @@ absl::StatusOr<std::string> ReadText(InputFile& file) {
 absl::StatusOr<std::unique_ptr<RecordReader>> OpenInputs(const Options& options) {
   if (options.text) return std::make_unique<OneRecord>(*options.text, options.pair);
   if (options.input) return OpenRecords(*options.input, options.read);
-  auto file = InputFile::Open("-");
-  if (!file.ok()) return file.status();
-  absl::StatusOr<std::string> text = ReadText(**file);
-  if (!text.ok()) return text.status();
-  return std::make_unique<OneRecord>(*std::move(text), options.pair);
+  PITH_ASSIGN_OR_RETURN(auto file, InputFile::Open("-"));
+  PITH_ASSIGN_OR_RETURN(std::string text, ReadText(*file));
+  return std::make_unique<OneRecord>(std::move(text), options.pair);
 }
 
 }  // namespace pith::cli

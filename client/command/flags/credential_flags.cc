@@ -3,7 +3,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
 #include "client/command/flags/shared_flags.h"
 #include "core/base/strings.h"

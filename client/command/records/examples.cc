@@ -103,16 +103,14 @@ absl::StatusOr<ExampleFile> ReadExamples(const std::string& path, ReadOptions op
                                          Console& console) {
   options.fields.id = options.fields.explanations = {};
   if (options.fields.label.name.empty()) options.fields.label = {"label", true};
-  const auto reader = OpenRecords(path, options);
-  if (!reader.ok()) return reader.status();
+  PITH_ASSIGN_OR_RETURN(const auto reader, OpenRecords(path, options));
 
   ExampleFile file{.path = path};
   std::int64_t bad = 0;
   while (true) {
-    const absl::StatusOr<std::optional<Record>> next = (*reader)->Next({});
-    if (!next.ok()) return next.status();
-    if (!*next) break;
-    const Record& record = **next;
+    PITH_ASSIGN_OR_RETURN(const std::optional<Record> next, reader->Next({}));
+    if (!next) break;
+    const Record& record = *next;
     for (const std::string& note : record.notes) console.Note(note);
     absl::StatusOr<v1::Example> example = ToExample(record, options.label_separator);
     if (example.ok()) {

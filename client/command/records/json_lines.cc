@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/command/records/fields.h"
+#include "core/base/error.h"
 #include "core/base/utf8.h"
 
 namespace pith::cli {
@@ -79,13 +80,12 @@ class Object {
 
   absl::StatusOr<std::string> FindText(const FieldName& field, const char* flag,
                                        bool may_be_null) const {
-    const absl::StatusOr<Json> value = Find(field, flag);
-    if (!value.ok()) return value.status();
-    if (value->is_string()) return value->get<std::string>();
+    PITH_ASSIGN_OR_RETURN(const Json value, Find(field, flag));
+    if (value.is_string()) return value.get<std::string>();
     // Exporters turn a text such as "1984" into a number.
-    if (value->is_number_integer()) return value->dump();
-    if (value->is_null() && may_be_null) return "";
-    return Unreadable("The field \"", field.name, "\" holds a JSON ", value->type_name(),
+    if (value.is_number_integer()) return value.dump();
+    if (value.is_null() && may_be_null) return "";
+    return Unreadable("The field \"", field.name, "\" holds a JSON ", value.type_name(),
                       ". Make it a string.");
   }
 
@@ -115,26 +115,23 @@ std::optional<std::vector<std::string>> LabelsOf(const Json& value) {
 // Fills `record` as far as it can, so that an error still has its id.
 absl::Status ParseRecord(const std::string& line, const FieldNames& fields, Record& record) {
   Object object;
-  if (absl::Status status = object.Parse(line); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(object.Parse(line));
 
-  const auto id = object.Find(fields.id, "--id_field");
-  if (!id.ok()) return id.status();
-  if (id->is_number_float() && std::abs(id->get<double>()) >= 0x1p63) {
+  PITH_ASSIGN_OR_RETURN(const auto id, object.Find(fields.id, "--id_field"));
+  if (id.is_number_float() && std::abs(id.get<double>()) >= 0x1p63) {
     return Unreadable("The id has too many digits to stay exact as a number. Put it in quotes.");
   }
-  if (!id->is_null()) record.id = id->dump();
+  if (!id.is_null()) record.id = id.dump();
 
-  auto text = object.FindText(fields.text, "--text_field", /*may_be_null=*/false);
-  if (!text.ok()) return text.status();
-  record.text = *std::move(text);
+  PITH_ASSIGN_OR_RETURN(record.text,
+                        object.FindText(fields.text, "--text_field", /*may_be_null=*/false));
 
-  auto pair = object.FindText(fields.pair, "--pair_field", /*may_be_null=*/true);
-  if (!pair.ok()) return pair.status();
-  record.pair = *std::move(pair);
+  PITH_ASSIGN_OR_RETURN(record.pair,
+                        object.FindText(fields.pair, "--pair_field", /*may_be_null=*/true));
 
-  const auto explanations = object.Find(fields.explanations, fields.explanations_flag);
-  if (!explanations.ok()) return explanations.status();
-  if (!explanations->is_null()) record.explanations = explanations->dump();
+  PITH_ASSIGN_OR_RETURN(const auto explanations,
+                        object.Find(fields.explanations, fields.explanations_flag));
+  if (!explanations.is_null()) record.explanations = explanations.dump();
 
   const auto label = object.Find(fields.label, "--label_field");
   if (!label.ok() || fields.label.name.empty()) return label.status();
@@ -156,10 +153,9 @@ class JsonLinesReader : public RecordReader {
 
   absl::StatusOr<std::optional<Record>> Next(std::stop_token stop) override {
     for (;; lines_.Drop(1)) {
-      const absl::StatusOr<const TextLine*> next = lines_.Peek(0, stop);
-      if (!next.ok()) return next.status();
-      if (*next == nullptr) return std::nullopt;
-      const TextLine& line = **next;
+      PITH_ASSIGN_OR_RETURN(const TextLine* next, lines_.Peek(0, stop));
+      if (next == nullptr) return std::nullopt;
+      const TextLine& line = *next;
       if (Trim(line.text).empty()) continue;
       Record record{.line = line.number, .position = line.position};
       record.status = line.text.size() > kMaxRecordBytes

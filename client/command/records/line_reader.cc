@@ -3,6 +3,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/base/error.h"
 #include "core/base/strings.h"
 
 namespace pith::cli {
@@ -30,7 +31,7 @@ LineReader::LineReader(std::unique_ptr<InputFile> file, std::string encoding)
 absl::StatusOr<const TextLine*> LineReader::Peek(std::size_t ahead, const std::stop_token& stop) {
   while (peeked_.size() <= ahead) {
     if (at_end_ && next_ == chunk_.size()) return nullptr;
-    if (absl::Status status = ReadLine(stop); !status.ok()) return status;
+    PITH_RETURN_IF_ERROR(ReadLine(stop));
   }
   return &peeked_[ahead];
 }
@@ -43,7 +44,7 @@ absl::Status LineReader::ReadLine(const std::stop_token& stop) {
   TextLine line{.number = ++lines_};
   while (next_ < chunk_.size() || !at_end_) {
     if (next_ == chunk_.size()) {
-      if (absl::Status status = ReadChunk(stop); !status.ok()) return status;
+      PITH_RETURN_IF_ERROR(ReadChunk(stop));
       continue;
     }
     const char byte = chunk_[next_++];
@@ -66,17 +67,14 @@ absl::Status LineReader::ReadChunk(const std::stop_token& stop) {
   const bool first = chunk_end_ == 0;
   std::string bytes;
   do {
-    const absl::StatusOr<std::string> more = file_->Read(stop);
-    if (!more.ok()) return more.status();
-    at_end_ = more->empty();
-    bytes += *more;
+    PITH_ASSIGN_OR_RETURN(const std::string more, file_->Read(stop));
+    at_end_ = more.empty();
+    bytes += more;
   } while (first && !at_end_ && bytes.size() < kLongestMark);
 
   if (first && encoding_.empty()) encoding_ = EncodingOf(bytes);
   if (first && !encoding_.empty()) {
-    absl::StatusOr<Decoder> decoder = Decoder::Open(encoding_);
-    if (!decoder.ok()) return decoder.status();
-    decoder_ = *std::move(decoder);
+    PITH_ASSIGN_OR_RETURN(decoder_, Decoder::Open(encoding_));
   }
   chunk_start_ = std::exchange(chunk_end_, chunk_end_ + std::ssize(bytes));
   chunk_ = decoder_ ? decoder_->Decode(bytes) : std::move(bytes);

@@ -6,6 +6,7 @@
 #include "client/command/records/input_file.h"
 #include "client/command/records/json_lines.h"
 #include "client/command/records/table.h"
+#include "core/base/error.h"
 
 namespace pith::cli {
 namespace {
@@ -13,10 +14,9 @@ namespace {
 // Moves past blank lines, and returns the next line trimmed. Empty at the end.
 absl::StatusOr<std::string> FirstLine(LineReader& lines) {
   for (;; lines.Drop(1)) {
-    const absl::StatusOr<const TextLine*> line = lines.Peek(0, {});
-    if (!line.ok()) return line.status();
-    if (*line == nullptr) return "";
-    if (std::string text = Trim((*line)->text); !text.empty()) return text;
+    PITH_ASSIGN_OR_RETURN(const TextLine* line, lines.Peek(0, {}));
+    if (line == nullptr) return "";
+    if (std::string text = Trim(line->text); !text.empty()) return text;
   }
 }
 
@@ -46,14 +46,12 @@ std::optional<std::string> Unsupported(const std::string& first_line, bool json)
 
 absl::StatusOr<std::unique_ptr<RecordReader>> OpenRecords(const std::string& path,
                                                           const ReadOptions& options) {
-  auto file = InputFile::Open(path);
-  if (!file.ok()) return file.status();
-  LineReader lines(*std::move(file), options.encoding);
-  const absl::StatusOr<std::string> first = FirstLine(lines);
-  if (!first.ok()) return first.status();
+  PITH_ASSIGN_OR_RETURN(auto file, InputFile::Open(path));
+  LineReader lines(std::move(file), options.encoding);
+  PITH_ASSIGN_OR_RETURN(const std::string first, FirstLine(lines));
   // An empty file needs no header.
-  const bool json = first->empty() || IsJson(path, *first, options);
-  if (const auto cause = Unsupported(*first, json))
+  const bool json = first.empty() || IsJson(path, first, options);
+  if (const auto cause = Unsupported(first, json))
     return Unreadable("Cannot read ", lines.name(), ": ", *cause);
   if (json) return ReadJsonLines(std::move(lines), options.fields);
   return ReadTable(std::move(lines), options);

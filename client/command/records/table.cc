@@ -7,6 +7,7 @@
 #include "client/command/records/json_lines.h"
 #include "client/command/records/table_header.h"
 #include "client/command/terminal/printable.h"
+#include "core/base/error.h"
 #include "core/base/utf8.h"
 
 namespace pith::cli {
@@ -28,16 +29,15 @@ class TableReader : public RecordReader {
 
   absl::StatusOr<std::optional<Record>> Next(std::stop_token stop) override {
     while (true) {
-      absl::StatusOr<TableRow> row = NextRow(stop);
-      if (!row.ok()) return row.status();
-      if (row->lines == 0) return std::nullopt;
+      PITH_ASSIGN_OR_RETURN(TableRow row, NextRow(stop));
+      if (row.lines == 0) return std::nullopt;
       const TextLine& first = **lines_.Peek(0, stop);
-      Record record{.line = first.number, .status = row->fault, .position = first.position};
-      lines_.Drop(row->lines);
-      if (record.status.ok()) record.status = Decode(row->cells, record.line);
+      Record record{.line = first.number, .status = row.fault, .position = first.position};
+      lines_.Drop(row.lines);
+      if (record.status.ok()) record.status = Decode(row.cells, record.line);
       if (record.status.ok()) {
-        if (std::ranges::all_of(row->cells, IsBlank) || RepeatsHeader(row->cells)) continue;
-        record.status = Fill(row->cells, record);
+        if (std::ranges::all_of(row.cells, IsBlank) || RepeatsHeader(row.cells)) continue;
+        record.status = Fill(row.cells, record);
       }
       record.notes = std::exchange(notes_, {});
       return record;
@@ -74,9 +74,7 @@ class TableReader : public RecordReader {
       if (IsAscii(cell)) continue;
       const bool valid = !FindInvalidUtf8(cell);
       if (!utf8_ && !legacy_ && !valid) {
-        absl::StatusOr<Decoder> decoder = Decoder::Open(kSpreadsheetEncoding);
-        if (!decoder.ok()) return decoder.status();
-        legacy_ = *std::move(decoder);
+        PITH_ASSIGN_OR_RETURN(legacy_, Decoder::Open(kSpreadsheetEncoding));
         notes_.push_back(absl::StrCat(
             "Line ", line, " of ", lines_.name(), " is not UTF-8, so the file was read as ",
             kSpreadsheetEncoding, ". If it is something else, pass --encoding."));
@@ -137,9 +135,8 @@ class TableReader : public RecordReader {
 
 absl::StatusOr<std::unique_ptr<RecordReader>> ReadTable(LineReader lines,
                                                         const ReadOptions& options) {
-  absl::StatusOr<TableHeader> header = ReadHeader(lines, options);
-  if (!header.ok()) return header.status();
-  return std::make_unique<TableReader>(std::move(lines), *std::move(header));
+  PITH_ASSIGN_OR_RETURN(TableHeader header, ReadHeader(lines, options));
+  return std::make_unique<TableReader>(std::move(lines), std::move(header));
 }
 
 }  // namespace pith::cli

@@ -9,6 +9,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "client/command/records/fields.h"
+#include "core/base/error.h"
 #include "core/base/utf8.h"
 
 namespace pith::cli {
@@ -97,25 +98,23 @@ absl::StatusOr<TableHeader> ReadHeader(LineReader& lines, const ReadOptions& opt
   Reading best;
   bool titled = false;
   for (std::size_t ahead = 0; ahead < kLinesSearched; ++ahead) {
-    const absl::StatusOr<const TextLine*> line = lines.Peek(ahead, {});
-    if (!line.ok()) return line.status();
-    if (*line == nullptr) break;
-    if (const auto declared = DeclaredDelimiter((*line)->text); declared && ahead == 0) {
+    PITH_ASSIGN_OR_RETURN(const TextLine* line, lines.Peek(ahead, {}));
+    if (line == nullptr) break;
+    if (const auto declared = DeclaredDelimiter(line->text); declared && ahead == 0) {
       delimiter = delimiter.value_or(*declared);
       continue;
     }
     const auto refuse = [&](const auto&... cause) {
-      return Unreadable("Line ", (*line)->number, " of ", lines.name(), ": ", cause...);
+      return Unreadable("Line ", line->number, " of ", lines.name(), ": ", cause...);
     };
 
     std::optional<Reading> found;
-    for (const char candidate : Delimiters((*line)->text, delimiter)) {
+    for (const char candidate : Delimiters(line->text, delimiter)) {
       const Dialect dialect{.delimiter = candidate, .quotes = options.quotes};
-      const absl::StatusOr<TableRow> row = PeekRow(lines, ahead, dialect, {});
-      if (!row.ok()) return row.status();
-      Reading reading = Interpret(*row, dialect, options.fields);
-      reading.line = (*line)->number;
-      reading.lines = ahead + row->lines;
+      PITH_ASSIGN_OR_RETURN(const TableRow row, PeekRow(lines, ahead, dialect, {}));
+      Reading reading = Interpret(row, dialect, options.fields);
+      reading.line = line->number;
+      reading.lines = ahead + row.lines;
       if (reading.missing != nullptr) {
         if (reading.Rank() > best.Rank()) best = std::move(reading);
       } else if (found) {
@@ -125,7 +124,7 @@ absl::StatusOr<TableHeader> ReadHeader(LineReader& lines, const ReadOptions& opt
       }
     }
     if (!found) {
-      titled |= (*line)->text.find_first_not_of(",;\t| \"") != std::string::npos;
+      titled |= line->text.find_first_not_of(",;\t| \"") != std::string::npos;
       continue;
     }
     if (found->repeated != nullptr) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "client/command/records/fields.h"
+#include "core/base/error.h"
 
 namespace pith::cli {
 namespace {
@@ -69,18 +70,17 @@ absl::StatusOr<TableRow> PeekRow(LineReader& lines, std::size_t ahead, const Dia
   RowParser parser(dialect);
   std::size_t bytes = 0;
   for (std::size_t count = 0;; ++count) {
-    const absl::StatusOr<const TextLine*> line = lines.Peek(ahead + count, stop);
-    if (!line.ok()) return line.status();
-    if (*line == nullptr) {
+    PITH_ASSIGN_OR_RETURN(const TextLine* line, lines.Peek(ahead + count, stop));
+    if (line == nullptr) {
       if (count == 0) return TableRow();
       return Faulty(Unreadable("A quote is never closed. Close it, or pass --no_quotes."));
     }
-    bytes += (*line)->text.size() + 1;
+    bytes += line->text.size() + 1;
     if (bytes > kMaxRecordBytes) {
       return Faulty(Unreadable("The row is longer than ", kMaxRecordBytes >> 20,
                                " MiB. Shorten it, or close its quote."));
     }
-    const absl::StatusOr<bool> ended = parser.Add((*line)->text);
+    const absl::StatusOr<bool> ended = parser.Add(line->text);
     if (!ended.ok()) return Faulty(ended.status());
     if (*ended) return TableRow{.cells = parser.TakeCells(), .lines = count + 1};
   }

@@ -10,6 +10,7 @@
 #include "client/command/terminal/console.h"
 #include "client/command/terminal/failures.h"
 #include "client/command/terminal/style.h"
+#include "core/base/error.h"
 #include "pith/client.h"
 
 namespace pith::cli {
@@ -46,9 +47,8 @@ struct Session {
   static absl::StatusOr<std::string> JsonLines(const std::vector<Message>& messages) {
     std::string lines;
     for (const Message& message : messages) {
-      const absl::StatusOr<std::string> line = JsonLine(message);
-      if (!line.ok()) return line.status();
-      lines += *line;
+      PITH_ASSIGN_OR_RETURN(const std::string line, JsonLine(message));
+      lines += line;
     }
     return lines;
   }

@@ -1,5 +1,6 @@
 #include "client/command/terminal/failures.h"
 
+#include "core/base/error.h"
 #include "pith/client.h"
 
 namespace pith::cli {
@@ -27,7 +28,7 @@ ExitCode ExitCodeFor(const absl::Status& status) {
 }
 
 bool FailsEveryInput(const absl::Status& status) {
-  const std::string reason = GetErrorDetails(status).reason;
+  const std::string reason = ReasonOf(status);
   return absl::IsUnavailable(status) || absl::IsNotFound(status) || absl::IsUnimplemented(status) ||
          absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
          reason == "MODEL_REQUIRED" || reason == "UNKNOWN_LABEL";
@@ -36,7 +37,7 @@ bool FailsEveryInput(const absl::Status& status) {
 std::string Describe(const absl::Status& status) {
   std::string message(status.message());
   if (message.empty()) message = absl::StatusCodeToString(status.code());
-  const std::string reason = GetErrorDetails(status).reason;
+  const std::string reason = ReasonOf(status);
   if (reason == "SERVER_UNREACHABLE" || reason == "INVALID_ADDRESS") {
     return message + " (See --server and PITH_SERVER.)";
   }

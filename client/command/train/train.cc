@@ -12,6 +12,7 @@
 #include "client/command/terminal/printable.h"
 #include "client/command/train/render_training.h"
 #include "client/command/train/watch.h"
+#include "core/base/error.h"
 
 namespace pith::cli {
 namespace {
@@ -65,9 +66,7 @@ absl::StatusOr<Submission> Prepare(const Options& options, Console& console) {
   for (const auto& [path, file] :
        {std::tie(options.input, job.train), std::tie(options.train.validation, job.validation)}) {
     if (!path) continue;
-    absl::StatusOr<ExampleFile> read = ReadExamples(*path, options.read, console);
-    if (!read.ok()) return read.status();
-    file = *std::move(read);
+    PITH_ASSIGN_OR_RETURN(file, ReadExamples(*path, options.read, console));
   }
   UnifyLabels({&job.train, &job.validation}, job.request, console);
   for (const ExampleFile* file : {&job.train, &job.validation}) {
@@ -79,9 +78,8 @@ absl::StatusOr<Submission> Prepare(const Options& options, Console& console) {
 absl::StatusOr<v1::Job> Start(const Session& session, Submission submission,
                               const CallOptions& call) {
   auto& [request, train, validation] = submission;
-  const auto existing = session.client.ListDatasets(call);
-  if (!existing.ok()) return existing.status();
-  Uploads uploads(session, *existing);
+  PITH_ASSIGN_OR_RETURN(const auto existing, session.client.ListDatasets(call));
+  Uploads uploads(session, existing);
   for (int attempt = 1;; ++attempt) {
     absl::Status status = uploads.Add(train, *request.mutable_train_dataset(), call);
     if (status.ok()) status = uploads.Add(validation, *request.mutable_validation_dataset(), call);

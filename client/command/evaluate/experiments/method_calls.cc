@@ -5,6 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "core/base/error.h"
+
 namespace pith::evaluate {
 namespace {
 
@@ -53,9 +55,8 @@ absl::StatusOr<v1::ExplainResponse> RecallExplained(const Runner& runner, const 
   if (std::holds_alternative<v1::ExplainRequest>(call.request)) {
     return runner.Recall<v1::ExplainResponse>(call);
   }
-  const auto scored = runner.Recall<v1::ScoreResponse>(call);
-  if (!scored.ok()) return scored.status();
-  return AsExplained(*scored);
+  PITH_ASSIGN_OR_RETURN(const auto scored, runner.Recall<v1::ScoreResponse>(call));
+  return AsExplained(scored);
 }
 
 Call ExplainCall(const Study& study, const MethodPlan& plan, std::size_t model, std::size_t input) {

@@ -7,6 +7,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "core/base/error.h"
+
 namespace pith::evaluate {
 namespace {
 
@@ -78,8 +80,7 @@ MethodComparison CompareOn(const Study& study, const MethodResults& results,
 }  // namespace
 
 absl::Status SummarizeMethods(Study& study, MethodResults& results) {
-  absl::StatusOr<std::vector<std::size_t>> inputs = study.Usable();
-  if (!inputs.ok()) return inputs.status();
+  PITH_ASSIGN_OR_RETURN(std::vector<std::size_t> inputs, study.Usable());
   MethodIndex index;
   for (const MethodScore& score : results.scores) {
     index[{score.plan, score.model, score.input}] = &score;
@@ -94,15 +95,15 @@ absl::Status SummarizeMethods(Study& study, MethodResults& results) {
     }
   }
   if (!plans.empty()) {
-    results.comparisons.push_back(CompareOn(study, results, index, "all", plans, *inputs));
+    results.comparisons.push_back(CompareOn(study, results, index, "all", plans, inputs));
   }
   if (!exhaustive) return absl::OkStatus();
 
   for (std::size_t model = 0; model < study.models.size(); ++model) {
-    std::erase_if(*inputs,
+    std::erase_if(inputs,
                   [&](std::size_t input) { return !index.contains({*exhaustive, model, input}); });
   }
-  if (inputs->empty()) {
+  if (inputs.empty()) {
     const std::string cause = absl::StrCat(
         "No input is short enough for exhaustive_search with a budget of ",
         results.plans[*exhaustive].budget, ". Raise --exhaustive_budget, or add shorter inputs.");
@@ -111,7 +112,7 @@ absl::Status SummarizeMethods(Study& study, MethodResults& results) {
     return absl::OkStatus();
   }
   plans.insert(plans.begin(), *exhaustive);
-  results.comparisons.push_back(CompareOn(study, results, index, "exhaustive", plans, *inputs));
+  results.comparisons.push_back(CompareOn(study, results, index, "exhaustive", plans, inputs));
   return absl::OkStatus();
 }
 

@@ -9,6 +9,7 @@
 #include "client/command/evaluate/experiments/method_summary.h"
 #include "client/command/evaluate/study/labels.h"
 #include "client/command/flags/values.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 namespace {
@@ -126,13 +127,13 @@ void NoteUnknownLabels(Study& study) {
 absl::Status PrepareMethods(Study& study, Runner& runner) {
   MatchLabels(study);
   NoteUnknownLabels(study);
-  if (absl::Status status = Screen(study, runner); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(Screen(study, runner));
   for (std::size_t m = 0; m < study.models.size(); ++m) {
     if (ReplaceFor(study, m) != ReplaceFor(study, 0)) {
       study.Note("The models hide units in different ways, each by its default. See --replace.");
     }
     if (ReplaceFor(study, m) != v1::REPLACE_MARGINALIZE) continue;
-    if (absl::Status status = FindLanguageModel(study, m); !status.ok()) return status;
+    PITH_RETURN_IF_ERROR(FindLanguageModel(study, m));
   }
   return absl::OkStatus();
 }
@@ -170,12 +171,11 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
   if (study.settings.fractions().empty() && study.settings.counts().empty()) {
     for (const double fraction : kUsualFractions) study.settings.add_fractions(fraction);
   }
-  if (absl::Status status = PrepareMethods(study, runner); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(PrepareMethods(study, runner));
   RequireSameTools(study);
   const std::vector<std::size_t> inputs = *study.Usable();
-  absl::StatusOr<std::vector<MethodPlan>> chosen = PlansOf(study, inputs);
-  if (!chosen.ok()) return chosen.status();
-  MethodResults results{.plans = *std::move(chosen)};
+  PITH_ASSIGN_OR_RETURN(std::vector<MethodPlan> chosen, PlansOf(study, inputs));
+  MethodResults results{.plans = std::move(chosen)};
 
   // The method changes fastest, so that one that the server refuses is met at once.
   const std::size_t models = study.models.size();
@@ -188,7 +188,7 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
     return ExplainCall(study, results.plans[at.plan], at.model, at.input);
   };
   const auto count = [&] { return inputs.size() * models * results.plans.size(); };
-  if (absl::Status status = runner.Run("Explaining", count(), make); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(runner.Run("Explaining", count(), make));
   DropInapplicable(study, runner, inputs, results.plans);
 
   for (std::size_t index = 0; index < count(); ++index) {
@@ -211,7 +211,7 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
   }
   std::erase_if(results.scores,
                 [&](const MethodScore& score) { return !study.inputs[score.input].fault.ok(); });
-  if (absl::Status status = SummarizeMethods(study, results); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(SummarizeMethods(study, results));
   return results;
 }
 

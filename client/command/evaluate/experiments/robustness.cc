@@ -11,6 +11,7 @@
 #include "client/command/evaluate/study/digest.h"
 #include "client/command/evaluate/study/labels.h"
 #include "client/command/flags/values.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 namespace {
@@ -95,8 +96,7 @@ absl::StatusOr<std::vector<v1::Replace>> FunctionsFor(Study& study, std::size_t 
 
   absl::Status found = FindLanguageModel(study, model);
   if (found.ok()) return functions;
-  if (!flags.functions.empty() || GetErrorDetails(found).reason != "NO_LANGUAGE_MODEL")
-    return found;
+  if (!flags.functions.empty() || ReasonOf(found) != "NO_LANGUAGE_MODEL") return found;
   study.Note(
       absl::StrCat("Marginalize was skipped for model \"", served.name(), "\": ", found.message()));
   std::erase(functions, v1::REPLACE_MARGINALIZE);
@@ -108,10 +108,9 @@ absl::StatusOr<RobustnessResults> PlanRobustness(Study& study) {
   RobustnessResults plan;
   std::vector<std::vector<v1::Replace>> by_model;
   for (std::size_t m = 0; m < study.models.size(); ++m) {
-    const absl::StatusOr<std::vector<v1::Replace>> functions = FunctionsFor(study, m);
-    if (!functions.ok()) return functions.status();
-    by_model.push_back(*functions);
-    for (const v1::Replace replace : *functions) {
+    PITH_ASSIGN_OR_RETURN(const std::vector<v1::Replace> functions, FunctionsFor(study, m));
+    by_model.push_back(functions);
+    for (const v1::Replace replace : functions) {
       if (std::ranges::count(plan.functions, replace) == 0) plan.functions.push_back(replace);
     }
   }
@@ -132,14 +131,13 @@ absl::StatusOr<RobustnessResults> PlanRobustness(Study& study) {
 }  // namespace
 
 absl::StatusOr<RobustnessResults> MeasureRobustness(Study& study, Runner& runner) {
-  if (absl::Status status = RequireLabels(study); !status.ok()) return status;
-  if (absl::Status status = Screen(study, runner); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(RequireLabels(study));
+  PITH_RETURN_IF_ERROR(Screen(study, runner));
   absl::StatusOr<RobustnessResults> results = PlanRobustness(study);
   if (!results.ok()) return results;
   std::vector<MaskedAnswers>& answers = results->answers;
   const auto make = [&](std::size_t index) { return ScoreCall(study, answers[index]); };
-  if (absl::Status status = runner.Run("Scoring", answers.size(), make); !status.ok())
-    return status;
+  PITH_RETURN_IF_ERROR(runner.Run("Scoring", answers.size(), make));
 
   for (MaskedAnswers& answer : answers) {
     const auto response = runner.Recall<v1::ScoreResponse>(ScoreCall(study, answer));
@@ -161,7 +159,7 @@ absl::StatusOr<RobustnessResults> MeasureRobustness(Study& study, Runner& runner
   }
   std::erase_if(
       answers, [&](const MaskedAnswers& answer) { return !study.inputs[answer.input].fault.ok(); });
-  if (absl::Status status = SummarizeRobustness(study, *results); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(SummarizeRobustness(study, *results));
   return results;
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "client/command/flags/values.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 namespace {
@@ -81,15 +82,14 @@ double UnmaskedAccuracy(const Study& study, const Comparison& comparison, const 
 }
 
 absl::Status SummarizeRobustness(Study& study, RobustnessResults& results) {
-  const absl::StatusOr<std::vector<std::size_t>> inputs = study.Usable();
-  if (!inputs.ok()) return inputs.status();
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::size_t> inputs, study.Usable());
   AnswerIndex index;
   std::set<std::size_t> marginalized;
   for (const MaskedAnswers& answer : results.answers) {
     index[{answer.replace, answer.model}][answer.input] = &answer;
     if (answer.replace == v1::REPLACE_MARGINALIZE) marginalized.insert(answer.input);
   }
-  Scope all{"all", results.functions, *inputs};
+  Scope all{"all", results.functions, inputs};
   const bool wanted = std::erase(all.functions, v1::REPLACE_MARGINALIZE) > 0;
   if (!all.functions.empty()) results.comparisons.push_back(CompareFunctions(study, index, all));
 

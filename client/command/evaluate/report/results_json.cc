@@ -9,6 +9,7 @@
 #include "client/command/evaluate/experiments/robustness_summary.h"
 #include "client/command/flags/values.h"
 #include "client/command/terminal/printable.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 namespace {
@@ -77,7 +78,7 @@ Json ModelJson(const Study& study, std::size_t m) {
 Json InputJson(const StudyInput& input) {
   Json fault;
   if (!input.fault.ok()) {
-    fault = {{"reason", TextOrNull(GetErrorDetails(input.fault).reason)},
+    fault = {{"reason", TextOrNull(ReasonOf(input.fault))},
              {"message", std::string(input.fault.message())}};
   }
   return {{"line", input.line},

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "client/command/evaluate/study/digest.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 namespace {
@@ -63,7 +64,7 @@ void Start(const Client& client, const Call& call, std::stop_token stop,
 }
 
 bool IsAboutInput(const absl::Status& status) {
-  const std::string reason = GetErrorDetails(status).reason;
+  const std::string reason = ReasonOf(status);
   return reason == "INPUT_TOO_LONG" || reason == "NOTHING_TO_MASK" || reason == "INVALID_SPAN" ||
          reason == "INVALID_UTF8" || reason == "INVALID_EXPLANATION" ||
          reason == "OUTPUT_NOT_FINITE" || IsAboutServerLimit(status);
@@ -72,15 +73,15 @@ bool IsAboutInput(const absl::Status& status) {
 bool IsTooManySets(const Call& call, const absl::Status& status) {
   const auto* explain = std::get_if<v1::ExplainRequest>(&call.request);
   return explain != nullptr && explain->method() == v1::METHOD_EXHAUSTIVE_SEARCH &&
-         GetErrorDetails(status).reason == "BUDGET_TOO_SMALL";
+         ReasonOf(status) == "BUDGET_TOO_SMALL";
 }
 
 bool IsNotApplicable(const absl::Status& status) {
-  return GetErrorDetails(status).reason == "METHOD_NOT_APPLICABLE";
+  return ReasonOf(status) == "METHOD_NOT_APPLICABLE";
 }
 
 bool IsAboutServerLimit(const absl::Status& status) {
-  const std::string reason = GetErrorDetails(status).reason;
+  const std::string reason = ReasonOf(status);
   return reason == "TEXT_TOO_LARGE" || reason == "REQUEST_TOO_LARGE" ||
          reason == "REPLY_TOO_LARGE" || reason == "TOO_MANY_LANGUAGE_MODEL_PASSES";
 }

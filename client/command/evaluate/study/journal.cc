@@ -45,7 +45,7 @@ std::string FormatLine(const std::string& key, const std::string& call,
     line["check"] = CheckOf(key, *outcome);
   } else {
     line["error"] = {{"code", outcome.status().raw_code()},
-                     {"reason", GetErrorDetails(outcome.status()).reason},
+                     {"reason", ReasonOf(outcome.status())},
                      {"message", std::string(outcome.status().message())}};
   }
   return line.dump(-1, ' ', true, JournalJson::error_handler_t::replace);
@@ -101,7 +101,7 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(const std::string& path) 
     return absl::FailedPreconditionError(absl::StrCat(
         "Another run is using \"", path, "\". Wait for it to end, or choose another --output."));
   }
-  if (absl::Status status = journal->Load(); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(journal->Load());
   return journal;
 }
 
@@ -174,7 +174,7 @@ absl::Status Journal::Add(const std::string& key, const std::string& call,
   const std::string line = FormatLine(key, call, outcome);
   const std::lock_guard lock(mutex_);
   const Place place{end_, line.size()};
-  if (absl::Status status = Append(line + "\n"); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(Append(line + "\n"));
   places_[key] = place;
   return absl::OkStatus();
 }

@@ -12,6 +12,7 @@
 #include "client/command/evaluate/study/call.h"
 #include "client/command/evaluate/study/journal.h"
 #include "client/command/session/session.h"
+#include "core/base/error.h"
 
 namespace pith::evaluate {
 
@@ -31,10 +32,9 @@ class Runner {
   // The outcome of a call that Run() has finished.
   template <typename Response>
   absl::StatusOr<Response> Recall(const Call& call) const {
-    const absl::StatusOr<std::string> bytes = RecallBytes(call);
-    if (!bytes.ok()) return bytes.status();
+    PITH_ASSIGN_OR_RETURN(const std::string bytes, RecallBytes(call));
     Response response;
-    if (response.ParseFromString(*bytes)) return response;
+    if (response.ParseFromString(bytes)) return response;
     return absl::DataLossError("The journal holds a reply that cannot be read. Delete it.");
   }
 

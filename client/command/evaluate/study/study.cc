@@ -35,13 +35,11 @@ absl::Status ReadInputs(Study& study) {
   read.fields.explanations = options.evaluate.importances;
   read.fields.explanations_flag = "--importances_field";
   if (read.fields.label.name.empty()) read.fields.label = {"label"};
-  const auto reader = cli::OpenRecords(*options.input, read);
-  if (!reader.ok()) return reader.status();
+  PITH_ASSIGN_OR_RETURN(const auto reader, cli::OpenRecords(*options.input, read));
   while (!options.evaluate.limit || std::ssize(study.inputs) < *options.evaluate.limit) {
-    const absl::StatusOr<std::optional<cli::Record>> next = (*reader)->Next({});
-    if (!next.ok()) return next.status();
-    if (!*next) break;
-    const cli::Record& record = **next;
+    PITH_ASSIGN_OR_RETURN(const std::optional<cli::Record> next, reader->Next({}));
+    if (!next) break;
+    const cli::Record& record = *next;
     for (const std::string& note : record.notes) study.Note(note);
     study.inputs.push_back({.line = record.line,
                             .id = record.id,
@@ -65,10 +63,9 @@ absl::StatusOr<std::size_t> AddModel(Study& study, const std::string& name) {
   for (std::size_t m = 0; m < study.models.size(); ++m) {
     if (study.models[m].model.name() == name) return m;
   }
-  absl::StatusOr<v1::Model> model = study.session.client.GetModel(name);
-  if (!model.ok()) return model.status();
+  PITH_ASSIGN_OR_RETURN(v1::Model model, study.session.client.GetModel(name));
   StudyModel& added = study.models.emplace_back();
-  added.model = *std::move(model);
+  added.model = std::move(model);
   added.units.resize(study.inputs.size());
   added.gold.resize(study.inputs.size());
   added.predicted.resize(study.inputs.size());
@@ -81,9 +78,8 @@ absl::Status AddGroups(Study& study) {
   for (const cli::ModelGroup& names : named) {
     Group& group = study.groups.emplace_back();
     for (const std::string& name : names.models) {
-      const absl::StatusOr<std::size_t> model = AddModel(study, name);
-      if (!model.ok()) return model.status();
-      group.models.push_back(*model);
+      PITH_ASSIGN_OR_RETURN(const std::size_t model, AddModel(study, name));
+      group.models.push_back(model);
     }
     group.name = names.name.empty() ? study.models[group.models.front()].model.name() : names.name;
   }
@@ -164,26 +160,25 @@ absl::StatusOr<Study> OpenStudy(const cli::Session& session) {
   Study study{.session = session, .settings = SettingsOf(options)};
   study.bootstrap.seed = study.settings.seed();
   if (options.evaluate.replicates) study.bootstrap.replicates = *options.evaluate.replicates;
-  if (absl::Status status = ReadInputs(study); !status.ok()) return status;
-  if (absl::Status status = AddGroups(study); !status.ok()) return status;
+  PITH_RETURN_IF_ERROR(ReadInputs(study));
+  PITH_RETURN_IF_ERROR(AddGroups(study));
   return study;
 }
 
 absl::Status Screen(Study& study, Runner& runner) {
-  const absl::StatusOr<std::vector<std::size_t>> usable = study.Usable();
-  if (!usable.ok()) return usable.status();
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::size_t> usable, study.Usable());
   const std::size_t models = study.models.size();
   const auto make = [&](std::size_t index) {
-    const std::size_t input = (*usable)[index / models];
+    const std::size_t input = usable[index / models];
     const std::size_t model = index % models;
     return study.Describe({study.RequestFor<v1::TokenizeRequest>(model, input)}, "Tokenizing",
                           model, input, v1::REPLACE_UNSPECIFIED);
   };
-  const std::size_t count = usable->size() * models;
-  if (absl::Status status = runner.Run("Tokenizing", count, make); !status.ok()) return status;
+  const std::size_t count = usable.size() * models;
+  PITH_RETURN_IF_ERROR(runner.Run("Tokenizing", count, make));
 
   for (std::size_t index = 0; index < count; ++index) {
-    const std::size_t input = (*usable)[index / models];
+    const std::size_t input = usable[index / models];
     const auto response = runner.Recall<v1::TokenizeResponse>(make(index));
     if (!response.ok()) {
       if (!IsAboutInput(response.status())) return response.status();
@@ -200,9 +195,8 @@ absl::Status Screen(Study& study, Runner& runner) {
 }
 
 absl::Status FindLanguageModel(Study& study, std::size_t model) {
-  const absl::StatusOr<std::vector<std::size_t>> usable = study.Usable();
-  if (!usable.ok()) return usable.status();
-  for (const std::size_t input : *usable) {
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::size_t> usable, study.Usable());
+  for (const std::size_t input : usable) {
     // Removing nothing leaves the language model nothing to do.
     auto request = study.RequestFor<v1::ScoreRequest>(model, input);
     request.set_replace(v1::REPLACE_MARGINALIZE);
@@ -210,7 +204,7 @@ absl::Status FindLanguageModel(Study& study, std::size_t model) {
     request.add_metrics(v1::METRIC_COMPREHENSIVENESS);
     request.add_explanations();
     const absl::StatusOr<v1::ScoreResponse> response = study.session.client.Score(request);
-    if (IsAboutInput(response.status()) && input != usable->back()) continue;
+    if (IsAboutInput(response.status()) && input != usable.back()) continue;
     if (!response.ok()) return response.status();
     study.models[model].language_model = response->settings().language_model();
     *study.settings.mutable_marginalize() = response->settings().marginalize();
