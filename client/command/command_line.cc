@@ -132,7 +132,7 @@ std::string Unexpected(const CLI::App& app) {
 
 absl::StatusOr<std::variant<Options, std::string>> ParseCommandLine(int argc, char** argv) {
   Options options;
-  // Someone is there to interrupt, and a long text on a busy CPU outlasts any fixed limit.
+  // No default timeout: the user can press Ctrl-C, and a long text on a busy CPU may take any time.
   options.client.timeout = absl::InfiniteDuration();
   if (const char* server = std::getenv("PITH_SERVER"); server != nullptr && *server != '\0') {
     options.client.address = server;

@@ -14,8 +14,8 @@
 namespace pith::cli {
 namespace {
 
-// A closed standard stream's number would go to the next socket, and output with it. Opening it in
-// the wrong direction takes the number and keeps every use of it failing.
+// If a standard stream is closed, the next socket would get its descriptor and receive our output.
+// Opening /dev/null in the wrong direction reserves the descriptor, and using it still fails.
 void OccupyClosedStreams() {
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(descriptor, F_GETFD) < 0) {

@@ -45,7 +45,7 @@ class Mailbox {
     };
   }
 
-  // Waits for news. Returns nothing once only the result is left.
+  // Waits for progress or the result. Returns nothing once only the result is left.
   std::optional<Response> TakeProgress() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return progress_ || result_; });
@@ -67,7 +67,7 @@ class Mailbox {
 
 }  // namespace client_internal
 
-// Gives the transport's bytes their types.
+// Typed calls over the transport, which sends and receives bytes.
 class Client::Impl : public client_internal::Transport {
  public:
   using Transport::Transport;

@@ -97,17 +97,17 @@ absl::StatusOr<Replicas> Replicas::Create(const ClientOptions& options) {
         grpc::CreateCustomChannel(address, *credentials, ArgumentsFor(address, options)));
   }
   // So that programs that make one call each do not all choose the first.
-  replicas.turn_ = std::random_device()() % replicas.channels_.size();
+  replicas.last_ = std::random_device()() % replicas.channels_.size();
   return replicas;
 }
 
 grpc::GenericStub Replicas::Next() {
   for (std::size_t passed = 0; passed <= channels_.size(); ++passed) {
-    turn_ = (turn_ + 1) % channels_.size();
-    if (channels_[turn_]->GetState(/*try_to_connect=*/true) != GRPC_CHANNEL_TRANSIENT_FAILURE)
+    last_ = (last_ + 1) % channels_.size();
+    if (channels_[last_]->GetState(/*try_to_connect=*/true) != GRPC_CHANNEL_TRANSIENT_FAILURE)
       break;
   }
-  return grpc::GenericStub(channels_[turn_]);
+  return grpc::GenericStub(channels_[last_]);
 }
 
 bool IsPlainAscii(const std::string& text) {

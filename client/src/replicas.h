@@ -13,18 +13,18 @@
 
 namespace pith::client_internal {
 
-// A channel for each address of ClientOptions. Each takes turns among the hosts behind its name.
+// A channel for each address of ClientOptions. Each is round-robin over its name's hosts.
 class Replicas {
  public:
   // Checks the addresses and the credentials. It does not connect.
   static absl::StatusOr<Replicas> Create(const ClientOptions& options);
 
-  // The next in turn, passing over those known to be unreachable unless all are. Not thread-safe.
+  // Round-robin. Skips the channels known to be unreachable, unless all are. Not thread-safe.
   grpc::GenericStub Next();
 
  private:
   std::vector<std::shared_ptr<grpc::Channel>> channels_;
-  std::size_t turn_ = 0;
+  std::size_t last_ = 0;
 };
 
 // Not empty, and without spaces or control characters.

@@ -28,7 +28,7 @@ const StopSign* SignOf(const v1::Explanation& found) {
   if (found.optimal()) return &kOptimalSign;
   if (found.stop_reason() == v1::STOP_REASON_DEADLINE) return &kDeadlineSign;
   if (found.stop_reason() == v1::STOP_REASON_STALLED) return &kStalledSign;
-  if (found.has_smallest()) return nullptr;  // Its own note says more.
+  if (found.has_smallest()) return nullptr;  // SmallestNote() covers it.
   return found.stop_reason() == v1::STOP_REASON_COMPLETE ? &kCompleteSign : nullptr;
 }
 

@@ -36,7 +36,7 @@ Flag Flag::Needs(Flag other) const { return Flag(option_->needs(other.option_));
 Flag Flag::Required() const { return Flag(option_->required()); }
 
 Flag AddArgument(CLI::App& app, const std::string& name, const std::string& help, Setter set) {
-  // Without a text of its own, the help lists what it excludes beside its name.
+  // Without option_text(), the help would list the excluded flags beside the argument's name.
   return Flag(AddOption(app, name, help, std::move(set))->option_text(" "));
 }
 

@@ -45,10 +45,10 @@ Enum Choose(const std::string& name) {
   return static_cast<Enum>(Must(ParseEnum(google::protobuf::GetEnumDescriptor<Enum>(), name)));
 }
 
-// What is between the commas.
+// Splits `list` at commas.
 std::vector<std::string> Items(const std::string& list);
 
-// Naming the command sets `options.command`, which a command of its own may then replace.
+// Using the command sets `options.command`. A subcommand of it overwrites that.
 CLI::App& AddCommand(CLI::App& parent, Options& options, Command command, const std::string& name,
                      const std::string& about, const std::string& footer = "");
 

@@ -28,7 +28,7 @@ class Decoder {
       : converter_(converter, iconv_close), unit_bytes_(unit_bytes) {}
 
   std::unique_ptr<void, int (*)(iconv_t)> converter_;
-  // How far to skip after a fault, to stay aligned.
+  // The size of a code unit, which is skipped after invalid input.
   std::size_t unit_bytes_;
   std::string pending_;
 };

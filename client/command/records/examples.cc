@@ -23,9 +23,9 @@ namespace {
 constexpr int kBadLinesShown = 10;
 // Beyond this, different numbers can be the same double.
 constexpr double kLargestWhole = 1e15;
-// With more labels that occur once, or fewer examples, they are the data's nature and not slips.
-constexpr std::size_t kMostLoneLabels = 5;
-constexpr std::size_t kLeastExamplesForLoneLabels = 50;
+// Labels that occur once suggest typos only if they are few and the file is not tiny.
+constexpr std::size_t kMaxSingletonLabels = 5;
+constexpr std::size_t kMinExamplesForSingletons = 50;
 constexpr std::size_t kMaxDisplayNameBytes = 200;
 
 using Counts = std::map<std::string, std::int64_t>;
@@ -42,14 +42,14 @@ std::string LabelKey(const std::string& label) {
 absl::StatusOr<v1::Example> ToExample(const Record& record, const std::string& separator) {
   if (!record.status.ok()) return record.status;
   if (Trim(record.text).empty())
-    return Unreadable("The text is empty. Fill it in, or remove the line.");
+    return BadInput("The text is empty. Fill it in, or remove the line.");
   v1::Example example;
   example.mutable_input()->set_text(record.text);
   example.mutable_input()->set_text_pair(record.pair);
   if (!record.labels && separator.empty()) {
     example.set_label(CleanLabel(record.label));
     if (!example.label().empty()) return example;
-    return Unreadable("The label is empty. Fill it in, or remove the line.");
+    return BadInput("The label is empty. Fill it in, or remove the line.");
   }
   std::vector<std::string> items;
   if (record.labels) {
@@ -63,9 +63,9 @@ absl::StatusOr<v1::Example> ToExample(const Record& record, const std::string& s
     if (label.empty()) continue;
     if (std::ranges::any_of(
             labels, [&](const auto& other) { return LabelKey(other) == LabelKey(label); })) {
-      return Unreadable("The label \"", ListNames({label}),
-                        "\" is listed twice. List the labels that apply, "
-                        "not a 0 or 1 for each.");
+      return BadInput("The label \"", ListNames({label}),
+                      "\" is listed twice. List the labels that apply, "
+                      "not a 0 or 1 for each.");
     }
     labels.Add(std::move(label));
   }
@@ -79,14 +79,14 @@ void CountLabels(const ExampleFile& file, Counts& counts) {
   }
 }
 
-// A label that occurs once is often a typing slip, a row of totals or a broken row.
-void NoteLoneLabels(const std::vector<ExampleFile*>& files, Console& console) {
+// A label that occurs once is often a typo, a row of totals or a broken row.
+void NoteSingletonLabels(const std::vector<ExampleFile*>& files, Console& console) {
   Counts counts;
   for (const ExampleFile* file : files) CountLabels(*file, counts);
   std::erase_if(counts, [](const auto& entry) { return entry.second > 1; });
-  if (counts.size() > kMostLoneLabels) return;
+  if (counts.size() > kMaxSingletonLabels) return;
   for (const ExampleFile* file : files) {
-    if (file->examples.size() < kLeastExamplesForLoneLabels) continue;
+    if (file->examples.size() < kMinExamplesForSingletons) continue;
     for (std::size_t i = 0; i < file->examples.size(); ++i) {
       const std::string& label = file->examples[i].label();
       if (!counts.contains(label)) continue;
@@ -121,15 +121,15 @@ absl::StatusOr<ExampleFile> ReadExamples(const std::string& path, ReadOptions op
     }
   }
   if (bad > 0)
-    return Unreadable(InputName(path), " has ", Count(bad, "bad line"), ", so nothing was sent.");
+    return BadInput(InputName(path), " has ", Count(bad, "bad line"), ", so nothing was sent.");
   if (file.examples.empty())
-    return Unreadable(InputName(path), " holds no examples. Give a file that does.");
+    return BadInput(InputName(path), " holds no examples. Give a file that does.");
   return file;
 }
 
 std::string CleanLabel(const std::string& label) {
   std::string clean = Trim(label);
-  // Codes such as 007 and 1e3 are not numbers that a program wrote out.
+  // Only floats as programs print them (1.0, 1e+00) are rewritten, not codes such as 007 or 1e3.
   const bool as_float =
       clean.find('.') != std::string::npos || absl::StrContains(LowerCase(clean), "e+");
   double number = 0;
@@ -174,7 +174,7 @@ void UnifyLabels(const std::vector<ExampleFile*>& files, v1::TrainRequest& reque
   for (const auto& [label, weight] : std::exchange(*request.mutable_class_weights(), {})) {
     (*request.mutable_class_weights())[spell(label)] = weight;
   }
-  NoteLoneLabels(files, console);
+  NoteSingletonLabels(files, console);
 }
 
 std::string Summarize(const ExampleFile& file) {

@@ -30,7 +30,7 @@ std::string CleanLabel(const std::string& label);
 
 // Gives labels that differ only in case or the like one spelling, in `files` and in `request`'s
 // class weights: that of `request`'s labels, or else the commonest. Says so on `console`, and
-// points out labels that look like slips.
+// points out labels that look like typos.
 void UnifyLabels(const std::vector<ExampleFile*>& files, v1::TrainRequest& request,
                  Console& console);
 

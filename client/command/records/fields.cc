@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kNamesListed = 12;
 constexpr std::size_t kLongestName = 40;
 
-std::string Loosely(const std::string& name) {
+std::string NormalizeName(const std::string& name) {
   return absl::StrReplaceAll(LowerCase(Trim(name)),
                              {{"_", ""}, {"-", ""}, {" ", ""}, {"\u00A0", ""}, {"\n", ""}});
 }
@@ -44,12 +44,12 @@ std::string LowerCase(const std::string& text) {
 std::vector<std::size_t> FindName(const std::vector<std::string>& names, const std::string& name) {
   if (name.empty()) return {};
   const bool exact = std::ranges::find(names, name) != names.end();
-  const std::string loose = Loosely(name);
-  std::vector<std::size_t> places;
+  const std::string loose = NormalizeName(name);
+  std::vector<std::size_t> indexes;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (exact ? names[i] == name : Loosely(names[i]) == loose) places.push_back(i);
+    if (exact ? names[i] == name : NormalizeName(names[i]) == loose) indexes.push_back(i);
   }
-  return places;
+  return indexes;
 }
 
 std::string ListNames(const std::vector<std::string>& names) {

@@ -10,7 +10,7 @@
 namespace pith::cli {
 
 template <typename... Pieces>
-absl::Status Unreadable(const Pieces&... pieces) {
+absl::Status BadInput(const Pieces&... pieces) {
   return absl::InvalidArgumentError(absl::StrCat(pieces...));
 }
 

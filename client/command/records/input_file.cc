@@ -24,8 +24,8 @@ absl::Status CannotRead(const std::string& name, int error) {
 }
 
 int OpenStandardInput() {
-  // If it was closed, gRPC has left an eventfd in its place before main(), which would never end.
-  // Unlike that one, an inherited descriptor cannot be close-on-exec.
+  // If standard input was closed, gRPC has reused its descriptor for an eventfd before main(), and
+  // reading that would block forever. It has close-on-exec set, which no inherited descriptor has.
   if (fcntl(STDIN_FILENO, F_GETFD) == 0) return dup(STDIN_FILENO);
   errno = EBADF;
   return -1;

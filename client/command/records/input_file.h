@@ -11,7 +11,7 @@
 
 namespace pith::cli {
 
-// The most bytes in one record. It bounds memory when a file is not what the user took it for.
+// The most bytes in one record. It bounds memory use on a file in the wrong format.
 inline constexpr std::size_t kMaxRecordBytes = 32 << 20;
 
 // How messages name `path`.

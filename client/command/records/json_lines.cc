@@ -33,12 +33,12 @@ class Object {
  public:
   absl::Status Parse(const std::string& line) {
     if (const auto offset = FindInvalidUtf8(line)) {
-      return Unreadable("Byte ", *offset + 1,
-                        " is not valid UTF-8. Save the file as UTF-8, or pass --encoding.");
+      return BadInput("Byte ", *offset + 1,
+                      " is not valid UTF-8. Save the file as UTF-8, or pass --encoding.");
     }
     // The parser would take it for the end of the line.
     if (const std::size_t nul = line.find('\0'); nul != std::string::npos) {
-      return Unreadable("Byte ", nul + 1, " is a NUL. Save the file as UTF-8 text.");
+      return BadInput("Byte ", nul + 1, " is a NUL. Save the file as UTF-8 text.");
     }
     bool too_deep = false;
     const auto watch = [&](int depth, Json::parse_event_t event, const Json& value) {
@@ -52,30 +52,30 @@ class Object {
       // Python's json module writes these, notably for the empty cells of a data frame.
       const std::string rest = line.substr(std::min(error.byte - 1, line.size()));
       if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
-        return Unreadable("JSON has no NaN or Infinity (byte ", error.byte, "). Write null.");
+        return BadInput("JSON has no NaN or Infinity (byte ", error.byte, "). Write null.");
       }
-      return Unreadable("Not valid JSON at byte ", error.byte, " (", CauseOf(error),
-                        "). Write one object per line, such as {\"text\": \"...\"}.");
+      return BadInput("Not valid JSON at byte ", error.byte, " (", CauseOf(error),
+                      "). Write one object per line, such as {\"text\": \"...\"}.");
     } catch (const Json::exception& error) {
-      return Unreadable("The JSON cannot be read (", CauseOf(error), "). Put the value in quotes.");
+      return BadInput("The JSON cannot be read (", CauseOf(error), "). Put the value in quotes.");
     }
-    if (too_deep) return Unreadable("The JSON nests over ", kMaxDepth, " deep. Flatten it.");
+    if (too_deep) return BadInput("The JSON nests over ", kMaxDepth, " deep. Flatten it.");
     if (!json_.is_object()) {
-      return Unreadable("The line holds a JSON ", json_.type_name(),
-                        ". Write one object per line, such as {\"text\": \"...\"}.");
+      return BadInput("The line holds a JSON ", json_.type_name(),
+                      ". Write one object per line, such as {\"text\": \"...\"}.");
     }
     return absl::OkStatus();
   }
 
   // Null if the field is absent and not required. The exact spelling wins over the others.
   absl::StatusOr<Json> Find(const FieldName& field, const char* flag) const {
-    const std::vector<std::size_t> places = FindName(keys_, field.name);
-    if (places.size() > 1)
-      return Unreadable("The field \"", field.name, "\" appears twice. Remove one.");
-    if (!places.empty()) return json_.at(keys_[places.front()]);
+    const std::vector<std::size_t> indexes = FindName(keys_, field.name);
+    if (indexes.size() > 1)
+      return BadInput("The field \"", field.name, "\" appears twice. Remove one.");
+    if (!indexes.empty()) return json_.at(keys_[indexes.front()]);
     if (!field.required) return Json();
-    return Unreadable("There is no field \"", field.name, "\" (the line has: ", ListNames(keys_),
-                      "). Add it, or name another with ", flag, ".");
+    return BadInput("There is no field \"", field.name, "\" (the line has: ", ListNames(keys_),
+                    "). Add it, or name another with ", flag, ".");
   }
 
   absl::StatusOr<std::string> FindText(const FieldName& field, const char* flag,
@@ -85,8 +85,8 @@ class Object {
     // Exporters turn a text such as "1984" into a number.
     if (value.is_number_integer()) return value.dump();
     if (value.is_null() && may_be_null) return "";
-    return Unreadable("The field \"", field.name, "\" holds a JSON ", value.type_name(),
-                      ". Make it a string.");
+    return BadInput("The field \"", field.name, "\" holds a JSON ", value.type_name(),
+                    ". Make it a string.");
   }
 
  private:
@@ -119,7 +119,7 @@ absl::Status ParseRecord(const std::string& line, const FieldNames& fields, Reco
 
   PITH_ASSIGN_OR_RETURN(const auto id, object.Find(fields.id, "--id_field"));
   if (id.is_number_float() && std::abs(id.get<double>()) >= 0x1p63) {
-    return Unreadable("The id has too many digits to stay exact as a number. Put it in quotes.");
+    return BadInput("The id has too many digits to stay exact as a number. Put it in quotes.");
   }
   if (!id.is_null()) record.id = id.dump();
 
@@ -139,8 +139,8 @@ absl::Status ParseRecord(const std::string& line, const FieldNames& fields, Reco
   record.labels = LabelsOf(*label);
   const std::optional<std::string> single = LabelOf(*label);
   if (!single && !record.labels) {
-    return Unreadable("The field \"", fields.label.name, "\" holds a JSON ", label->type_name(),
-                      " that is no label. Make it a string, a number or a list of them.");
+    return BadInput("The field \"", fields.label.name, "\" holds a JSON ", label->type_name(),
+                    " that is no label. Make it a string, a number or a list of them.");
   }
   record.label = single.value_or("");
   return absl::OkStatus();
@@ -159,8 +159,8 @@ class JsonLinesReader : public RecordReader {
       if (Trim(line.text).empty()) continue;
       Record record{.line = line.number, .position = line.position};
       record.status = line.text.size() > kMaxRecordBytes
-                          ? Unreadable("The line is longer than ", kMaxRecordBytes >> 20,
-                                       " MiB. Write one object per line.")
+                          ? BadInput("The line is longer than ", kMaxRecordBytes >> 20,
+                                     " MiB. Write one object per line.")
                           : ParseRecord(line.text, fields_, record);
       lines_.Drop(1);
       return record;

@@ -13,7 +13,7 @@ using std::string_view_literals::operator""sv;
 
 constexpr std::size_t kLongestMark = 4;
 
-// Empty if the start of a file does not tell.
+// The encoding that a file's first bytes indicate, or empty.
 std::string EncodingOf(std::string_view start) {
   if (WithoutByteOrderMark(start).size() < start.size()) return "UTF-8";
   if (start.starts_with("\xFF\xFE\0\0"sv)) return "UTF-32LE";
@@ -53,7 +53,7 @@ absl::Status LineReader::ReadLine(const std::stop_token& stop) {
     if (byte == '\n' || byte == '\r') break;
     if (line.text.size() <= kMaxRecordBytes + kLongestMark) line.text += byte;
   }
-  // Joining files leaves marks on later lines too.
+  // Concatenated files have byte-order marks on later lines too.
   line.text = WithoutByteOrderMark(line.text);
   if (file_->size()) {
     const double share = chunk_.empty() ? 1 : static_cast<double>(next_) / chunk_.size();

@@ -24,8 +24,8 @@ struct TextLine {
   std::optional<double> position;
 };
 
-// A file's lines, whatever their endings. Waits for no more input than the line asked for, so that
-// a program that wants each answer before it writes more is not stuck.
+// A file's lines, whatever their endings. Never blocks for input beyond the line asked for, so a
+// program can write one line and wait for its answer.
 class LineReader {
  public:
   // With no `encoding`, the file is UTF-8 unless it starts like UTF-16 or UTF-32.

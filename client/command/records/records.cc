@@ -52,7 +52,7 @@ absl::StatusOr<std::unique_ptr<RecordReader>> OpenRecords(const std::string& pat
   // An empty file needs no header.
   const bool json = first.empty() || IsJson(path, first, options);
   if (const auto cause = Unsupported(first, json))
-    return Unreadable("Cannot read ", lines.name(), ": ", *cause);
+    return BadInput("Cannot read ", lines.name(), ": ", *cause);
   if (json) return ReadJsonLines(std::move(lines), options.fields);
   return ReadTable(std::move(lines), options);
 }

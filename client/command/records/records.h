@@ -31,7 +31,7 @@ struct FieldNames {
 
 enum class Format { kJsonLines, kCsv, kTsv };
 
-// How to read a file of records. What is unset, the file has to show.
+// How to read a file of records. Unset options are detected from the file.
 struct ReadOptions {
   FieldNames fields;
   std::optional<Format> format;
@@ -39,7 +39,7 @@ struct ReadOptions {
   std::optional<char> delimiter;
   // Whether cells may be quoted.
   bool quotes = true;
-  // If set, it parts the labels of one example.
+  // If set, it separates the labels of one example.
   std::string label_separator;
 };
 

@@ -60,17 +60,17 @@ class TableReader : public RecordReader {
       if (plain->cells.size() != header_.names.size()) return row;
       if (!row->fault.ok()) return plain;
     }
-    row->fault = Unreadable(
+    row->fault = BadInput(
         "This row is either one with a quoted line break, or ", row->lines,
         " rows with stray quotes. Pass --no_quotes for the latter, or save the file as CSV.");
     return row;
   }
 
-  // The first cell beyond ASCII decides between UTF-8 and what spreadsheets save.
+  // The first non-ASCII cell decides between UTF-8 and kSpreadsheetEncoding.
   absl::Status Decode(std::vector<std::string>& cells, std::int64_t line) {
     for (std::string& cell : cells) {
       if (cell.find('\0') != std::string::npos)
-        return Unreadable("The row holds a NUL. Save the file as text, or see --encoding.");
+        return BadInput("The row holds a NUL. Save the file as text, or see --encoding.");
       if (IsAscii(cell)) continue;
       const bool valid = !FindInvalidUtf8(cell);
       if (!utf8_ && !legacy_ && !valid) {
@@ -82,7 +82,7 @@ class TableReader : public RecordReader {
       utf8_ = !legacy_;
       if (legacy_) cell = legacy_->Decode(cell);
       if ((legacy_ && valid) || FindInvalidUtf8(cell)) {
-        return Unreadable(
+        return BadInput(
             "The row is not in the encoding of the rest. Save the file as UTF-8, or pass "
             "--encoding.");
       }
@@ -90,7 +90,7 @@ class TableReader : public RecordReader {
     return absl::OkStatus();
   }
 
-  // As in files that were joined. With one column, it could as well be a text.
+  // Concatenated files repeat their header. With one column, such a row could be data.
   bool RepeatsHeader(const std::vector<std::string>& cells) const {
     const std::vector<std::string>& names = header_.names;
     return names.size() > 1 && cells.size() >= names.size() &&
@@ -103,13 +103,13 @@ class TableReader : public RecordReader {
     const std::size_t last_used =
         *std::max({header_.text, header_.pair, header_.id, header_.explanations, header_.label});
     if (cells.size() <= last_used) {
-      return Unreadable("The row has no cell for \"", header_.names[last_used],
-                        "\". Add it, or put a text with line breaks in quotes.");
+      return BadInput("The row has no cell for \"", header_.names[last_used],
+                      "\". Add it, or put a text with line breaks in quotes.");
     }
     if (cells.size() > width && !std::all_of(cells.begin() + width, cells.end(), IsBlank)) {
-      return Unreadable("The row has ", cells.size(), " cells but the header names ", width,
-                        ". Put a text that holds \"", std::string{header_.dialect.delimiter},
-                        "\" in quotes, or name every column.");
+      return BadInput("The row has ", cells.size(), " cells but the header names ", width,
+                      ". Put a text that holds \"", std::string{header_.dialect.delimiter},
+                      "\" in quotes, or name every column.");
     }
     if (header_.id && !IsBlank(cells[*header_.id])) record.id = JsonString(cells[*header_.id]);
     record.text = cells[*header_.text];
@@ -126,7 +126,7 @@ class TableReader : public RecordReader {
   const TableHeader header_;
   // For the next record.
   std::vector<std::string> notes_;
-  // Neither is set while the encoding is open.
+  // Neither is set until the encoding is known.
   bool utf8_;
   std::optional<Decoder> legacy_;
 };

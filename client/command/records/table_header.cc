@@ -19,7 +19,7 @@ constexpr std::size_t kLinesSearched = 30;
 
 struct Column {
   FieldName FieldNames::* field;
-  std::optional<std::size_t> TableHeader::* place;
+  std::optional<std::size_t> TableHeader::* index;
   const char* flag;
 };
 
@@ -32,7 +32,7 @@ constexpr std::array<Column, 5> kColumns = {{
 }};
 
 // One way to read one line as the header.
-struct Reading {
+struct HeaderCandidate {
   TableHeader header;
   std::int64_t line = 0;
   // The lines up to its end.
@@ -46,30 +46,30 @@ struct Reading {
   auto Rank() const { return std::pair(required_found, header.names.size()); }
 };
 
-// A header is matched before the rows can show that the file is not UTF-8.
+// The header is read before the file's encoding is known, so each name is decoded by itself.
 std::string AsUtf8(const std::string& name) {
   if (!FindInvalidUtf8(name)) return name;
   absl::StatusOr<Decoder> decoder = Decoder::Open(kSpreadsheetEncoding);
   return decoder.ok() ? decoder->Decode(name) : name;
 }
 
-Reading Interpret(const TableRow& row, const Dialect& dialect, const FieldNames& fields) {
-  Reading reading{.header = {.dialect = dialect}};
-  std::vector<std::string>& names = reading.header.names;
+HeaderCandidate Interpret(const TableRow& row, const Dialect& dialect, const FieldNames& fields) {
+  HeaderCandidate parsed{.header = {.dialect = dialect}};
+  std::vector<std::string>& names = parsed.header.names;
   for (const std::string& cell : row.cells) {
     names.push_back(Trim(AsUtf8(cell)));
-    reading.header.dialect.padded |= cell.starts_with(' ') || cell.ends_with(' ');
+    parsed.header.dialect.padded |= cell.starts_with(' ') || cell.ends_with(' ');
   }
   while (!names.empty() && names.back().empty()) names.pop_back();
   for (const Column& column : kColumns) {
     const FieldName& field = fields.*column.field;
-    const std::vector<std::size_t> places = FindName(names, field.name);
-    if (!places.empty()) reading.header.*column.place = places.front();
-    if (places.size() > 1 && reading.repeated == nullptr) reading.repeated = &column;
-    if (field.required && !places.empty()) ++reading.required_found;
-    if (field.required && places.empty() && reading.missing == nullptr) reading.missing = &column;
+    const std::vector<std::size_t> indexes = FindName(names, field.name);
+    if (!indexes.empty()) parsed.header.*column.index = indexes.front();
+    if (indexes.size() > 1 && parsed.repeated == nullptr) parsed.repeated = &column;
+    if (field.required && !indexes.empty()) ++parsed.required_found;
+    if (field.required && indexes.empty() && parsed.missing == nullptr) parsed.missing = &column;
   }
-  return reading;
+  return parsed;
 }
 
 // Excel's way to name the delimiter: a first line such as "sep=;".
@@ -95,7 +95,7 @@ std::string Delimiters(const std::string& line, std::optional<char> known) {
 absl::StatusOr<TableHeader> ReadHeader(LineReader& lines, const ReadOptions& options) {
   std::optional<char> delimiter = options.delimiter;
   if (!delimiter && options.format == Format::kTsv) delimiter = '\t';
-  Reading best;
+  HeaderCandidate best;
   bool titled = false;
   for (std::size_t ahead = 0; ahead < kLinesSearched; ++ahead) {
     PITH_ASSIGN_OR_RETURN(const TextLine* line, lines.Peek(ahead, {}));
@@ -105,22 +105,22 @@ absl::StatusOr<TableHeader> ReadHeader(LineReader& lines, const ReadOptions& opt
       continue;
     }
     const auto refuse = [&](const auto&... cause) {
-      return Unreadable("Line ", line->number, " of ", lines.name(), ": ", cause...);
+      return BadInput("Line ", line->number, " of ", lines.name(), ": ", cause...);
     };
 
-    std::optional<Reading> found;
+    std::optional<HeaderCandidate> found;
     for (const char candidate : Delimiters(line->text, delimiter)) {
       const Dialect dialect{.delimiter = candidate, .quotes = options.quotes};
       PITH_ASSIGN_OR_RETURN(const TableRow row, PeekRow(lines, ahead, dialect, {}));
-      Reading reading = Interpret(row, dialect, options.fields);
-      reading.line = line->number;
-      reading.lines = ahead + row.lines;
-      if (reading.missing != nullptr) {
-        if (reading.Rank() > best.Rank()) best = std::move(reading);
+      HeaderCandidate parsed = Interpret(row, dialect, options.fields);
+      parsed.line = line->number;
+      parsed.lines = ahead + row.lines;
+      if (parsed.missing != nullptr) {
+        if (parsed.Rank() > best.Rank()) best = std::move(parsed);
       } else if (found) {
         return refuse("The header can be split in two ways. Choose with --delimiter.");
       } else {
-        found = std::move(reading);
+        found = std::move(parsed);
       }
     }
     if (!found) {
@@ -141,10 +141,10 @@ absl::StatusOr<TableHeader> ReadHeader(LineReader& lines, const ReadOptions& opt
   const Column& missing = best.missing != nullptr ? *best.missing : kColumns.front();
   const bool renamed = missing.field == &FieldNames::explanations;
   const char* flag = renamed ? options.fields.explanations_flag : missing.flag;
-  return Unreadable("There is no column \"", (options.fields.*missing.field).name, "\" in ",
-                    lines.name(), " (line ", std::max<std::int64_t>(best.line, 1),
-                    " has: ", ListNames(best.header.names), "). Name another with ", flag,
-                    ", add a header row, or see --delimiter and --format.");
+  return BadInput("There is no column \"", (options.fields.*missing.field).name, "\" in ",
+                  lines.name(), " (line ", std::max<std::int64_t>(best.line, 1),
+                  " has: ", ListNames(best.header.names), "). Name another with ", flag,
+                  ", add a header row, or see --delimiter and --format.");
 }
 
 }  // namespace pith::cli

@@ -37,9 +37,9 @@ class RowParser {
       }
       piece += end < line.size() ? dialect_.delimiter : '\n';
       if (csv_parse(&parser_, piece.data(), piece.size(), EndCell, nullptr, this) < piece.size()) {
-        return Unreadable("Cell ", cells_.size() + 1,
-                          " starts with a quote but does not end with one. Put the "
-                          "whole cell in quotes and double those inside it, or pass --no_quotes.");
+        return BadInput("Cell ", cells_.size() + 1,
+                        " starts with a quote but does not end with one. Put the "
+                        "whole cell in quotes and double those inside it, or pass --no_quotes.");
       }
     }
     return !quoted_;
@@ -73,12 +73,12 @@ absl::StatusOr<TableRow> PeekRow(LineReader& lines, std::size_t ahead, const Dia
     PITH_ASSIGN_OR_RETURN(const TextLine* line, lines.Peek(ahead + count, stop));
     if (line == nullptr) {
       if (count == 0) return TableRow();
-      return Faulty(Unreadable("A quote is never closed. Close it, or pass --no_quotes."));
+      return Faulty(BadInput("A quote is never closed. Close it, or pass --no_quotes."));
     }
     bytes += line->text.size() + 1;
     if (bytes > kMaxRecordBytes) {
-      return Faulty(Unreadable("The row is longer than ", kMaxRecordBytes >> 20,
-                               " MiB. Shorten it, or close its quote."));
+      return Faulty(BadInput("The row is longer than ", kMaxRecordBytes >> 20,
+                             " MiB. Shorten it, or close its quote."));
     }
     const absl::StatusOr<bool> ended = parser.Add(line->text);
     if (!ended.ok()) return Faulty(ended.status());

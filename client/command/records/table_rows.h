@@ -18,7 +18,7 @@ struct Dialect {
   char delimiter = ',';
   // Whether a cell that starts with a double quote runs to the closing one.
   bool quotes = true;
-  // Whether spaces around unquoted cells are layout.
+  // Whether to trim the spaces around unquoted cells.
   bool padded = false;
 };
 

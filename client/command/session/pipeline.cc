@@ -9,7 +9,7 @@
 namespace pith::cli {
 namespace {
 
-// Room for finished calls to wait behind a slow one without leaving the server idle.
+// How far to read ahead, so that one slow call at the front does not leave the server idle.
 constexpr int kSlotsPerCall = 4;
 
 }  // namespace
@@ -27,8 +27,8 @@ Pipeline::~Pipeline() {
   changed_.wait(lock, [this] { return in_flight_ == 0; });
 }
 
-std::optional<Outcome> Pipeline::Next(absl::Duration patience) {
-  const auto deadline = std::chrono::steady_clock::now() + absl::ToChronoNanoseconds(patience);
+std::optional<Outcome> Pipeline::Next(absl::Duration timeout) {
+  const auto deadline = std::chrono::steady_clock::now() + absl::ToChronoNanoseconds(timeout);
   const auto front_is_done = [this] {
     return !slots_.empty() && slots_.front().state == Slot::State::kDone;
   };
@@ -102,7 +102,7 @@ void Pipeline::Receive(Slot& slot, absl::StatusOr<std::string> output) {
     limit_ = std::min(limit_ + 1, concurrency_);
   } else if (IsServerBusy(output.status())) {
     limit_ = std::max(in_flight_, 1);
-    // This run's own calls may be what filled the server: then the record only has to wait.
+    // This run's own calls may have filled the server. If so, queue the record again.
     if (in_flight_ > 0 || successes_ > slot.successes_before) {
       slot.state = Slot::State::kWaiting;
       return;

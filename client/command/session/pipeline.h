@@ -38,8 +38,8 @@ class Pipeline {
   // Cancels the calls in flight and waits for them.
   ~Pipeline();
 
-  // Starts what calls it can, and returns the next outcome unless that takes over `patience`.
-  std::optional<Outcome> Next(absl::Duration patience);
+  // Starts what calls it can, and returns the next outcome unless that takes over `timeout`.
+  std::optional<Outcome> Next(absl::Duration timeout);
 
   // Whether Next() has nothing more to return.
   bool Finished();

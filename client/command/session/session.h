@@ -15,7 +15,8 @@
 
 namespace pith::cli {
 
-// What a command with one result works with, and the ways in which it ends.
+// A command's client, options and console, with helpers that print its result and give its exit
+// code.
 struct Session {
   const Client& client;
   const Options& options;

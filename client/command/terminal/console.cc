@@ -62,7 +62,7 @@ Style OutputStyle(ColorMode color, bool full) {
 bool CanShowProgress() { return TakesEscapes(STDERR_FILENO); }
 
 absl::Status Console::Print(const std::string& text) {
-  // A pipe may lead to the same terminal, so the line goes whatever standard output is.
+  // Clear it even if standard output is a pipe, which may end at the same terminal.
   ClearProgress();
   if (const std::error_code error = WriteAll(STDOUT_FILENO, text)) {
     return absl::DataLossError(absl::StrCat("Cannot write to standard output: ", error.message(),

@@ -15,8 +15,8 @@ Style OutputStyle(ColorMode color, bool full);
 // Whether standard error is a terminal that can redraw a line.
 bool CanShowProgress();
 
-// Standard output and standard error, unbuffered, with a progress line that keeps out of their way.
-// Not thread-safe.
+// Standard output and standard error, unbuffered, with a progress line that is cleared before a
+// write. Not thread-safe.
 class Console {
  public:
   Console() = default;

@@ -21,7 +21,7 @@ struct Word {
   int columns = 0;
   bool space_before = true;
   // Whether it stays when a long text is shortened.
-  bool anchor = false;
+  bool pinned = false;
 };
 
 Word Ellipsis() { return {"…", 1}; }
@@ -66,7 +66,7 @@ void AppendWords(std::u32string_view text, const std::vector<int>& owners, Ink i
     if (owners[i] >= 0) {
       if (opens && !style.color) shown.insert(0, 1, '[');
       if (closes && !style.color) shown += ']';
-      word.anchor = true;
+      word.pinned = true;
       chosen += shown;
     } else {
       flush();
@@ -83,7 +83,7 @@ std::vector<Word> SplitIntoWords(const v1::Input& input, const v1::Truncation& t
   for (const int segment : {0, 1}) {
     const std::u32string text = ToUtf32(segment == 0 ? input.text() : input.text_pair());
     if (segment == 1 && !text.empty()) {
-      words.push_back({.text = style.Paint(Ink::kFaint, "‖"), .columns = 1, .anchor = true});
+      words.push_back({.text = style.Paint(Ink::kFaint, "‖"), .columns = 1, .pinned = true});
     }
     const auto [start, end] = PartRead(truncation, segment, text.size());
     if (start > 0) words.push_back(Ellipsis());
@@ -98,19 +98,19 @@ std::vector<Word> SplitIntoWords(const v1::Input& input, const v1::Truncation& t
 std::vector<Word> Shorten(std::vector<Word> words) {
   const int count = words.size();
   int columns = 0;
-  std::vector<bool> near_anchor(count);
+  std::vector<bool> near_pinned(count);
   for (int i = 0; i < count; ++i) {
     columns += words[i].columns + words[i].space_before;
-    if (!words[i].anchor) continue;
-    std::fill(near_anchor.begin() + std::max(i - kContextWords, 0),
-              near_anchor.begin() + std::min(i + kContextWords + 1, count), true);
+    if (!words[i].pinned) continue;
+    std::fill(near_pinned.begin() + std::max(i - kContextWords, 0),
+              near_pinned.begin() + std::min(i + kContextWords + 1, count), true);
   }
   if (columns <= kLongTextColumns) return words;
 
   std::vector<Word> kept;
   for (int i = 0; i < count; ++i) {
     const int gap_end =
-        std::find(near_anchor.begin() + i, near_anchor.end(), true) - near_anchor.begin();
+        std::find(near_pinned.begin() + i, near_pinned.end(), true) - near_pinned.begin();
     if (gap_end - i >= kShortestGap) {
       kept.push_back(Ellipsis());
       i = gap_end - 1;

@@ -19,7 +19,7 @@ class Interrupt {
  private:
   std::stop_source stop_;
   struct sigaction previous_ = {};
-  // A signal handler may not run the token's callbacks.
+  // Fires the token, whose callbacks are not safe to run in a signal handler.
   std::thread relay_;
 };
 

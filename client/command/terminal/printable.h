@@ -1,4 +1,4 @@
-// Text from users and servers must not be able to command a terminal or reorder what it shows.
+// Escapes text from users and servers, so that it cannot control a terminal or reorder its display.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 
 namespace pith::cli {
 
-// Makes the C library know Unicode whatever the user's locale. Call it before any thread starts.
+// Selects the C.UTF-8 locale, for wcwidth() and towlower(). Call it before any thread starts.
 void UseUtf8Locale();
 
 // `text` on one line, with control characters, direction-changing characters and invalid bytes

@@ -20,7 +20,7 @@ namespace {
 constexpr int kStartAttempts = 3;
 constexpr absl::Duration kCleanUpTime = absl::Seconds(10);
 
-// Uploads that last only until the job has its own copy. Those that the server already had stay.
+// Uploads a job's data sets, and on destruction deletes those that the server did not have before.
 class Uploads {
  public:
   Uploads(const Session& session, const std::vector<v1::Dataset>& existing) : session_(session) {

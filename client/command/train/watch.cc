@@ -17,9 +17,9 @@ using absl::StrCat;
 constexpr absl::Duration kLogInterval = absl::Seconds(15);
 
 // Tells what is new about a job: with a bar on a terminal, and in whole lines elsewhere.
-class Narrator {
+class JobReporter {
  public:
-  explicit Narrator(const Session& session) : session_(session) {}
+  explicit JobReporter(const Session& session) : session_(session) {}
 
   void operator()(const v1::Job& job) {
     Console& console = session_.console;
@@ -64,11 +64,11 @@ std::string Suggest(const std::string& arguments, const Options& options) {
 
 ExitCode Watch(const Session& session, const std::string& id, const std::stop_token& stop) {
   const Options& options = session.options;
-  Narrator narrator(session);
+  JobReporter reporter(session);
   CallOptions call{.stop = stop};
   if (options.command == Command::kWatchJob) call.deadline = absl::Now() + options.client.timeout;
   const absl::StatusOr<v1::Job> job =
-      session.client.WatchJob(id, [&](const v1::Job& changed) { narrator(changed); }, call);
+      session.client.WatchJob(id, [&](const v1::Job& changed) { reporter(changed); }, call);
   if (!job.ok() && stop.stop_requested()) {
     session.console.Say("Stopped watching; the job goes on. " + HowToFollow(id, options));
     return ExitCode::kInterrupted;

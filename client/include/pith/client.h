@@ -23,7 +23,7 @@
 
 namespace pith {
 
-// Only failures that say nothing about the request are retried. The pause doubles each time, up to
+// Only failures that are not caused by the request are retried. The pause doubles each time, up to
 // `max_backoff`, and is shortened at random by up to half so that refused callers spread out. If a
 // pause would pass the call's deadline, the call ends with its last error instead.
 //
@@ -52,7 +52,7 @@ struct TlsOptions {
 
 struct ClientOptions {
   // HOST:PORT, several of those between commas, or a gRPC target such as "unix:/run/pith.sock".
-  // Calls take turns among the replicas that can be reached, which include every address of a name.
+  // Calls go round-robin to the reachable replicas, which include every address of a name.
   // Replicas do not share jobs, so train and manage through a client of one server.
   std::string address = "127.0.0.1:50051";
   // How long a call may take, retries included. May be absl::InfiniteDuration().

@@ -10,7 +10,7 @@ import grpc
 
 
 def _service_config(retries: int) -> str:
-    """gRPC itself takes turns among the replicas, and retries with a jittered back-off."""
+    """gRPC itself balances calls over the replicas, and retries with a jittered back-off."""
     policy = {
         "maxAttempts": retries + 1,
         "initialBackoff": "0.2s",
@@ -19,7 +19,7 @@ def _service_config(retries: int) -> str:
         # gRPC cancels the calls that reach a server just as it shuts down.
         "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "CANCELLED"],
     }
-    # A change to models or jobs must not happen twice, but for Train, whose request_id sees to it.
+    # Calls that change models or jobs are not retried, except Train, which has a request_id.
     safe = [{"service": "pith.v1.ExplainService"}]
     safe += [{"service": "pith.v1.ModelService", "method": m} for m in ("GetModel", "ListModels")]
     safe += [{"service": "pith.v1.TrainService", "method": m} for m in ("GetJob", "Train")]

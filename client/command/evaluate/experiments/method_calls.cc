@@ -10,7 +10,8 @@
 namespace pith::evaluate {
 namespace {
 
-Call OutsideCall(const Study& study, const MethodPlan& plan, std::size_t model, std::size_t input) {
+Call ExternalCall(const Study& study, const MethodPlan& plan, std::size_t model,
+                  std::size_t input) {
   const v1::ExplainRequest& settings = study.settings;
   const v1::Replace replace = ReplaceFor(study, model);
   auto request = study.RequestFor<v1::ScoreRequest>(model, input);
@@ -30,7 +31,7 @@ Call OutsideCall(const Study& study, const MethodPlan& plan, std::size_t model, 
   return study.Describe({std::move(request)}, plan.name, model, input, replace);
 }
 
-// What Explain would have said of the sets that `scored` is about.
+// Converts a Score reply to the form of an Explain reply.
 v1::ExplainResponse AsExplained(const v1::ScoreResponse& scored) {
   v1::ExplainResponse response;
   *response.mutable_prediction() = scored.prediction();
@@ -60,7 +61,7 @@ absl::StatusOr<v1::ExplainResponse> RecallExplained(const Runner& runner, const 
 }
 
 Call ExplainCall(const Study& study, const MethodPlan& plan, std::size_t model, std::size_t input) {
-  if (plan.is_outside()) return OutsideCall(study, plan, model, input);
+  if (plan.is_external()) return ExternalCall(study, plan, model, input);
   const v1::ExplainRequest& settings = study.settings;
   const v1::Replace replace = ReplaceFor(study, model);
   auto request = study.RequestFor<v1::ExplainRequest>(model, input);

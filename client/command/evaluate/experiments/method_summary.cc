@@ -41,7 +41,7 @@ Cost MeanCost(const ScoreGrid& grid) {
 
 void AddMethod(MethodComparison& comparison, const Group& group, const std::string& method,
                const ScoreGrid& grid) {
-  Effort effort{.group = group.name, .method = method, .cost = MeanCost(grid)};
+  MethodSummary summary{.group = group.name, .method = method, .cost = MeanCost(grid)};
   for (std::size_t k = 0; k < kMetricNames.size(); ++k) {
     const auto add = [&](const Measure& measure, auto levels) {
       const auto mean = [&](const MethodScore& score) { return Mean(score.metrics[k].*levels); };
@@ -49,10 +49,10 @@ void AddMethod(MethodComparison& comparison, const Group& group, const std::stri
     };
     add({kMetricNames[k]}, &MetricScore::scores);
     add({absl::StrCat(kMetricNames[k], kEvidenceSuffix)}, &MetricScore::weights_of_evidence);
-    effort.curves[k] = MeanCurve(
-        MapGrid(grid, [&](const MethodScore& score) { return &score.metrics[k].course; }));
+    summary.curves[k] = MeanCurve(
+        MapGrid(grid, [&](const MethodScore& score) { return &score.metrics[k].trajectory; }));
   }
-  comparison.efforts.push_back(std::move(effort));
+  comparison.summaries.push_back(std::move(summary));
 }
 
 MethodComparison CompareOn(const Study& study, const MethodResults& results,

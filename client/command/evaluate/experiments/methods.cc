@@ -60,13 +60,13 @@ absl::StatusOr<std::vector<MethodPlan>> PlansOf(const Study& study,
   if (std::ranges::count(plans, v1::METHOD_EXHAUSTIVE_SEARCH, &MethodPlan::method) > 1) {
     return absl::InvalidArgumentError("--methods has exhaustive_search twice. Remove one.");
   }
-  for (const ToolImportances& outside : study.inputs[inputs.front()].importances) {
-    if (std::ranges::count(plans, outside.tool, &MethodPlan::name) > 0) {
+  for (const ToolImportances& external : study.inputs[inputs.front()].importances) {
+    if (std::ranges::count(plans, external.tool, &MethodPlan::name) > 0) {
       return absl::InvalidArgumentError(
-          absl::StrCat("A tool in --importances_field has the name of the method ", outside.tool,
+          absl::StrCat("A tool in --importances_field has the name of the method ", external.tool,
                        ". Rename it."));
     }
-    plans.push_back({.name = outside.tool});
+    plans.push_back({.name = external.tool});
   }
   return plans;
 }
@@ -108,7 +108,8 @@ MetricScore MetricScoreOf(const v1::ExplainResponse& response, v1::Metric metric
   }
   const bool one_answer = method == v1::METHOD_LIME || method == v1::METHOD_VANILLA_GRADIENT ||
                           method == v1::METHOD_INTEGRATED_GRADIENTS;
-  result.course = CourseOf(levels, response.usage().evaluations() / kMetrics.size(), !one_answer);
+  result.trajectory =
+      TrajectoryOf(levels, response.usage().evaluations() / kMetrics.size(), !one_answer);
   return result;
 }
 
@@ -127,7 +128,7 @@ void NoteUnknownLabels(Study& study) {
 absl::Status PrepareMethods(Study& study, Runner& runner) {
   MatchLabels(study);
   NoteUnknownLabels(study);
-  PITH_RETURN_IF_ERROR(Screen(study, runner));
+  PITH_RETURN_IF_ERROR(CountUnits(study, runner));
   for (std::size_t m = 0; m < study.models.size(); ++m) {
     if (ReplaceFor(study, m) != ReplaceFor(study, 0)) {
       study.Note("The models hide units in different ways, each by its default. See --replace.");
@@ -138,7 +139,7 @@ absl::Status PrepareMethods(Study& study, Runner& runner) {
   return absl::OkStatus();
 }
 
-// Only a default method gets this far; one that the user named has ended the run.
+// Drops the default methods that a model cannot run. A method that the user named fails the run.
 void DropInapplicable(Study& study, const Runner& runner, const std::vector<std::size_t>& inputs,
                       std::vector<MethodPlan>& plans) {
   const auto refused = [&](const MethodPlan& plan, std::size_t model) {
@@ -177,7 +178,7 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
   PITH_ASSIGN_OR_RETURN(std::vector<MethodPlan> chosen, PlansOf(study, inputs));
   MethodResults results{.plans = std::move(chosen)};
 
-  // The method changes fastest, so that one that the server refuses is met at once.
+  // The method is the innermost loop, so that a method which the server refuses fails early.
   const std::size_t models = study.models.size();
   const auto place = [&](std::size_t index) {
     const std::size_t plans = results.plans.size();

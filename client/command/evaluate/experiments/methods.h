@@ -25,7 +25,7 @@ struct MethodPlan {
   std::string name;
   int budget = 0;
 
-  bool is_outside() const { return method == v1::METHOD_UNSPECIFIED; }
+  bool is_external() const { return method == v1::METHOD_UNSPECIFIED; }
 };
 
 // Of one call, which serves both metrics.
@@ -42,7 +42,7 @@ struct MetricScore {
   // By level.
   std::vector<double> scores;
   std::vector<double> weights_of_evidence;
-  Course course;
+  Trajectory trajectory;
 };
 
 // What one method found for one input with one model.
@@ -56,7 +56,7 @@ struct MethodScore {
 };
 
 // One method's means over a comparison's inputs and a group's models.
-struct Effort {
+struct MethodSummary {
   std::string group;
   std::string method;
   Cost cost;
@@ -64,7 +64,7 @@ struct Effort {
 };
 
 struct MethodComparison : Comparison {
-  std::vector<Effort> efforts;
+  std::vector<MethodSummary> summaries;
 };
 
 struct MethodResults {

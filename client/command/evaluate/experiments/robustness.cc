@@ -7,7 +7,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/command/evaluate/experiments/robustness_summary.h"
-#include "client/command/evaluate/statistics/random.h"
+#include "client/command/evaluate/statistics/split_mix.h"
 #include "client/command/evaluate/study/digest.h"
 #include "client/command/evaluate/study/labels.h"
 #include "client/command/flags/values.h"
@@ -20,9 +20,9 @@ constexpr v1::Replace kAllFunctions[] = {v1::REPLACE_ATTENTION_MASK, v1::REPLACE
                                          v1::REPLACE_SLICE_OUT, v1::REPLACE_ZERO_VECTOR,
                                          v1::REPLACE_MARGINALIZE};
 
-// A uniformly random set of `count` of `units` units. Importances name units exactly, whatever
-// their spans.
-v1::Candidate RandomSet(int units, int count, Random random) {
+// A uniformly random set of `count` of `units` units. It is sent as importances of 0 and 1, which
+// select units by index.
+v1::Candidate RandomSet(int units, int count, SplitMix64 random) {
   v1::Candidate candidate;
   if (count == 0) return candidate;
   candidate.set_count(count);
@@ -44,8 +44,8 @@ int MasksFor(const Study& study, v1::Replace replace) {
 // or the input's place in the file.
 Call ScoreCall(const Study& study, const MaskedAnswers& at) {
   const StudyInput& input = study.inputs[at.input];
-  const Random random =
-      Random(study.settings.seed()).Fork(Digest().Add(input.text).Add(input.pair).Folded());
+  const SplitMix64 random =
+      SplitMix64(study.settings.seed()).Fork(Digest().Add(input.text).Add(input.pair).Hash64());
   const int units = study.models[at.model].units[at.input];
   auto request = study.RequestFor<v1::ScoreRequest>(at.model, at.input);
   for (const int percentage : kRemovedPercentages) {
@@ -132,7 +132,7 @@ absl::StatusOr<RobustnessResults> PlanRobustness(Study& study) {
 
 absl::StatusOr<RobustnessResults> MeasureRobustness(Study& study, Runner& runner) {
   PITH_RETURN_IF_ERROR(RequireLabels(study));
-  PITH_RETURN_IF_ERROR(Screen(study, runner));
+  PITH_RETURN_IF_ERROR(CountUnits(study, runner));
   absl::StatusOr<RobustnessResults> results = PlanRobustness(study);
   if (!results.ok()) return results;
   std::vector<MaskedAnswers>& answers = results->answers;

@@ -45,11 +45,11 @@ Markup CurveFigures(const Study& study, const MethodResults& results,
     plot.caption = Markup(absl::StrCat(kMetricTitles[metric], " · ")) + html::Name(group.name);
     plot.x_axis = "Passes charged per metric";
     plot.y_axis = ScoreAxis(study);
-    for (const Effort& effort : comparison.efforts) {
-      if (effort.group != group.name) continue;
+    for (const MethodSummary& summary : comparison.summaries) {
+      if (summary.group != group.name) continue;
       html::PlotLine& line = plot.lines.emplace_back();
-      line.series = PlanOf(results, effort.method);
-      for (const CurvePoint& point : effort.curves[metric]) {
+      line.series = PlanOf(results, summary.method);
+      for (const CurvePoint& point : summary.curves[metric]) {
         line.points.push_back({point.evaluations, point.score * scale, point.band * scale});
       }
     }
@@ -61,7 +61,7 @@ Markup CurvesSection(const Study& study, const MethodResults& results,
                      const MethodComparison& comparison) {
   std::vector<Markup> names(results.plans.size());
   for (const std::string& method : comparison.variants) {
-    names[PlanOf(results, method)] = Markup(Spelled(method));
+    names[PlanOf(results, method)] = Markup(TitleCase(method));
   }
   const Markup first = CurveFigures(study, results, comparison, 0);
   const Markup second = CurveFigures(study, results, comparison, 1);
@@ -78,14 +78,14 @@ Markup CostsSection(const MethodResults& results, const MethodComparison& compar
   std::vector<html::Cells> rows = {
       TextCells({"Group", "Method", "Budget per metric", "Passes charged", "Passes run",
                  "Of them backward", "Tokens computed", "Seconds"})};
-  for (const Effort& effort : comparison.efforts) {
-    const Cost& cost = effort.cost;
-    const MethodPlan& plan = results.plans[PlanOf(results, effort.method)];
+  for (const MethodSummary& summary : comparison.summaries) {
+    const Cost& cost = summary.cost;
+    const MethodPlan& plan = results.plans[PlanOf(results, summary.method)];
     html::Cells row = TextCells(
-        {Spelled(effort.method), plan.is_outside() ? "unknown" : absl::StrCat(plan.budget),
+        {TitleCase(summary.method), plan.is_external() ? "unknown" : absl::StrCat(plan.budget),
          Fixed(cost.evaluations, 0), Fixed(cost.passes, 0), Fixed(cost.backward_passes, 0),
          Fixed(cost.computed_tokens, 0), Fixed(cost.compute_seconds)});
-    row.insert(row.begin(), html::Name(effort.group));
+    row.insert(row.begin(), html::Name(summary.group));
     rows.push_back(std::move(row));
   }
   return Tag("h3", "Cost") +
@@ -115,17 +115,18 @@ Markup MethodsSection(const Study& study, const MethodResults& results,
              "the sizes. Arrows point to better. Bold is a group's best, and ticks are single "
              "models.") +
          EstimatesTable(study, comparison, "Method", scores) + GroupLegend(study) +
-         html::PlotRow(figures) + (leading ? details : Folded("Tests, curves and cost", details)) +
-         Folded("Weight of evidence: the same in log-odds",
-                EstimatesTable(study, comparison, "Method", evidence) +
-                    VariantTests(comparison, evidence) +
-                    GroupTests(comparison, "Method", evidence));
+         html::PlotRow(figures) +
+         (leading ? details : Collapsible("Tests, curves and cost", details)) +
+         Collapsible("Weight of evidence: the same in log-odds",
+                     EstimatesTable(study, comparison, "Method", evidence) +
+                         VariantTests(comparison, evidence) +
+                         GroupTests(comparison, "Method", evidence));
 }
 
 }  // namespace
 
 std::string ToReport(const Study& study, const MethodResults& results) {
-  Markup body = Opening(study);
+  Markup body = ReportHeader(study);
   for (const MethodComparison& comparison : results.comparisons) {
     body += MethodsSection(study, results, comparison);
   }
@@ -136,11 +137,12 @@ std::string ToReport(const Study& study, const MethodResults& results) {
           : TextCells({"Sizes, in units", absl::StrJoin(settings.counts(), ", ")})};
   std::vector<std::string> functions;
   for (std::size_t m = 0; m < study.models.size(); ++m) {
-    const std::string name = Spelled(cli::EnumName(v1::Replace_descriptor(), ReplaceFor(study, m)));
+    const std::string name =
+        TitleCase(cli::EnumName(v1::Replace_descriptor(), ReplaceFor(study, m)));
     if (std::ranges::count(functions, name) == 0) functions.push_back(name);
   }
   rows.push_back(TextCells({"Replace function", absl::StrJoin(functions, ", ")}));
-  return html::Page("Explanation methods", body + Closing(study, rows));
+  return html::Page("Explanation methods", body + ReportFooter(study, rows));
 }
 
 }  // namespace pith::evaluate

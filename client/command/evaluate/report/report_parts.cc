@@ -23,7 +23,7 @@ std::string TrainingOf(const StudyModel& model) {
   const v1::TrainSettings& settings = model.model.training().settings();
   if (!model.model.has_training()) return "Not by Pith";
   if (!model.IsCounterfactual()) return "Standard";
-  return "CT with " + Spelled(cli::EnumName(v1::Replace_descriptor(), settings.replace()));
+  return "CT with " + TitleCase(cli::EnumName(v1::Replace_descriptor(), settings.replace()));
 }
 
 Markup ModelsTable(const Study& study) {
@@ -51,7 +51,7 @@ Markup LeftOutTable(const Study& study) {
     rows.push_back(
         {Markup(absl::StrCat(input.line)), Name(input.id), Name(cli::Describe(input.fault))});
   }
-  return Folded(cli::Count(study.faults, "input") + " left out", html::Table(rows, "rll"));
+  return Collapsible(cli::Count(study.faults, "input") + " left out", html::Table(rows, "rll"));
 }
 
 Markup Emphasized(bool strong, const std::string& text) {
@@ -80,12 +80,11 @@ Markup TestsTable(const Comparison& comparison, bool within_groups, const char* 
     const Series& second = comparison.series[test.second];
     if (first.measure != columns[0].measure || (first.group == second.group) != within_groups)
       continue;
-    Cells row =
-        within_groups
-            ? Cells{Name(first.group),
-                    Markup(absl::StrCat(Spelled(first.variant), " − ", Spelled(second.variant)))}
-            : Cells{Markup(Spelled(first.variant)),
-                    Name(first.group) + Markup(" − ") + Name(second.group)};
+    Cells row = within_groups
+                    ? Cells{Name(first.group), Markup(absl::StrCat(TitleCase(first.variant), " − ",
+                                                                   TitleCase(second.variant)))}
+                    : Cells{Markup(TitleCase(first.variant)),
+                            Name(first.group) + Markup(" − ") + Name(second.group)};
     for (const Column& column : columns) {
       const Contrast& contrast =
           *comparison.FindTest(comparison.Find(first.group, first.variant, column.measure),
@@ -105,7 +104,7 @@ Markup TestsTable(const Comparison& comparison, bool within_groups, const char* 
 
 }  // namespace
 
-std::string Spelled(const std::string& variant) {
+std::string TitleCase(const std::string& variant) {
   if (variant == "lime") return "LIME";
   std::string name = variant;
   for (std::size_t i = 0; i < name.size(); ++i) {
@@ -115,8 +114,8 @@ std::string Spelled(const std::string& variant) {
   return name;
 }
 
-Markup Opening(const Study& study) {
-  Markup opening =
+Markup ReportHeader(const Study& study) {
+  Markup header =
       Tag("p", Markup(cli::Count(std::ssize(study.inputs) - study.faults, "input") + " of ") +
                    Name(cli::InputName(*study.session.options.input)) +
                    Markup(absl::StrCat(
@@ -125,11 +124,11 @@ Markup Opening(const Study& study) {
                        "bootstrap over inputs and the models of a group.")));
   Markup notes;
   for (const std::string& note : study.notes) notes += Tag("li", Name(note));
-  if (!study.notes.empty()) opening += Tag("ul", {{"class", "notes"}}, notes);
-  return opening + ModelsTable(study);
+  if (!study.notes.empty()) header += Tag("ul", {{"class", "notes"}}, notes);
+  return header + ModelsTable(study);
 }
 
-Markup Closing(const Study& study, std::vector<Cells> more) {
+Markup ReportFooter(const Study& study, std::vector<Cells> more) {
   const v1::Input& input = study.settings.input();
   std::string overflow = input.overflow() == v1::OVERFLOW_TRUNCATE ? "Cut" : "Left out";
   if (input.max_tokens() > 0) absl::StrAppend(&overflow, " to ", input.max_tokens(), " tokens");
@@ -162,7 +161,7 @@ html::IntervalPlot IntervalsOf(const Study& study, const Comparison& comparison,
   plot.axis = axis;
   for (const std::string& variant : comparison.variants) {
     html::IntervalRow& row = plot.rows.emplace_back();
-    row.label = Spelled(variant);
+    row.label = TitleCase(variant);
     for (std::size_t g = 0; g < study.groups.size(); ++g) {
       const Series* series = comparison.Find(study.groups[g].name, variant, column.measure);
       if (series == nullptr) continue;
@@ -184,7 +183,7 @@ Markup EstimatesTable(const Study& study, const Comparison& comparison, const ch
   for (const Group& group : study.groups) {
     for (const std::string& variant : comparison.variants) {
       if (comparison.Find(group.name, variant, columns[0].measure) == nullptr) continue;
-      Cells row = {Name(group.name), Markup(Spelled(variant))};
+      Cells row = {Name(group.name), Markup(TitleCase(variant))};
       for (const Column& column : columns) {
         const Series& series = *comparison.Find(group.name, variant, column.measure);
         row.push_back(Emphasized(IsBest(comparison, series, column),
@@ -205,7 +204,7 @@ Markup GroupTests(const Comparison& comparison, const char* noun,
   return TestsTable(comparison, /*within_groups=*/false, noun, columns);
 }
 
-Markup Folded(const std::string& title, const Markup& content) {
+Markup Collapsible(const std::string& title, const Markup& content) {
   if (content.html().empty()) return {};
   return Tag("details", Tag("summary", title) + content);
 }

@@ -21,13 +21,13 @@ struct Column {
 };
 
 // "Parallel Local Search" for "parallel_local_search".
-std::string Spelled(const std::string& variant);
+std::string TitleCase(const std::string& variant);
 
 // The data, the notes and the models.
-html::Markup Opening(const Study& study);
+html::Markup ReportHeader(const Study& study);
 
 // The settings, with `more` rows of a name and a value, and the inputs that were left out.
-html::Markup Closing(const Study& study, std::vector<html::Cells> more);
+html::Markup ReportFooter(const Study& study, std::vector<html::Cells> more);
 
 html::Markup GroupLegend(const Study& study);
 
@@ -44,7 +44,7 @@ html::Markup VariantTests(const Comparison& comparison, const std::vector<Column
 html::Markup GroupTests(const Comparison& comparison, const char* noun,
                         const std::vector<Column>& columns);
 
-// `content` under a title that opens it.
-html::Markup Folded(const std::string& title, const html::Markup& content);
+// `content` in a <details> element.
+html::Markup Collapsible(const std::string& title, const html::Markup& content);
 
 }  // namespace pith::evaluate

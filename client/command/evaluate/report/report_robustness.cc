@@ -23,8 +23,8 @@ Markup ChangeSection(const Study& study, const Comparison& comparison, const cha
   }
   return EstimatesTable(study, comparison, "Replace function", columns) + GroupLegend(study) +
          html::PlotRow(html::Draw(plots)) +
-         Folded("Paired tests", GroupTests(comparison, "Replace function", columns) +
-                                    VariantTests(comparison, columns));
+         Collapsible("Paired tests", GroupTests(comparison, "Replace function", columns) +
+                                         VariantTests(comparison, columns));
 }
 
 Markup RobustnessSection(const Study& study, const Comparison& comparison) {
@@ -47,14 +47,14 @@ Markup RobustnessSection(const Study& study, const Comparison& comparison) {
 }  // namespace
 
 std::string ToReport(const Study& study, const RobustnessResults& results) {
-  Markup body = Opening(study);
+  Markup body = ReportHeader(study);
   for (const Comparison& comparison : results.comparisons) {
     body += RobustnessSection(study, comparison);
   }
   const bool own = study.session.options.evaluate.own_replace;
   const html::Cells tested =
       html::TextCells({"CT models", own ? "Tested with their own function" : "Tested with all"});
-  return html::Page("Robustness to masking", body + Closing(study, {tested}));
+  return html::Page("Robustness to masking", body + ReportFooter(study, {tested}));
 }
 
 }  // namespace pith::evaluate

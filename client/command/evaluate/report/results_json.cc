@@ -153,15 +153,15 @@ Json CostJson(const Cost& cost) {
           {"compute_seconds", cost.compute_seconds}, {"queue_seconds", cost.queue_seconds}};
 }
 
-void AddEffort(Json& comparison, const Effort& effort) {
-  const Json name = {{"group", effort.group}, {"method", effort.method}};
+void AddSummary(Json& comparison, const MethodSummary& summary) {
+  const Json name = {{"group", summary.group}, {"method", summary.method}};
   Json cost = name;
-  cost.update(CostJson(effort.cost));
+  cost.update(CostJson(summary.cost));
   comparison["costs"].push_back(std::move(cost));
   for (std::size_t k = 0; k < kMetricNames.size(); ++k) {
     Json curve = name;
     curve["measure"] = kMetricNames[k];
-    for (const CurvePoint& point : effort.curves[k]) {
+    for (const CurvePoint& point : summary.curves[k]) {
       curve["evaluations"].push_back(point.evaluations);
       curve["mean"].push_back(point.score);
       curve["band"].push_back(point.band);
@@ -223,7 +223,7 @@ ResultsJson ToJson(const Study& study, const MethodResults& results) {
   settings["threshold"] =
       study.settings.has_threshold() ? Json(study.settings.threshold()) : Json();
   for (const MethodPlan& plan : results.plans) {
-    settings["budgets"][plan.name] = plan.is_outside() ? Json() : Json(plan.budget);
+    settings["budgets"][plan.name] = plan.is_external() ? Json() : Json(plan.budget);
   }
   if (const v1::EarlyStopping& given = study.settings.early_stopping();
       study.settings.has_early_stopping()) {
@@ -238,7 +238,7 @@ ResultsJson ToJson(const Study& study, const MethodResults& results) {
   }
   for (const MethodComparison& comparison : results.comparisons) {
     Json entry = ComparisonJson(study, comparison, "method");
-    for (const Effort& effort : comparison.efforts) AddEffort(entry, effort);
+    for (const MethodSummary& summary : comparison.summaries) AddSummary(entry, summary);
     json["comparisons"].push_back(std::move(entry));
   }
   std::vector<std::string> scores;

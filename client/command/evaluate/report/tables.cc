@@ -35,17 +35,17 @@ std::string ToTables(const Study& study, const MethodResults& results, const cli
   for (const MethodComparison& comparison : results.comparisons) {
     std::vector<cli::Row> rows = {
         {"Group", "Method", "Sufficiency ", "Comprehensiveness ", "Charged", "Run", "Seconds"}};
-    for (const Effort& effort : comparison.efforts) {
-      cli::Row row = {cli::Printable(effort.group), effort.method};
+    for (const MethodSummary& summary : comparison.summaries) {
+      cli::Row row = {cli::Printable(summary.group), summary.method};
       for (const char* metric : kMetricNames) {
-        const Series* first = comparison.Find(effort.group, comparison.variants.front(), {metric});
-        const Series* series = comparison.Find(effort.group, effort.method, {metric});
+        const Series* first = comparison.Find(summary.group, comparison.variants.front(), {metric});
+        const Series* series = comparison.Find(summary.group, summary.method, {metric});
         const Contrast* test = comparison.FindTest(first, series);
         row.push_back(WithHalfWidth(series->estimate, ScoreScale(study)) +
                       (test != nullptr && test->p < kSignificance ? "*" : " "));
       }
-      row.insert(row.end(), {Fixed(effort.cost.evaluations, 0), Fixed(effort.cost.passes, 0),
-                             Fixed(effort.cost.compute_seconds)});
+      row.insert(row.end(), {Fixed(summary.cost.evaluations, 0), Fixed(summary.cost.passes, 0),
+                             Fixed(summary.cost.compute_seconds)});
       rows.push_back(std::move(row));
     }
     text += TitledTable(comparison, rows, style);

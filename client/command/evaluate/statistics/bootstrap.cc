@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-#include "client/command/evaluate/statistics/random.h"
+#include "client/command/evaluate/statistics/split_mix.h"
 
 namespace pith::evaluate {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 // How often each of `size` indexes comes up in `size` draws.
 class Resample {
  public:
-  Resample(std::size_t size, Random random) : counts_(size), random_(random) {}
+  Resample(std::size_t size, SplitMix64 random) : counts_(size), random_(random) {}
 
   void Draw() {
     std::ranges::fill(counts_, 0);
@@ -24,7 +24,7 @@ class Resample {
 
  private:
   std::vector<int> counts_;
-  Random random_;
+  SplitMix64 random_;
 };
 
 // The rows of all the matrices side by side, so that one pass over memory serves them all.
@@ -70,7 +70,7 @@ double Quantile(std::vector<double> values, double share) {
 Bootstrap::Bootstrap(const std::vector<const Matrix*>& matrices, const BootstrapOptions& options)
     : replicates_(matrices.size(), std::vector<double>(options.replicates)) {
   const std::vector<std::vector<double>> rows = JoinRows(matrices);
-  const Random random(options.seed);
+  const SplitMix64 random(options.seed);
   Resample inputs(rows.size(), random.Fork(0));
   std::map<std::size_t, Resample> models_by_width;
   for (const Matrix* matrix : matrices) {
@@ -102,7 +102,7 @@ Contrast Bootstrap::ContrastOf(std::size_t first, std::size_t second) const {
   std::vector<double> differences = replicates_[first];
   for (std::size_t i = 0; i < differences.size(); ++i) differences[i] -= replicates_[second][i];
   Contrast contrast{.difference = WithInterval(means_[first] - means_[second], differences)};
-  // Methods that find the same sets still differ by rounding, which can be steady in its sign.
+  // Methods that find the same sets still differ by rounding errors, which can all have one sign.
   const auto is_rounding = [](double value) { return std::abs(value) < 1e-5; };
   if (std::ranges::all_of(differences, is_rounding)) return contrast;
   const double centre = Mean(differences);

@@ -9,7 +9,7 @@
 
 namespace pith::evaluate {
 
-// Only what has the same measure is compared.
+// What a series measures. Only series with equal measures are compared.
 struct Measure {
   std::string name;
   // For robustness: the percentage of units removed.

@@ -12,11 +12,11 @@ namespace {
 constexpr double kNormalQuantile = 1.96;
 
 // 10, 12, 15, 20, … 80, 100, 120, …
-std::int64_t MarkAt(std::size_t index) {
+std::int64_t GridPoint(std::size_t index) {
   constexpr int kDecade[] = {10, 12, 15, 20, 25, 30, 40, 50, 60, 80};
-  std::int64_t mark = kDecade[index % std::size(kDecade)];
-  for (std::size_t i = 0; i < index / std::size(kDecade); ++i) mark *= 10;
-  return mark;
+  std::int64_t evaluations = kDecade[index % std::size(kDecade)];
+  for (std::size_t i = 0; i < index / std::size(kDecade); ++i) evaluations *= 10;
+  return evaluations;
 }
 
 std::optional<double> TracedScore(const std::vector<const v1::Explanation*>& levels,
@@ -31,20 +31,20 @@ std::optional<double> TracedScore(const std::vector<const v1::Explanation*>& lev
   return sum / levels.size();
 }
 
-std::optional<CurvePoint> MeanAtMark(const std::vector<std::vector<const Course*>>& courses,
-                                     std::size_t mark) {
+std::optional<CurvePoint> MeanAtStep(
+    const std::vector<std::vector<const Trajectory*>>& trajectories, std::size_t step) {
   std::vector<double> means;
-  for (const std::vector<const Course*>& model : courses) {
+  for (const std::vector<const Trajectory*>& model : trajectories) {
     double sum = 0;
-    for (const Course* course : model) {
+    for (const Trajectory* trajectory : model) {
       const std::optional<double> score =
-          mark < course->marks.size() ? course->marks[mark] : course->score;
+          step < trajectory->grid.size() ? trajectory->grid[step] : trajectory->score;
       if (!score) return std::nullopt;
       sum += *score;
     }
     means.push_back(sum / model.size());
   }
-  CurvePoint point{.evaluations = static_cast<double>(MarkAt(mark)), .score = Mean(means)};
+  CurvePoint point{.evaluations = static_cast<double>(GridPoint(step)), .score = Mean(means)};
   if (means.size() > 1) {
     double squares = 0;
     for (const double mean : means) squares += (mean - point.score) * (mean - point.score);
@@ -55,35 +55,36 @@ std::optional<CurvePoint> MeanAtMark(const std::vector<std::vector<const Course*
 
 }  // namespace
 
-Course CourseOf(const std::vector<const v1::Explanation*>& levels, std::int64_t evaluations,
-                bool traced) {
-  Course course;
+Trajectory TrajectoryOf(const std::vector<const v1::Explanation*>& levels, std::int64_t evaluations,
+                        bool traced) {
+  Trajectory trajectory;
   for (const v1::Explanation* level : levels) {
-    course.score += level->score() / levels.size();
+    trajectory.score += level->score() / levels.size();
     if (level->trace().empty()) continue;
-    course.evaluations = std::max(course.evaluations, level->trace().rbegin()->evaluations());
+    trajectory.evaluations =
+        std::max(trajectory.evaluations, level->trace().rbegin()->evaluations());
   }
-  if (course.evaluations == 0) course.evaluations = evaluations;
-  for (std::size_t mark = 0; MarkAt(mark) < course.evaluations; ++mark) {
-    course.marks.push_back(traced ? TracedScore(levels, MarkAt(mark)) : std::nullopt);
+  if (trajectory.evaluations == 0) trajectory.evaluations = evaluations;
+  for (std::size_t step = 0; GridPoint(step) < trajectory.evaluations; ++step) {
+    trajectory.grid.push_back(traced ? TracedScore(levels, GridPoint(step)) : std::nullopt);
   }
-  return course;
+  return trajectory;
 }
 
-std::vector<CurvePoint> MeanCurve(const std::vector<std::vector<const Course*>>& courses) {
-  std::size_t marks = 0;
+std::vector<CurvePoint> MeanCurve(const std::vector<std::vector<const Trajectory*>>& trajectories) {
+  std::size_t steps = 0;
   std::vector<double> ends;
-  for (const std::vector<const Course*>& model : courses) {
-    for (const Course* course : model) {
-      marks = std::max(marks, course->marks.size());
-      ends.push_back(course->evaluations);
+  for (const std::vector<const Trajectory*>& model : trajectories) {
+    for (const Trajectory* trajectory : model) {
+      steps = std::max(steps, trajectory->grid.size());
+      ends.push_back(trajectory->evaluations);
     }
   }
   std::vector<CurvePoint> curve;
-  for (std::size_t mark = 0; mark < marks; ++mark) {
-    if (const auto point = MeanAtMark(courses, mark)) curve.push_back(*point);
+  for (std::size_t step = 0; step < steps; ++step) {
+    if (const auto point = MeanAtStep(trajectories, step)) curve.push_back(*point);
   }
-  CurvePoint end = *MeanAtMark(courses, marks);
+  CurvePoint end = *MeanAtStep(trajectories, steps);
   end.evaluations = curve.empty() ? Mean(ends) : std::ranges::max(ends);
   curve.push_back(end);
   return curve;

@@ -1,4 +1,4 @@
-// Scores against the evaluations spent on them.
+// Curves of score against the number of evaluations.
 #pragma once
 
 #include <cstdint>
@@ -9,19 +9,19 @@
 
 namespace pith::evaluate {
 
-// One call's level-averaged score for one metric, as its method went on.
-struct Course {
-  // At the first marks of a fixed, roughly geometric scale. Unset before there was an answer.
-  std::vector<std::optional<double>> marks;
-  // Where it ended.
+// One call's level-averaged score for one metric, over the course of the search.
+struct Trajectory {
+  // The score after 10, 12, 15, 20, … evaluations. Unset before the first answer.
+  std::vector<std::optional<double>> grid;
+  // The final values.
   std::int64_t evaluations = 0;
   double score = 0;
 };
 
 // `levels` are one metric's explanations, and `evaluations` is what it was charged if they have no
 // trace. Without `traced`, only the end counts.
-Course CourseOf(const std::vector<const v1::Explanation*>& levels, std::int64_t evaluations,
-                bool traced);
+Trajectory TrajectoryOf(const std::vector<const v1::Explanation*>& levels, std::int64_t evaluations,
+                        bool traced);
 
 struct CurvePoint {
   double evaluations = 0;
@@ -30,9 +30,9 @@ struct CurvePoint {
   double band = 0;
 };
 
-// The mean of `courses`, given by model and then input. It begins once every input has an answer,
-// and an input that ended early keeps its last score, so every point is over the same inputs. If
-// only the end is left, it is placed at the mean of the evaluations.
-std::vector<CurvePoint> MeanCurve(const std::vector<std::vector<const Course*>>& courses);
+// The mean of `trajectories`, given by model and then input. It begins once every input has an
+// answer, and an input that ended early keeps its last score, so every point is over the same
+// inputs. If only the end is left, it is placed at the mean of the evaluations.
+std::vector<CurvePoint> MeanCurve(const std::vector<std::vector<const Trajectory*>>& trajectories);
 
 }  // namespace pith::evaluate

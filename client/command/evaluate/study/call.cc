@@ -8,18 +8,18 @@
 namespace pith::evaluate {
 namespace {
 
-void Slim(v1::TokenizeResponse& response) {
+void DropLargeFields(v1::TokenizeResponse& response) {
   response.clear_tokens();
   for (v1::Span& unit : *response.mutable_units()) unit.Clear();
 }
 
-void Slim(v1::ExplainResponse& response) {
+void DropLargeFields(v1::ExplainResponse& response) {
   response.clear_units();
   response.clear_warnings();
   for (v1::Explanation& found : *response.mutable_explanations()) found.clear_spans();
 }
 
-void Slim(v1::ScoreResponse& response) {
+void DropLargeFields(v1::ScoreResponse& response) {
   response.clear_units();
   response.clear_warnings();
   for (v1::ExplanationScore& score : *response.mutable_scores()) {
@@ -32,7 +32,7 @@ template <typename Response>
 Client::Done<Response> Serializing(Client::Done<std::string> done) {
   return [done = std::move(done)](absl::StatusOr<Response> response) mutable {
     if (!response.ok()) return done(response.status());
-    Slim(*response);
+    DropLargeFields(*response);
     done(response->SerializeAsString());
   };
 }

@@ -11,7 +11,7 @@ namespace pith::evaluate {
 
 struct Call {
   std::variant<v1::TokenizeRequest, v1::ExplainRequest, v1::ScoreRequest> request;
-  // What determines the reply besides the request.
+  // The model's identity, which goes into Key() along with the request.
   std::string context;
   // For messages: "lime with model "sst2" on line 3".
   std::string about;
@@ -25,7 +25,7 @@ struct Call {
 void Start(const Client& client, const Call& call, std::stop_token stop,
            Client::Done<std::string> done);
 
-// Whether the fault is with one input, so that the others are worth going on with.
+// Whether the error concerns only one input, so that the run can continue with the others.
 bool IsAboutInput(const absl::Status& status);
 
 // Whether `call` is an Exhaustive Search whose sets do not fit its budget.

@@ -19,7 +19,7 @@ class Digest {
     return *this;
   }
 
-  std::uint64_t Folded() const { return absl::Uint128High64(state_) ^ absl::Uint128Low64(state_); }
+  std::uint64_t Hash64() const { return absl::Uint128High64(state_) ^ absl::Uint128Low64(state_); }
 
   std::string Hex() const {
     return absl::StrFormat("%016x%016x", absl::Uint128High64(state_), absl::Uint128Low64(state_));

@@ -77,8 +77,8 @@ std::optional<JournalLine> ParseLine(const std::string& text) try {
   return std::nullopt;
 }
 
-// Tells a journal that was torn in its first line from someone else's file. A power cut leaves
-// zeros.
+// Distinguishes a journal whose first line is incomplete from an unrelated file. After a power cut
+// the rest of the line may be zero bytes.
 bool BeginsLikeALine(std::string_view text) {
   constexpr std::string_view kStart = R"({"format_version":)";
   return kStart.starts_with(text.substr(0, std::min(text.find('\0'), kStart.size())));
@@ -121,8 +121,8 @@ absl::Status Journal::Load() {
           kJournalVersion, ". Upgrade pith, or choose another --output."));
     }
     if (line) {
-      places_[line->key] = {end_, text.size()};
-    } else if (file.eof() && (!places_.empty() || BeginsLikeALine(text))) {
+      locations_[line->key] = {end_, text.size()};
+    } else if (file.eof() && (!locations_.empty() || BeginsLikeALine(text))) {
       break;
     } else if (!absl::StripAsciiWhitespace(text).empty()) {
       ++damaged_lines_;
@@ -130,7 +130,7 @@ absl::Status Journal::Load() {
     ends_mid_line = file.eof();
     end_ += text.size() + (ends_mid_line ? 0 : 1);
   }
-  if (!file.eof() || (places_.empty() && damaged_lines_ > 0)) {
+  if (!file.eof() || (locations_.empty() && damaged_lines_ > 0)) {
     return absl::FailedPreconditionError(
         absl::StrCat("\"", path_,
                      "\" cannot be read as a journal of pith evaluate. Move it away, or choose "
@@ -153,12 +153,12 @@ absl::Status Journal::Append(const std::string& bytes) {
 
 bool Journal::Contains(const std::string& key) const {
   const std::lock_guard lock(mutex_);
-  return places_.contains(key);
+  return locations_.contains(key);
 }
 
 absl::StatusOr<std::string> Journal::Read(const std::string& key) const {
   const std::lock_guard lock(mutex_);
-  if (const auto found = places_.find(key); found != places_.end()) {
+  if (const auto found = locations_.find(key); found != locations_.end()) {
     std::string text(found->second.size, '\0');
     if (pread(descriptor_, text.data(), text.size(), found->second.offset) == std::ssize(text)) {
       std::optional<JournalLine> line = ParseLine(text);
@@ -173,9 +173,9 @@ absl::Status Journal::Add(const std::string& key, const std::string& call,
                           const absl::StatusOr<std::string>& outcome) {
   const std::string line = FormatLine(key, call, outcome);
   const std::lock_guard lock(mutex_);
-  const Place place{end_, line.size()};
+  const Location location{end_, line.size()};
   PITH_RETURN_IF_ERROR(Append(line + "\n"));
-  places_[key] = place;
+  locations_[key] = location;
   return absl::OkStatus();
 }
 

@@ -12,7 +12,7 @@
 namespace pith::evaluate {
 
 // The outcomes of finished calls by key, one line of a file each; docs/evaluation.md has the
-// format. Only the lines' places are held in memory. Thread-safe.
+// format. Only the lines' offsets are held in memory. Thread-safe.
 class Journal {
  public:
   // Creates the file if need be, and locks it against other processes. Drops a torn last line.
@@ -27,7 +27,7 @@ class Journal {
   bool Contains(const std::string& key) const;
   // The serialized reply, or the error that was added in its place. DATA_LOSS if it cannot be read.
   absl::StatusOr<std::string> Read(const std::string& key) const;
-  // Once this returns, the line outlives the process. `call` names the RPC, for people.
+  // Once this returns, the line survives a crash of the process. `call` is the RPC's name.
   absl::Status Add(const std::string& key, const std::string& call,
                    const absl::StatusOr<std::string>& outcome);
 
@@ -35,7 +35,7 @@ class Journal {
   std::int64_t damaged_lines() const { return damaged_lines_; }
 
  private:
-  struct Place {
+  struct Location {
     std::int64_t offset = 0;
     std::size_t size = 0;
   };
@@ -48,7 +48,7 @@ class Journal {
   std::int64_t damaged_lines_ = 0;
 
   mutable std::mutex mutex_;
-  std::unordered_map<std::string, Place> places_;
+  std::unordered_map<std::string, Location> locations_;
   std::int64_t end_ = 0;
 };
 

@@ -19,10 +19,10 @@ std::optional<int> LabelByName(const StudyModel& model, const std::string& label
   return std::nullopt;
 }
 
-std::optional<int> LabelByPlace(const StudyModel& model, const std::string& label) {
-  int place = 0;
-  if (absl::SimpleAtoi(label, &place) && place >= 0 && place < model.model.labels_size()) {
-    return place;
+std::optional<int> LabelByIndex(const StudyModel& model, const std::string& label) {
+  int index = 0;
+  if (absl::SimpleAtoi(label, &index) && index >= 0 && index < model.model.labels_size()) {
+    return index;
   }
   return std::nullopt;
 }
@@ -41,12 +41,12 @@ void MatchLabels(Study& study) {
         return !input.label.empty() && read(model, input.label).has_value();
       });
     };
-    const bool by_place = !any(LabelByName) && any(LabelByPlace);
+    const bool by_index = !any(LabelByName) && any(LabelByIndex);
     for (std::size_t i = 0; i < study.inputs.size(); ++i) {
       const std::string& label = study.inputs[i].label;
       if (label.empty()) continue;
-      model.gold[i] = by_place ? LabelByPlace(model, label) : LabelByName(model, label);
-      if (by_place) {
+      model.gold[i] = by_index ? LabelByIndex(model, label) : LabelByName(model, label);
+      if (by_index) {
         study.Note(absl::StrCat(
             "The labels were read as places, from 0, in the list: ", LabelList(model.model), "."));
       }
@@ -58,10 +58,10 @@ absl::Status LabelFault(const Study& study, std::size_t model, std::size_t input
   const v1::Model& served = study.models[model].model;
   const std::string& label = study.inputs[input].label;
   if (label.empty()) {
-    return cli::Unreadable("It has no single label. Give it one, or name another --label_field.");
+    return cli::BadInput("It has no single label. Give it one, or name another --label_field.");
   }
-  return cli::Unreadable("Model \"", served.name(), "\" has no label \"", cli::ListNames({label}),
-                         "\". Use one of: ", LabelList(served), ".");
+  return cli::BadInput("Model \"", served.name(), "\" has no label \"", cli::ListNames({label}),
+                       "\". Use one of: ", LabelList(served), ".");
 }
 
 }  // namespace pith::evaluate

@@ -9,8 +9,8 @@
 namespace pith::evaluate {
 
 // Sets each model's `gold` where an input's label is one of the model's, in any case. If no label
-// is, but all are places in the model's list, they are read as those, with a note. Only models with
-// a softmax head get any.
+// is, but all are indexes in the model's list, they are read as those, with a note. Only models
+// with a softmax head get any.
 void MatchLabels(Study& study);
 
 // Why `input` has no gold label for `model`.

@@ -115,7 +115,7 @@ void Runner::Finish(const Call& call, const absl::StatusOr<std::string>& outcome
   const absl::Status& status = outcome.status();
   if (IsAboutServerLimit(status) ||
       (IsNotApplicable(status) && session_.options.evaluate.methods.empty())) {
-    passing_refusals_[call.Key()] = status;
+    transient_refusals_[call.Key()] = status;
   } else if (status.ok() || IsAboutInput(status) || IsTooManySets(call, status)) {
     failure_.Update(journal_.Add(call.Key(), call.Name(), outcome));
   } else {
@@ -131,8 +131,8 @@ absl::Status Runner::Failure() const {
 absl::StatusOr<std::string> Runner::RecallBytes(const Call& call) const {
   const std::string key = call.Key();
   const std::lock_guard lock(mutex_);
-  const auto refused = passing_refusals_.find(key);
-  if (refused != passing_refusals_.end()) return refused->second;
+  const auto refused = transient_refusals_.find(key);
+  if (refused != transient_refusals_.end()) return refused->second;
   return journal_.Read(key);
 }
 

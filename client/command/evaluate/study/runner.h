@@ -54,8 +54,8 @@ class Runner {
   bool interrupted_ = false;
 
   mutable std::mutex mutex_;
-  // By key: refusals that the next run should not take for granted.
-  std::map<std::string, absl::Status> passing_refusals_;
+  // By key: errors that are not written to the journal, so that the next run tries again.
+  std::map<std::string, absl::Status> transient_refusals_;
   absl::Status failure_;
 };
 

@@ -165,7 +165,7 @@ absl::StatusOr<Study> OpenStudy(const cli::Session& session) {
   return study;
 }
 
-absl::Status Screen(Study& study, Runner& runner) {
+absl::Status CountUnits(Study& study, Runner& runner) {
   PITH_ASSIGN_OR_RETURN(const std::vector<std::size_t> usable, study.Usable());
   const std::size_t models = study.models.size();
   const auto make = [&](std::size_t index) {
@@ -197,7 +197,7 @@ absl::Status Screen(Study& study, Runner& runner) {
 absl::Status FindLanguageModel(Study& study, std::size_t model) {
   PITH_ASSIGN_OR_RETURN(const std::vector<std::size_t> usable, study.Usable());
   for (const std::size_t input : usable) {
-    // Removing nothing leaves the language model nothing to do.
+    // An empty explanation masks nothing, so the call does not run the language model.
     auto request = study.RequestFor<v1::ScoreRequest>(model, input);
     request.set_replace(v1::REPLACE_MARGINALIZE);
     *request.mutable_marginalize() = study.settings.marginalize();

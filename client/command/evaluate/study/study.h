@@ -69,7 +69,7 @@ struct Study {
   // The number of inputs that are left out.
   int faults = 0;
 
-  // Both tell the user at once.
+  // Both also print to standard error.
   void Note(const std::string& note);
   void LeaveOut(std::size_t input, const absl::Status& fault);
 
@@ -104,7 +104,7 @@ std::vector<std::string> ProtectedParts(const Study& study);
 absl::StatusOr<Study> OpenStudy(const cli::Session& session);
 
 // Counts each input's units, and leaves out the inputs that any model cannot mask.
-absl::Status Screen(Study& study, Runner& runner);
+absl::Status CountUnits(Study& study, Runner& runner);
 
 // Sets the model's `language_model`, and the study's defaults for Marginalize, which only a call
 // with it reveals.

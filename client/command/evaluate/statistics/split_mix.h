@@ -7,15 +7,15 @@
 
 namespace pith::evaluate {
 
-// SplitMix64. Unlike the standard library's distributions, it draws the same everywhere, which
-// journals and published intervals rely on.
-class Random {
+// A random stream that is the same on every platform. Journals and published intervals depend on
+// its values, so it cannot be replaced by core/base/random.h.
+class SplitMix64 {
  public:
-  explicit Random(std::uint64_t seed) : state_(seed) {}
+  explicit SplitMix64(std::uint64_t seed) : state_(seed) {}
 
   // A stream of its own for each `name`. This one is not advanced.
-  Random Fork(std::uint64_t name) const {
-    return Random(Random(Random(state_).Next() ^ name).Next());
+  SplitMix64 Fork(std::uint64_t name) const {
+    return SplitMix64(SplitMix64(SplitMix64(state_).Next() ^ name).Next());
   }
 
   std::uint64_t Next() {
