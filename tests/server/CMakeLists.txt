@@ -1,6 +1,6 @@
-pith_test(store_test SOURCES store_test.cc PRIVATE pith_store)
+pith_test(store_test SOURCES store/store_test.cc PRIVATE pith_store)
 
-# Preloaded into the server by life_cycle_test.py.
-add_library(failing_device MODULE failing_device.cc)
+# Preloaded into the server by app/life_cycle_test.py.
+add_library(failing_device MODULE app/failing_device.cc)
 target_link_libraries(failing_device PRIVATE ${CMAKE_DL_LIBS})
 pith_configure_target(failing_device)

@@ -1,8 +1,9 @@
 pith_test(explain_test
-  SOURCES anchors_test.cc early_stopping_test.cc every_method_test.cc gradient_methods_test.cc
-          guided_search_test.cc metric_test.cc search_test.cc smallest_set_test.cc
-          surrogate_methods_test.cc
+  SOURCES metric_test.cc search_test.cc
+          methods/anchors_test.cc methods/early_stopping_test.cc methods/every_method_test.cc
+          methods/gradient_methods_test.cc methods/guided_search_test.cc
+          methods/smallest_set_test.cc methods/surrogate_methods_test.cc
   PRIVATE pith_explain absl::flat_hash_set Eigen3::Eigen)
 
-# Driven by lime_test.py.
-pith_executable(lime_tool SOURCES lime_tool.cc PRIVATE pith_explain)
+# Driven by methods/lime_test.py.
+pith_executable(lime_tool SOURCES methods/lime_tool.cc PRIVATE pith_explain)
