@@ -18,8 +18,7 @@
 #include <absl/flags/parse.h>
 #include <absl/strings/str_format.h>
 
-#include "core/explain/methods/guided/guided_search.h"
-#include "core/explain/methods/parallel_local_search.h"
+#include "core/explain/methods/table.h"
 #include "core/explain/search.h"
 #include "core/schedule/scheduler.h"
 
@@ -100,8 +99,8 @@ class Searches {
   void Start() {
     explain::Problem problem = problem_;
     problem.seed = next_seed_++;
-    auto method = absl::GetFlag(FLAGS_guided) ? explain::MakeGuidedSearch(problem)
-                                              : explain::MakeParallelLocalSearch(problem);
+    auto method = absl::GetFlag(FLAGS_guided) ? explain::kGuidedSearch.Make(problem)
+                                              : explain::kParallelLocalSearch.Make(problem);
     if (!method.ok()) return Stop(method.status());
     explain::RunSearch(
         *std::move(method), scheduler_.Open({.backend = backend_, .sequence = sequence_}),

@@ -2,8 +2,8 @@ pith_library(pith_explain
   SOURCES level.cc mask.cc mask_table.cc metric.cc problem.cc scoring.cc search.cc
           methods/anchors.cc methods/exhaustive_search.cc methods/gradient_search.cc
           methods/integrated_gradients.cc methods/lime.cc methods/ordered_search.cc
-          methods/parallel_local_search.cc methods/random_search.cc methods/taylor_search.cc
-          methods/vanilla_gradient.cc
+          methods/parallel_local_search.cc methods/random_search.cc methods/table.cc
+          methods/taylor_search.cc methods/vanilla_gradient.cc
           methods/common/cell_search.cc methods/common/estimator.cc methods/common/regression.cc
           methods/common/salience.cc methods/common/sets.cc methods/common/stall.cc
           methods/guided/guide.cc methods/guided/guided_search.cc methods/guided/metric_search.cc

@@ -18,6 +18,8 @@ class Level {
   // How many of `units` units an explanation holds: from 1 to all of them.
   int Size(int units) const;
   double Fraction(int units) const;
+  // As it was given, or 0 for a fraction.
+  int count() const { return count_; }
 
  private:
   Level(int parts, int count) : parts_(parts), count_(count) {}

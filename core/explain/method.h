@@ -28,10 +28,10 @@ struct Anchor {
   bool found = false;
 };
 
-// What is known of a set that should be as small as will do a job.
+// What is known of a set that should be as small as meets a SmallestGoal.
 struct Smallest {
   bool found = false;
-  // No smaller set does the job or, unless `found`, no set at all.
+  // No smaller set meets it or, unless `found`, no set at all.
   bool proven = false;
   int lower_bound = 0;
 };

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +23,17 @@ struct EarlyStopping {
   double min_gain = 0;
 };
 
+// What a smallest set has to achieve.
+struct SmallestGoal {
+  // For sufficiency: keeping it alone may lose this much of the target's probability.
+  double tolerance = 0;
+  // For comprehensiveness: removing it takes that probability under this or, if unset, leaves
+  // another label with the highest logit. It must be the search's SearchOptions::threshold.
+  std::optional<double> threshold;
+  // If the whole input is under that already, removing the set must take it over instead.
+  bool either_way = false;
+};
+
 // What a method is asked to find. Budgets and costs are in passes.
 struct Problem {
   int units = 0;
@@ -34,7 +47,10 @@ struct Problem {
   bool trace = false;
   // Only for the searches that have a best set from their first round on.
   std::optional<EarlyStopping> early_stopping;
+  // If set, there are no sizes: each metric gets one cell, with the smallest set that meets this.
+  std::optional<SmallestGoal> smallest;
 
+  bool asks_for(Metric metric) const { return std::ranges::count(metrics, metric) > 0; }
   int levels() const { return static_cast<int>(sizes.size()); }
   // How many masks the budget pays for.
   int masks_per_metric() const { return budget_per_metric / cost_per_mask; }
@@ -43,10 +59,15 @@ struct Problem {
   int scoring_cost() const { return levels() * cost_per_mask; }
 };
 
-// Fails with reason BUDGET_TOO_SMALL and the value `minimum` if the budget is below that. The
-// message reads "... but `need`. Raise it to at least `minimum` or `remedy`.", or gives
-// only the remedy if `minimum` is above kMaxBudget.
-absl::Status RequireBudget(const Problem& problem, std::int64_t minimum, std::string_view need,
-                           std::string_view remedy = "ask for fewer levels");
+// The least budget for each metric that a method can work with, and the words of the error if the
+// budget is less: "... but `need`. Raise it to at least `passes` or `remedy`."
+struct Cost {
+  std::int64_t passes = 0;
+  std::string need;
+  std::string_view remedy = "ask for fewer levels";
+};
+
+// Fails with reason BUDGET_TOO_SMALL and the value `minimum` if the budget is below `cost`.
+absl::Status RequireBudget(const Problem& problem, const Cost& cost);
 
 }  // namespace pith::explain

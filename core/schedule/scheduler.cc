@@ -181,7 +181,8 @@ Scheduler::~Scheduler() {
 
 std::shared_ptr<Session> Scheduler::Open(Request request) {
   auto client = std::make_shared<Client>(*this, request);
-  return MakeSession(std::move(client), std::move(request), options_.max_batch_tokens);
+  return std::make_shared<Session>(std::move(client), std::move(request),
+                                   options_.max_batch_tokens);
 }
 
 void Scheduler::RunInBackground(absl::FunctionRef<void()> turn) {

@@ -1,29 +1,18 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <stop_token>
+#include <utility>
 #include <vector>
 
 #include "core/explain/evaluator.h"
 #include "core/schedule/backend.h"
+#include "core/schedule/forward_task.h"
 #include "core/schedule/gradient_backend.h"
-#include "core/schedule/marginalize.h"
 #include "core/schedule/sequence.h"
 #include "core/schedule/task.h"
 
 namespace pith::schedule {
-
-// One request's way to the device. Its callbacks run on the scheduler's threads.
-class Session : public explain::Evaluator {
- public:
-  // Runs each of `sequences` whole, instead of the request's own, as one round with the
-  // `deadline` and `required` of explain::Round. `done` is called as Evaluate() calls it.
-  virtual void Classify(std::vector<Sequence> sequences, Clock::time_point deadline, int required,
-                        Done done) = 0;
-
-  virtual Usage usage() const = 0;
-};
 
 struct SessionRequest {
   std::shared_ptr<const Backend> backend;
@@ -38,12 +27,33 @@ struct SessionRequest {
   std::stop_token stop;
   // Needed only by Differentiate().
   std::shared_ptr<const GradientBackend> gradients;
-  // If set, takes the place of the sequence's Replace function.
-  std::optional<Marginalize> marginalize;
 };
 
-// Turns the rounds of `request` into tasks for `queue`, whose batches hold `batch_tokens`.
-std::shared_ptr<Session> MakeSession(std::shared_ptr<TaskQueue> queue, SessionRequest request,
-                                     int batch_tokens);
+// One request's access to the device: it makes a task of each round. One round is open at a time,
+// and its callback runs on the scheduler's threads.
+class Session final : public explain::Evaluator {
+ public:
+  Session(std::shared_ptr<TaskQueue> queue, SessionRequest request, int max_batch_tokens);
+
+  void Evaluate(explain::Round round, Done done) override;
+  void Differentiate(explain::GradientRound round, GradientsDone done) override;
+
+  // Runs each of `sequences`, which have no units, instead of the request's own, as one round with
+  // the `deadline` and `required` of explain::Round. `done` is called as Evaluate() calls it.
+  void Classify(std::vector<Sequence> sequences, Clock::time_point deadline, int required,
+                Done done);
+  // Runs a round of any other kind.
+  void Submit(std::unique_ptr<Task> task) { queue_->Submit(std::move(task)); }
+
+  const Sequence& sequence() const { return request_.sequence; }
+  int max_batch_tokens() const { return max_batch_tokens_; }
+  Usage usage() const { return queue_->usage(); }
+
+ private:
+  std::shared_ptr<TaskQueue> queue_;
+  SessionRequest request_;
+  std::shared_ptr<const MaskedSequences> input_;
+  int max_batch_tokens_;
+};
 
 }  // namespace pith::schedule

@@ -1,41 +1,19 @@
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/explain/level.h"
 #include "core/explain/search.h"
-#include "server/explain/explain_reply.h"
 #include "server/explain/handlers.h"
-#include "server/explain/masking.h"
-#include "server/explain/methods.h"
-#include "server/explain/problem_fields.h"
-#include "server/explain/replies.h"
+#include "server/explain/reply/parts.h"
+#include "server/explain/reply/replies.h"
+#include "server/explain/run.h"
 #include "server/explain/window_choice.h"
-#include "server/request/request_fields.h"
 
 namespace pith::server {
 namespace {
 
-using explain::Clock;
-using explain::Level;
 using explain::SearchResult;
 using explain::StopReason;
-
-absl::StatusOr<Clock::time_point> ReadDeadline(const v1::ExplainRequest& request,
-                                               Clock::time_point arrival) {
-  if (!request.has_time_limit()) return Clock::time_point::max();
-  const double seconds = request.time_limit().seconds() + request.time_limit().nanos() / 1e9;
-  if (seconds <= 0) {
-    return InvalidArgument(
-        "VALUE_OUT_OF_RANGE",
-        Cat("time_limit is ", seconds, " s. Set it above zero, or leave it out for no limit."),
-        {{"field", "time_limit"}, {"value", seconds}});
-  }
-  constexpr double kForever = 1e8;  // Three years; far more would overflow the clock.
-  const std::chrono::duration<double> limit(std::min(seconds, kForever));
-  return arrival + std::chrono::duration_cast<Clock::duration>(limit);
-}
 
 // How a whole request ended: by what stopped the cell that was cut shortest.
 Metrics::SearchEnd EndOf(const absl::StatusOr<SearchResult>& result) {
@@ -60,55 +38,45 @@ v1::ExplainStreamResponse ForStream(v1::ExplainResponse response, bool done) {
 template <bool kStreaming>
 absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request,
                          PreparedInput input, Call& call) {
-  const ModelHandle model = input.model;
-  PITH_ASSIGN_OR_RETURN(std::vector<Level> levels, ReadLevels(request));
-  PITH_ASSIGN_OR_RETURN(const auto threshold, ReadThreshold(*model, request));
-  PITH_RETURN_IF_ERROR(CheckMaskable(input));
+  PITH_ASSIGN_OR_RETURN(ExplainPlan made, PlanExplain(request, std::move(input),
+                                                      engine.language_models, call.arrival()));
+  const auto plan = std::make_shared<const ExplainPlan>(std::move(made));
+  PITH_RETURN_IF_ERROR(AdmitPlan(engine, *plan, call));
+  auto method = plan->method.info->construct(plan->problem, plan->method.options);
+  const PlanRun run = OpenRun(engine, *plan, call);
 
-  explain::SearchOptions options{.units = input.unit_count(),
-                                 .head = model->classifier.head,
-                                 .threshold = threshold,
-                                 .trace = request.trace()};
-  PITH_ASSIGN_OR_RETURN(options.target, ReadTarget(*model, request));
-  PITH_ASSIGN_OR_RETURN(options.deadline, ReadDeadline(request, call.arrival()));
-  v1::Settings settings = MakeSettings(*model, threshold, request.reproducible());
-  PITH_ASSIGN_OR_RETURN(const Masking masking,
-                        ReadMasking(engine, MaskingFields(request), input, settings));
-  PITH_ASSIGN_OR_RETURN(const auto problem, ReadProblem(request, levels,
-                                                        {.units = options.units,
-                                                         .head = options.head,
-                                                         .cost_per_mask = masking.cost_per_mask()},
-                                                        settings));
-  const std::int64_t metric_count = std::ssize(problem.metrics);
-  PITH_RETURN_IF_ERROR(CheckReplySize(input, std::max(problem.levels(), 1) * metric_count + 1, 1));
-  PITH_ASSIGN_OR_RETURN(auto method, MakeMethod(request, problem, model->classifier, settings));
-  const Demand demand{.evaluations = metric_count * problem.budget_per_metric,
-                      .removed_tokens = metric_count * problem.masks_per_metric() *
-                                        RemovedTokens(input, explain::Mask::None(problem.units))};
-  PITH_ASSIGN_OR_RETURN(auto session,
-                        OpenSession(engine, input, masking, demand, request.reproducible(), call));
-
-  const auto job = std::make_shared<const Explaining>(Explaining{
-      std::move(input), std::move(levels), std::move(settings), session, call.request_id()});
+  const auto respond = [plan, run, &call](const SearchResult& result) {
+    v1::ExplainResponse response =
+        ExplainReply(*plan, result, WithWindows(plan->input, run.session->usage()));
+    response.set_request_id(call.request_id());
+    return response;
+  };
+  explain::SearchOptions options{.units = plan->problem.units,
+                                 .head = plan->problem.head,
+                                 .target = plan->target,
+                                 .deadline = plan->deadline,
+                                 .threshold = plan->threshold,
+                                 .trace = plan->problem.trace};
   if (kStreaming) {
-    options.on_progress = [job, &call](const SearchResult& result) {
-      if (call.WantsUpdate()) call.Update(ForStream(job->Respond(result), false));
+    options.on_progress = [respond, &call](const SearchResult& result) {
+      if (call.WantsUpdate()) call.Update(ForStream(respond(result), false));
     };
   }
-  auto done = [job, &call, &metrics = engine.metrics](absl::StatusOr<SearchResult> result) {
-    v1::ExplainResponse response = result.ok() ? job->Respond(*result) : v1::ExplainResponse();
-    const schedule::Usage usage = WithWindows(job->input, job->session->usage());
+  auto done = [plan, run, respond, &call,
+               &metrics = engine.metrics](absl::StatusOr<SearchResult> result) {
+    v1::ExplainResponse response = result.ok() ? respond(*result) : v1::ExplainResponse();
+    const schedule::Usage usage = WithWindows(plan->input, run.session->usage());
     metrics.RecordWork(kStreaming ? "ExplainStream" : "Explain", usage);
-    metrics.RecordSearch({.model = job->input.model->name,
+    metrics.RecordSearch({.model = plan->input.model->name,
                           .end = EndOf(result),
-                          .requested = job->budget(),
+                          .requested = plan->max_evaluations,
                           .charged = response.usage().evaluations(),
                           .spent = PassesOf(usage),
                           .unspent = response.usage().unspent_evaluations()});
     if (!result.ok()) return call.Fail(result.status());
     kStreaming ? call.Reply(ForStream(std::move(response), true)) : call.Reply(response);
   };
-  explain::RunSearch(std::move(method), std::move(session), std::move(options), std::move(done));
+  explain::RunSearch(std::move(method), run.evaluator, std::move(options), std::move(done));
   return absl::OkStatus();
 }
 

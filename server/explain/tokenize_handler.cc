@@ -1,6 +1,7 @@
 #include "core/base/error.h"
 #include "server/explain/handlers.h"
-#include "server/explain/replies.h"
+#include "server/explain/reply/parts.h"
+#include "server/explain/reply/settings.h"
 
 namespace pith::server {
 
@@ -28,9 +29,9 @@ absl::Status HandleTokenize(const Engine& engine, const v1::TokenizeRequest& req
     }
     *response.add_units() = input.text.ToSpan(unit.range);
   }
-  v1::Settings settings = MakeSettings(*model);
+  v1::Settings settings = SettingsOf(*model);
   settings.set_unit(input.unit);
-  DescribeRun(input, settings, response);
+  DescribeRun(input, std::move(settings), response);
   response.set_request_id(call.request_id());
   call.Reply(response);
   return absl::OkStatus();

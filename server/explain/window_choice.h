@@ -8,7 +8,7 @@
 
 #include "server/explain/call.h"
 #include "server/explain/engine.h"
-#include "server/explain/prepared_input.h"
+#include "server/explain/plan/prepared_input.h"
 
 namespace pith::server {
 

@@ -1,5 +1,7 @@
 #include "server/request/enums.h"
 
+#include "core/base/strings.h"
+
 namespace pith::server {
 
 v1::Head ToProto(explain::Head head) {
@@ -35,17 +37,15 @@ explain::Head FromProto(v1::Head head) {
   return head == v1::HEAD_REGRESSION ? explain::Head::kRegression : explain::Head::kSoftmax;
 }
 
-schedule::Replace FromProto(v1::Replace replace) {
-  switch (replace) {
-    case v1::REPLACE_MASK_TOKEN:
-      return schedule::Replace::kMaskToken;
-    case v1::REPLACE_SLICE_OUT:
-      return schedule::Replace::kSliceOut;
-    case v1::REPLACE_ZERO_VECTOR:
-      return schedule::Replace::kZeroVector;
-    default:
-      return schedule::Replace::kAttentionMask;
-  }
+absl::StatusOr<schedule::Replace> FromProto(v1::Replace replace) {
+  using enum schedule::Replace;
+  if (replace == v1::REPLACE_ATTENTION_MASK) return kAttentionMask;
+  if (replace == v1::REPLACE_MASK_TOKEN) return kMaskToken;
+  if (replace == v1::REPLACE_SLICE_OUT) return kSliceOut;
+  if (replace == v1::REPLACE_ZERO_VECTOR) return kZeroVector;
+  // Its completions run whole, so the session under it removes nothing.
+  if (replace == v1::REPLACE_MARGINALIZE) return kAttentionMask;
+  return absl::InternalError(Cat("This server has no Replace function ", replace, ". Upgrade it."));
 }
 
 text::Granularity FromProto(v1::Unit unit) {

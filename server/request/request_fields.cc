@@ -1,8 +1,5 @@
 #include "server/request/request_fields.h"
 
-#include <algorithm>
-#include <limits>
-
 #include <absl/strings/str_format.h>
 
 #include "core/base/error.h"
@@ -58,46 +55,6 @@ absl::StatusOr<v1::Unit> ReadUnit(v1::Unit unit) {
 absl::StatusOr<v1::Replace> ReadReplace(v1::Replace replace, v1::Replace fallback) {
   PITH_RETURN_IF_ERROR(CheckEnum("replace", replace));
   return replace == v1::REPLACE_UNSPECIFIED ? fallback : replace;
-}
-
-absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
-    const google::protobuf::RepeatedField<int>& metrics, std::vector<explain::Metric> fallback) {
-  if (metrics.empty()) return fallback;
-  std::vector<explain::Metric> result;
-  for (const int value : metrics) {
-    PITH_RETURN_IF_ERROR(CheckEnum("metrics", *v1::Metric_descriptor(), value));
-    const explain::Metric metric = value == v1::METRIC_SUFFICIENCY
-                                       ? explain::Metric::kSufficiency
-                                       : explain::Metric::kComprehensiveness;
-    if (value == v1::METRIC_UNSPECIFIED || std::ranges::count(result, metric) > 0) {
-      return InvalidArgument("INVALID_METRICS",
-                             "metrics holds METRIC_UNSPECIFIED or names a metric twice. List "
-                             "METRIC_SUFFICIENCY, METRIC_COMPREHENSIVENESS or both, once each.");
-    }
-    result.push_back(metric);
-  }
-  return result;
-}
-
-absl::StatusOr<int> FindLabel(const ServedModel& model, std::string_view label) {
-  const std::vector<std::string>& labels = model.classifier.labels;
-  if (const auto found = std::ranges::find(labels, label); found != labels.end()) {
-    return static_cast<int>(found - labels.begin());
-  }
-  return InvalidArgument("UNKNOWN_LABEL",
-                         Cat("Model ", Quote(model.name), " has no label ", Quote(label),
-                             ". Set target_label to one of ", QuoteList(labels), "."),
-                         {{"label", label}});
-}
-
-absl::StatusOr<std::optional<double>> ChooseThreshold(explain::Head head,
-                                                      std::optional<double> given) {
-  if (!given) return head == explain::Head::kSigmoid ? std::optional(0.5) : std::nullopt;
-  constexpr double kLargest = std::numeric_limits<float>::max();
-  PITH_RETURN_IF_ERROR(head == explain::Head::kRegression
-                           ? CheckRange("threshold", *given, -kLargest, kLargest)
-                           : CheckRange("threshold", *given, 0, 1));
-  return given;
 }
 
 }  // namespace pith::server

@@ -15,7 +15,6 @@ inline constexpr int kFewestTokens = 6;  // A pair's special tokens and one of e
 inline constexpr int kMaxWindows = 1000;
 inline constexpr double kMaxDifference = 1e9;  // Of scores, which a regression head does not bound.
 inline constexpr int kMaxLevels = 100;
-inline constexpr int kMaxClimbs = 1000;
 inline constexpr int kMaxCompletions = 100;
 inline constexpr int kMaxCandidates = 1000;
 inline constexpr int kMaxSpans = 10'000;  // In one list.

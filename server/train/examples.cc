@@ -35,9 +35,10 @@ class Encoder {
         const TokenizedInput input,
         TokenizeInput({*base_.tokenizer, settings_.base_model(), settings_.max_tokens()},
                       WithJobRules(example.input()), settings_.unit()));
-    PITH_ASSIGN_OR_RETURN(schedule::Sequence sequence,
-                          model::MakeSequence(base_.config, *base_.tokenizer, input.encoding,
-                                              input.units, FromProto(settings_.replace())));
+    PITH_ASSIGN_OR_RETURN(const schedule::Replace replace, FromProto(settings_.replace()));
+    PITH_ASSIGN_OR_RETURN(
+        schedule::Sequence sequence,
+        model::MakeSequence(base_.config, *base_.tokenizer, input.encoding, input.units, replace));
     out.truncated += input.truncated() ? 1 : 0;
     out.examples.push_back({std::move(sequence), input.unit_count(), std::move(labels)});
     return absl::OkStatus();

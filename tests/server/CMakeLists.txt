@@ -1,3 +1,4 @@
+pith_test(method_choice_test SOURCES explain/method_choice_test.cc PRIVATE pith_server)
 pith_test(store_test SOURCES store/store_test.cc PRIVATE pith_store)
 
 # Preloaded into the server by app/life_cycle_test.py.

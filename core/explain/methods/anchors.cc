@@ -1,12 +1,12 @@
-#include "core/explain/methods/anchors.h"
-
+// Anchors, from Ribeiro, Singh and Guestrin, "Anchors: High-Precision Model-Agnostic Explanations"
+// (AAAI 2018). docs/methods.md gives the steps.
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
-#include "core/base/error.h"
 #include "core/explain/methods/common/cell_search.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
 namespace {
@@ -232,14 +232,28 @@ class AnchorSearch final : public CellSearch {
   StopReason shortage_ = StopReason::kRunning;  // Why it went without a sample, once it has.
 };
 
-}  // namespace
+constexpr MethodOption kAnchorsOptions[] = {
+    {"min_precision", 0.5, 1, [](const Problem&) { return 0.95; }}};
 
-absl::StatusOr<std::unique_ptr<Method>> MakeAnchors(const Problem& problem, double min_precision) {
-  PITH_RETURN_IF_ERROR(RequireBudget(problem, 2 * problem.scoring_cost(),
-                                     "Anchors needs a sample and a mask scored for each level"));
+Cost AnchorsCost(const Problem& problem, const OptionValues& /*options*/) {
+  return {2 * problem.scoring_cost(), "Anchors needs a sample and a mask scored for each level"};
+}
+
+std::unique_ptr<Method> ConstructAnchors(const Problem& problem, const OptionValues& options) {
+  const double min_precision = options[0];
   return SearchCells(problem, [&](const Cell& cell) {
     return std::make_unique<AnchorSearch>(problem, cell, min_precision);
   });
 }
+
+}  // namespace
+
+constinit const MethodInfo kAnchors = {
+    .name = "anchors",
+    .needs = {.decision = true},
+    .options = kAnchorsOptions,
+    .cost = AnchorsCost,
+    .construct = ConstructAnchors,
+};
 
 }  // namespace pith::explain

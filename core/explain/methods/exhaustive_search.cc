@@ -1,26 +1,37 @@
-#include "core/explain/methods/exhaustive_search.h"
-
+// Exhaustive Search: the best of all sets. On a tie, the one whose units come first.
 #include <algorithm>
 #include <utility>
 
-#include "core/base/error.h"
+#include "core/base/strings.h"
 #include "core/explain/level.h"
 #include "core/explain/methods/common/cell_search.h"
 #include "core/explain/methods/common/sets.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
+namespace {
 
-absl::StatusOr<std::unique_ptr<Method>> MakeExhaustiveSearch(const Problem& problem) {
-  constexpr int kMostCounted = 1'000'000'000;
+constexpr int kMostCounted = 1'000'000'000;
+
+int MostSetsOfALevel(const Problem& problem) {
   int most = 0;
   for (const int size : problem.sizes) {
     most = std::max(most, CountSets(problem.units, size, kMostCounted));
   }
-  PITH_RETURN_IF_ERROR(
-      RequireBudget(problem, std::int64_t{most} * problem.scoring_cost(),
-                    Cat("Exhaustive Search splits it equally among the levels, and one has ",
-                        most == kMostCounted ? "at least " : "", most, " sets to score"),
-                    "ask for smaller levels or another method"));
+  return most;
+}
+
+Cost ExhaustiveSearchCost(const Problem& problem, const OptionValues& /*options*/) {
+  const int most = MostSetsOfALevel(problem);
+  return {std::int64_t{most} * problem.scoring_cost(),
+          Cat("Exhaustive Search splits it equally among the levels, and one has ",
+              most == kMostCounted ? "at least " : "", most, " sets to score"),
+          "ask for smaller levels or another method"};
+}
+
+std::unique_ptr<Method> ConstructExhaustiveSearch(const Problem& problem,
+                                                  const OptionValues& /*options*/) {
+  const int most = MostSetsOfALevel(problem);
   return SearchCells(problem, [&](const Cell& cell) {
     const int size = problem.sizes[cell.level];
     SetList list = ListUpTo(most, problem.units, size);
@@ -28,5 +39,13 @@ absl::StatusOr<std::unique_ptr<Method>> MakeExhaustiveSearch(const Problem& prob
     return TryInOrder(problem, cell, std::move(list));
   });
 }
+
+}  // namespace
+
+constinit const MethodInfo kExhaustiveSearch = {
+    .name = "exhaustive_search",
+    .cost = ExhaustiveSearchCost,
+    .construct = ConstructExhaustiveSearch,
+};
 
 }  // namespace pith::explain

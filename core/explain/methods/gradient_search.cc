@@ -1,13 +1,13 @@
-#include "core/explain/methods/gradient_search.h"
-
+// Gradient Search, from Hase, Xie and Bansal (NeurIPS 2021). docs/methods.md gives the steps.
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
-#include "core/base/error.h"
 #include "core/base/random.h"
+#include "core/base/strings.h"
 #include "core/explain/methods/common/salience.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
 namespace {
@@ -210,14 +210,28 @@ class GradientSearch final : public Method {
   int steps_left_ = kStepsPerScoring;  // Until the next scoring.
 };
 
+int PassesPerScoring(const Problem& problem) {
+  return kStepsPerScoring * kCostPerProbe + problem.scoring_cost();
+}
+
+Cost GradientSearchCost(const Problem& problem, const OptionValues& /*options*/) {
+  return {PassesPerScoring(problem), Cat("Gradient Search needs 2 for each of ", kStepsPerScoring,
+                                         " steps, and then a mask scored for each level")};
+}
+
+std::unique_ptr<Method> ConstructGradientSearch(const Problem& problem,
+                                                const OptionValues& /*options*/) {
+  return std::make_unique<GradientSearch>(problem,
+                                          problem.budget_per_metric / PassesPerScoring(problem));
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Method>> MakeGradientSearch(const Problem& problem) {
-  const int cost = kStepsPerScoring * kCostPerProbe + problem.scoring_cost();
-  PITH_RETURN_IF_ERROR(RequireBudget(problem, cost,
-                                     Cat("Gradient Search needs 2 for each of ", kStepsPerScoring,
-                                         " steps, and then a mask scored for each level")));
-  return std::make_unique<GradientSearch>(problem, problem.budget_per_metric / cost);
-}
+constinit const MethodInfo kGradientSearch = {
+    .name = "gradient_search",
+    .needs = {.gradients = true, .attention_mask = true},
+    .cost = GradientSearchCost,
+    .construct = ConstructGradientSearch,
+};
 
 }  // namespace pith::explain

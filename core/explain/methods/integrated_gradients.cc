@@ -1,12 +1,13 @@
-#include "core/explain/methods/integrated_gradients.h"
-
+// Integrated Gradients, from Sundararajan, Taly and Yan, "Axiomatic Attribution for Deep Networks"
+// (ICML 2017). docs/methods.md gives the steps.
 #include <algorithm>
 #include <bit>
 #include <numeric>
 #include <vector>
 
-#include "core/base/error.h"
+#include "core/base/strings.h"
 #include "core/explain/methods/common/estimator.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
 namespace {
@@ -74,20 +75,38 @@ class PathIntegral final : public Estimator {
   double rise_ = 0;  // In p, from the baseline to the input.
 };
 
-}  // namespace
-
+// The most intervals that the budget pays for, but at least 1.
 int MostSteps(const Problem& problem) {
   return std::max(1, (problem.budget_per_metric - problem.scoring_cost()) / kCostPerProbe - 1);
 }
 
-absl::StatusOr<std::unique_ptr<Method>> MakeIntegratedGradients(const Problem& problem, int steps) {
-  const std::int64_t points = std::int64_t{steps} + 1;
-  PITH_RETURN_IF_ERROR(RequireBudget(problem, points * kCostPerProbe + problem.scoring_cost(),
-                                     Cat("Integrated Gradients needs 2 for each of its ", points,
-                                         " points, and then a mask scored for each level"),
-                                     steps > 1 ? "ask for fewer steps" : "ask for fewer levels"));
+constexpr int kMaxSteps = kMaxBudget / kCostPerProbe;
+constexpr MethodOption kIntegratedGradientsOptions[] = {
+    {"steps", 1, kMaxSteps, [](const Problem& problem) -> double { return MostSteps(problem); }}};
+
+Cost IntegratedGradientsCost(const Problem& problem, const OptionValues& options) {
+  const auto steps = static_cast<std::int64_t>(options[0]);
+  return {(steps + 1) * kCostPerProbe + problem.scoring_cost(),
+          Cat("Integrated Gradients needs 2 for each of its ", steps + 1,
+              " points, and then a mask scored for each level"),
+          steps > 1 ? "ask for fewer steps" : "ask for fewer levels"};
+}
+
+std::unique_ptr<Method> ConstructIntegratedGradients(const Problem& problem,
+                                                     const OptionValues& options) {
+  const auto steps = static_cast<int>(options[0]);
   return ScoreSalience(problem, std::make_unique<PathIntegral>(problem, steps),
                        steps < MostSteps(problem) ? StopReason::kComplete : StopReason::kBudget);
 }
+
+}  // namespace
+
+constinit const MethodInfo kIntegratedGradients = {
+    .name = "integrated_gradients",
+    .needs = {.gradients = true, .mask_token = true},
+    .options = kIntegratedGradientsOptions,
+    .cost = IntegratedGradientsCost,
+    .construct = ConstructIntegratedGradients,
+};
 
 }  // namespace pith::explain

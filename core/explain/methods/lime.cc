@@ -4,9 +4,9 @@
 #include <cmath>
 #include <vector>
 
-#include "core/base/error.h"
 #include "core/explain/methods/common/regression.h"
 #include "core/explain/methods/common/sets.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
 namespace {
@@ -68,18 +68,26 @@ class LimeEstimator final : public Estimator {
   std::vector<SparseRegression::Sample> round_;
 };
 
+Cost LimeCost(const Problem& problem, const OptionValues& /*options*/) {
+  return {kFewestLimeSamples * problem.cost_per_mask + problem.scoring_cost(),
+          "LIME needs two samples, and then a mask scored for each level"};
+}
+
+std::unique_ptr<Method> ConstructLime(const Problem& problem, const OptionValues& /*options*/) {
+  const int samples = problem.masks_per_metric() - problem.levels();
+  return ScoreSalience(problem, MakeLimeEstimator(problem, samples), StopReason::kBudget);
+}
+
 }  // namespace
 
 std::unique_ptr<Estimator> MakeLimeEstimator(const Problem& problem, int samples) {
   return std::make_unique<LimeEstimator>(problem, samples);
 }
 
-absl::StatusOr<std::unique_ptr<Method>> MakeLime(const Problem& problem) {
-  PITH_RETURN_IF_ERROR(
-      RequireBudget(problem, kFewestLimeSamples * problem.cost_per_mask + problem.scoring_cost(),
-                    "LIME needs two samples, and then a mask scored for each level"));
-  const int samples = problem.masks_per_metric() - problem.levels();
-  return ScoreSalience(problem, MakeLimeEstimator(problem, samples), StopReason::kBudget);
-}
+constinit const MethodInfo kLime = {
+    .name = "lime",
+    .cost = LimeCost,
+    .construct = ConstructLime,
+};
 
 }  // namespace pith::explain

@@ -4,9 +4,6 @@
 
 #include <memory>
 
-#include <absl/status/statusor.h>
-
-#include "core/explain/method.h"
 #include "core/explain/methods/common/estimator.h"
 #include "core/explain/problem.h"
 
@@ -17,8 +14,5 @@ inline constexpr int kFewestLimeSamples = 2;
 
 // LIME's fit to that many `samples`, for a method that has its own use for the salience.
 std::unique_ptr<Estimator> MakeLimeEstimator(const Problem& problem, int samples);
-
-// Fails unless the budget pays for two samples and a mask per level.
-absl::StatusOr<std::unique_ptr<Method>> MakeLime(const Problem& problem);
 
 }  // namespace pith::explain

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/error.h"
 #include "core/explain/methods/common/estimator.h"
 #include "core/explain/methods/common/salience.h"
 #include "core/explain/methods/lime.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
 
@@ -53,11 +53,15 @@ void SetsBySum::Push(Mask ranks, int moving) {
   std::ranges::push_heap(heap_, ComesLater);
 }
 
-absl::StatusOr<std::unique_ptr<Method>> MakeOrderedSearch(const Problem& problem) {
-  PITH_RETURN_IF_ERROR(RequireBudget(
-      problem, kFewestLimeSamples * problem.cost_per_mask + problem.scoring_cost(),
-      "Ordered Search needs two LIME samples, and then a mask scored for each level"));
+namespace {
 
+Cost OrderedSearchCost(const Problem& problem, const OptionValues& /*options*/) {
+  return {kFewestLimeSamples * problem.cost_per_mask + problem.scoring_cost(),
+          "Ordered Search needs two LIME samples, and then a mask scored for each level"};
+}
+
+std::unique_ptr<Method> ConstructOrderedSearch(const Problem& problem,
+                                               const OptionValues& /*options*/) {
   // Each level gets three times LIME's share, rounded up unless that would starve LIME.
   const int masks = problem.masks_per_metric();
   const int shares = 3 * problem.levels() + 1;
@@ -71,5 +75,14 @@ absl::StatusOr<std::unique_ptr<Method>> MakeOrderedSearch(const Problem& problem
         return list;
       });
 }
+
+}  // namespace
+
+constinit const MethodInfo kOrderedSearch = {
+    .name = "ordered_search",
+    .stops_early = true,
+    .cost = OrderedSearchCost,
+    .construct = ConstructOrderedSearch,
+};
 
 }  // namespace pith::explain

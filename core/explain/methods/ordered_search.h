@@ -1,14 +1,10 @@
 // Ordered Search, from Hase, Xie and Bansal (NeurIPS 2021). docs/methods.md gives the steps.
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
-#include <absl/status/statusor.h>
-
-#include "core/explain/method.h"
-#include "core/explain/problem.h"
+#include "core/explain/mask.h"
 
 namespace pith::explain {
 
@@ -35,8 +31,5 @@ class SetsBySum {
   std::vector<double> importances_;  // By rank.
   std::vector<Entry> heap_;
 };
-
-// Fails unless the budget pays for two LIME samples and a mask per level.
-absl::StatusOr<std::unique_ptr<Method>> MakeOrderedSearch(const Problem& problem);
 
 }  // namespace pith::explain

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/base/error.h"
 #include "core/explain/level.h"
 #include "core/explain/methods/common/cell_search.h"
 #include "core/explain/methods/common/sets.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
 namespace {
@@ -69,11 +69,16 @@ class HillClimbs final : public CellSearch {
   std::vector<Climb> climbs_;
 };
 
-}  // namespace
+constexpr MethodOption kLocalSearchOptions[] = {
+    {"climbs", 1, 1000, [](const Problem&) { return 10.0; }}};
 
-absl::StatusOr<std::unique_ptr<Method>> MakeParallelLocalSearch(const Problem& problem,
-                                                                int climbs) {
-  PITH_RETURN_IF_ERROR(RequireMaskPerLevel(problem));
+Cost ParallelLocalSearchCost(const Problem& problem, const OptionValues& /*options*/) {
+  return OneMaskPerLevel(problem);
+}
+
+std::unique_ptr<Method> ConstructParallelLocalSearch(const Problem& problem,
+                                                     const OptionValues& options) {
+  const auto climbs = static_cast<int>(options[0]);
   const int limit = problem.masks_per_level();
   return SearchCells(problem, [&](const Cell& cell) -> std::unique_ptr<CellSearch> {
     if (CountSets(problem.units, problem.sizes[cell.level], limit + 1) <= limit) {
@@ -82,5 +87,19 @@ absl::StatusOr<std::unique_ptr<Method>> MakeParallelLocalSearch(const Problem& p
     return std::make_unique<HillClimbs>(problem, cell, climbs);
   });
 }
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Method>> MakeParallelLocalSearch(const Problem& problem) {
+  return kParallelLocalSearch.Make(problem);
+}
+
+constinit const MethodInfo kParallelLocalSearch = {
+    .name = "parallel_local_search",
+    .stops_early = true,
+    .options = kLocalSearchOptions,
+    .cost = ParallelLocalSearchCost,
+    .construct = ConstructParallelLocalSearch,
+};
 
 }  // namespace pith::explain

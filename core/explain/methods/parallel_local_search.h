@@ -12,10 +12,7 @@
 
 namespace pith::explain {
 
-inline constexpr int kDefaultClimbs = 10;
-
-// Fails if the budget leaves a level without a single mask. `climbs` is at least 1.
-absl::StatusOr<std::unique_ptr<Method>> MakeParallelLocalSearch(const Problem& problem,
-                                                                int climbs = kDefaultClimbs);
+// With its default options. Fails if the budget leaves a level without a single mask.
+absl::StatusOr<std::unique_ptr<Method>> MakeParallelLocalSearch(const Problem& problem);
 
 }  // namespace pith::explain

@@ -1,15 +1,28 @@
-#include "core/explain/methods/random_search.h"
-
-#include "core/base/error.h"
+// Random Search: the best of distinct sets drawn uniformly.
 #include "core/explain/methods/common/cell_search.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
+namespace {
 
-absl::StatusOr<std::unique_ptr<Method>> MakeRandomSearch(const Problem& problem) {
-  PITH_RETURN_IF_ERROR(RequireMaskPerLevel(problem));
+Cost RandomSearchCost(const Problem& problem, const OptionValues& /*options*/) {
+  return OneMaskPerLevel(problem);
+}
+
+std::unique_ptr<Method> ConstructRandomSearch(const Problem& problem,
+                                              const OptionValues& /*options*/) {
   return SearchCells(problem, [&](const Cell& cell) {
     return TryInOrder(problem, cell, RandomSets(problem, cell, problem.masks_per_level()));
   });
 }
+
+}  // namespace
+
+constinit const MethodInfo kRandomSearch = {
+    .name = "random_search",
+    .stops_early = true,
+    .cost = RandomSearchCost,
+    .construct = ConstructRandomSearch,
+};
 
 }  // namespace pith::explain

@@ -1,5 +1,4 @@
-#include "core/explain/methods/taylor_search.h"
-
+// Taylor Search, from Hase, Xie and Bansal (NeurIPS 2021). docs/methods.md gives the steps.
 #include <algorithm>
 #include <functional>
 #include <queue>
@@ -7,11 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/error.h"
 #include "core/explain/level.h"
 #include "core/explain/methods/common/cell_search.h"
 #include "core/explain/methods/common/salience.h"
 #include "core/explain/methods/common/sets.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
 namespace {
@@ -106,14 +105,25 @@ class TaylorBeam final : public CellSearch {
   std::vector<Member> beam_;
 };
 
-}  // namespace
+Cost TaylorSearchCost(const Problem& problem, const OptionValues& /*options*/) {
+  return {kCostPerProbe * problem.levels(), "Taylor Search needs 2 for a gradient at each level"};
+}
 
-absl::StatusOr<std::unique_ptr<Method>> MakeTaylorSearch(const Problem& problem) {
-  PITH_RETURN_IF_ERROR(RequireBudget(problem, kCostPerProbe * problem.levels(),
-                                     "Taylor Search needs 2 for a gradient at each level"));
+std::unique_ptr<Method> ConstructTaylorSearch(const Problem& problem,
+                                              const OptionValues& /*options*/) {
   return SearchCells(
       problem, [&](const Cell& cell) { return std::make_unique<TaylorBeam>(problem, cell); },
       Passes::kForwardAndBackward);
 }
+
+}  // namespace
+
+constinit const MethodInfo kTaylorSearch = {
+    .name = "taylor_search",
+    .needs = {.gradients = true, .attention_mask = true},
+    .stops_early = true,
+    .cost = TaylorSearchCost,
+    .construct = ConstructTaylorSearch,
+};
 
 }  // namespace pith::explain

@@ -1,7 +1,6 @@
-#include "core/explain/methods/vanilla_gradient.h"
-
-#include "core/base/error.h"
+// Vanilla Gradient: the gradient of the probability in each word embedding, times that embedding.
 #include "core/explain/methods/common/estimator.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
 namespace {
@@ -33,14 +32,24 @@ class GradientTimesInput final : public Estimator {
   Salience salience_;
 };
 
-}  // namespace
+Cost VanillaGradientCost(const Problem& problem, const OptionValues& /*options*/) {
+  return {kCostPerProbe + problem.scoring_cost(),
+          "Vanilla Gradient needs 2 for its gradient, and then a mask scored for each level"};
+}
 
-absl::StatusOr<std::unique_ptr<Method>> MakeVanillaGradient(const Problem& problem) {
-  PITH_RETURN_IF_ERROR(RequireBudget(
-      problem, kCostPerProbe + problem.scoring_cost(),
-      "Vanilla Gradient needs 2 for its gradient, and then a mask scored for each level"));
+std::unique_ptr<Method> ConstructVanillaGradient(const Problem& problem,
+                                                 const OptionValues& /*options*/) {
   return ScoreSalience(problem, std::make_unique<GradientTimesInput>(problem),
                        StopReason::kComplete);
 }
+
+}  // namespace
+
+constinit const MethodInfo kVanillaGradient = {
+    .name = "vanilla_gradient",
+    .needs = {.gradients = true},
+    .cost = VanillaGradientCost,
+    .construct = ConstructVanillaGradient,
+};
 
 }  // namespace pith::explain

@@ -15,7 +15,7 @@
 #include <absl/functional/any_invocable.h>
 
 #include "core/base/random.h"
-#include "core/explain/problem.h"
+#include "core/explain/methods/table.h"
 #include "core/explain/search.h"
 
 namespace pith::explain {
@@ -172,14 +172,22 @@ class FakeEvaluator final : public Evaluator {
   absl::AnyInvocable<void()> reply_;
 };
 
-using MakeMethod = std::function<absl::StatusOr<std::unique_ptr<Method>>(const Problem&)>;
+// A method, and the options that are not left to their defaults.
+struct TunedMethod {
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  TunedMethod(const MethodInfo& method, OptionValues values = {})
+      : info(method), options(std::move(values)) {}
+
+  const MethodInfo& info;
+  OptionValues options;
+};
 
 struct Outcome : SearchResult {
   Work work;
 };
 
 // The target is the model's one output, unless a softmax head is given another.
-inline Outcome Solve(const MakeMethod& make, const Problem& problem, const FakeModel& model,
+inline Outcome Solve(const TunedMethod& method, const Problem& problem, const FakeModel& model,
                      SearchOptions options = {}, int patience = FakeEvaluator::kPatient) {
   const auto evaluator = std::make_shared<FakeEvaluator>(model, problem.head, patience);
   options.units = problem.units;
@@ -187,7 +195,7 @@ inline Outcome Solve(const MakeMethod& make, const Problem& problem, const FakeM
   options.trace = problem.trace;
   if (!options.target) options.target = problem.head == Head::kSoftmax ? 1 : 0;
   std::optional<SearchResult> result;
-  RunSearch(make(problem).value(), evaluator, std::move(options),
+  RunSearch(method.info.Make(problem, method.options).value(), evaluator, std::move(options),
             [&](absl::StatusOr<SearchResult> found) { result = std::move(found).value(); });
   evaluator->RunToEnd();
   return {std::move(result).value(), std::move(evaluator->work)};

@@ -11,10 +11,6 @@
 
 #include "core/base/random.h"
 #include "core/explain/level.h"
-#include "core/explain/methods/exhaustive_search.h"
-#include "core/explain/methods/parallel_local_search.h"
-#include "core/explain/methods/random_search.h"
-#include "core/explain/methods/taylor_search.h"
 #include "core/explain/scoring.h"
 #include "tests/core/explain/fake_model.h"
 #include "tests/support/status.h"
@@ -26,8 +22,7 @@ using ::testing::ElementsAre;
 using testing::FailsWith;
 
 Outcome Climb(const Problem& problem, const FakeModel& model, SearchOptions options = {}) {
-  return Solve([](const Problem& p) { return MakeParallelLocalSearch(p); }, problem, model,
-               std::move(options));
+  return Solve(kParallelLocalSearch, problem, model, std::move(options));
 }
 
 int Swaps(const Mask& a, const Mask& b) {
@@ -80,7 +75,7 @@ TEST(ParallelLocalSearchTest, ProposesNoSetTwiceWhenTheSpaceIsAlmostUsedUp) {
 
 TEST(ParallelLocalSearchTest, EachClimbMovesOneSwapFromItsOwnBestSet) {
   // The space is so large that no proposal is rejected as seen.
-  const auto method = MakeParallelLocalSearch({400, {kSufficiency}, {200}, 95}).value();
+  const auto method = kParallelLocalSearch.Make({400, {kSufficiency}, {200}, 95}).value();
   const auto rounded = [](const Mask& mask) {
     return std::round(2.0 * Rugged()(mask));
   };  // Has ties.
@@ -128,7 +123,7 @@ TEST(ParallelLocalSearchTest, ACellDependsOnTheSeedAndNotOnTheOtherMetric) {
 }
 
 TEST(ParallelLocalSearchTest, RefusesABudgetBelowOneEvaluationPerLevel) {
-  EXPECT_THAT(MakeParallelLocalSearch({9, {kSufficiency}, {1, 2, 3}, 2}),
+  EXPECT_THAT(kParallelLocalSearch.Make({9, {kSufficiency}, {1, 2, 3}, 2}),
               FailsWith(absl::StatusCode::kInvalidArgument, "at least 3"));
 }
 
@@ -142,7 +137,7 @@ TEST(ParallelLocalSearchTest, ASeedKeepsItsResultsFromReleaseToRelease) {
 
 TEST(RandomSearchTest, TriesDistinctSetsUntilTheBudgetOrTheSetsRunOut) {
   for (const int budget : {1, 126, 127, 251, 252, 253}) {
-    const Outcome outcome = Solve(MakeRandomSearch, {10, {kSufficiency}, {5}, budget}, Rugged());
+    const Outcome outcome = Solve(kRandomSearch, {10, {kSufficiency}, {5}, budget}, Rugged());
     EXPECT_EQ(outcome.cells[0].evaluations, std::min(budget, 252));
     EXPECT_EQ(outcome.work.masks.size(), 1 + std::min(budget, 252));
     EXPECT_EQ(outcome.cells[0].stop_reason,
@@ -151,7 +146,7 @@ TEST(RandomSearchTest, TriesDistinctSetsUntilTheBudgetOrTheSetsRunOut) {
 }
 
 TEST(RandomSearchTest, DrawsEveryUnitOfALargeSpaceAboutEquallyOften) {
-  const Outcome outcome = Solve(MakeRandomSearch, {40, {kSufficiency}, {10}, 2000}, Rugged());
+  const Outcome outcome = Solve(kRandomSearch, {40, {kSufficiency}, {10}, 2000}, Rugged());
   for (int unit = 0; unit < 40; ++unit) {
     const auto keeps = [&](const Mask& mask) { return mask[unit]; };
     // Four standard deviations.
@@ -160,9 +155,9 @@ TEST(RandomSearchTest, DrawsEveryUnitOfALargeSpaceAboutEquallyOften) {
 }
 
 TEST(ExhaustiveSearchTest, NamesTheBudgetThatItsLargestLevelNeeds) {
-  EXPECT_THAT(MakeExhaustiveSearch({13, {kSufficiency}, {1, 2, 3, 7}, 4000}),
+  EXPECT_THAT(kExhaustiveSearch.Make({13, {kSufficiency}, {1, 2, 3, 7}, 4000}),
               FailsWith(absl::StatusCode::kInvalidArgument, "at least 6864 "));
-  EXPECT_THAT(MakeExhaustiveSearch({512, {kSufficiency}, {26, 52, 103, 256}, 100'000}),
+  EXPECT_THAT(kExhaustiveSearch.Make({512, {kSufficiency}, {26, 52, 103, 256}, 100'000}),
               FailsWith(absl::StatusCode::kInvalidArgument, "No budget is that large"));
 }
 
@@ -178,7 +173,7 @@ TEST(SearchTest, AFailedGradientEndsTheSearchWithItsError) {
   };
   const auto evaluator = std::make_shared<Failing>();
   absl::Status status;
-  RunSearch(MakeTaylorSearch({4, {kSufficiency}, {2}, 50}).value(), evaluator,
+  RunSearch(kTaylorSearch.Make({4, {kSufficiency}, {2}, 50}).value(), evaluator,
             {.units = 4, .head = Head::kSigmoid},
             [&](const absl::StatusOr<SearchResult>& result) { status = result.status(); });
   std::exchange(evaluator->forward, nullptr)(Logits{.values = {1}});

@@ -172,10 +172,10 @@ std::unique_ptr<CellSearch> TryInOrder(const Problem& problem, const Cell& blank
   return std::make_unique<ListSearch>(problem, blank, std::move(list));
 }
 
-absl::Status RequireMaskPerLevel(const Problem& problem) {
-  return RequireBudget(problem, problem.scoring_cost(),
-                       Cat("each of the ", problem.levels(), " levels needs ",
-                           problem.cost_per_mask == 1 ? "an evaluation" : "a mask scored"));
+Cost OneMaskPerLevel(const Problem& problem) {
+  return {problem.scoring_cost(),
+          Cat("each of the ", problem.levels(), " levels needs ",
+              problem.cost_per_mask == 1 ? "an evaluation" : "a mask scored")};
 }
 
 }  // namespace pith::explain

@@ -68,7 +68,6 @@ SetList RandomSets(const Problem& problem, const Cell& cell, int limit);
 // Scores the sets of `list` in order, and keeps the best.
 std::unique_ptr<CellSearch> TryInOrder(const Problem& problem, const Cell& blank, SetList list);
 
-// Fails if the budget leaves a level without a single mask.
-absl::Status RequireMaskPerLevel(const Problem& problem);
+Cost OneMaskPerLevel(const Problem& problem);
 
 }  // namespace pith::explain

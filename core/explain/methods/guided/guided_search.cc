@@ -1,15 +1,17 @@
-#include "core/explain/methods/guided/guided_search.h"
-
+// Guided Search works on a metric's levels together: every score informs the proposals at all of
+// them, and each round goes mostly to the levels whose probability can still move. Levels of one
+// size share one search, which is charged to the first. docs/methods.md gives the steps.
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <utility>
 #include <vector>
 
-#include "core/base/error.h"
 #include "core/explain/methods/common/cell_search.h"
 #include "core/explain/methods/common/stall.h"
 #include "core/explain/methods/guided/metric_search.h"
+#include "core/explain/methods/guided/smallest_set.h"
+#include "core/explain/methods/table.h"
 
 namespace pith::explain {
 namespace {
@@ -122,13 +124,27 @@ class LevelsSearch final : public MetricSearch {
   std::map<int, Size> sizes_;
 };
 
-}  // namespace
+Cost GuidedSearchCost(const Problem& problem, const OptionValues& /*options*/) {
+  if (!problem.smallest) return OneMaskPerLevel(problem);
+  return {problem.cost_per_mask, "a set has to be scored", "choose another Replace function"};
+}
 
-absl::StatusOr<std::unique_ptr<Method>> MakeGuidedSearch(const Problem& problem) {
-  PITH_RETURN_IF_ERROR(RequireMaskPerLevel(problem));
+std::unique_ptr<Method> ConstructGuidedSearch(const Problem& problem,
+                                              const OptionValues& /*options*/) {
   return SearchMetrics(problem, [&](Metric metric) -> std::unique_ptr<MetricSearch> {
+    if (problem.smallest) return MakeSmallestSearch(problem, metric);
     return std::make_unique<LevelsSearch>(problem, metric);
   });
 }
+
+}  // namespace
+
+constinit const MethodInfo kGuidedSearch = {
+    .name = "guided_search",
+    .stops_early = true,
+    .finds_smallest = true,
+    .cost = GuidedSearchCost,
+    .construct = ConstructGuidedSearch,
+};
 
 }  // namespace pith::explain

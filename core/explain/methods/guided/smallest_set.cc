@@ -6,9 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/error.h"
 #include "core/explain/methods/common/stall.h"
-#include "core/explain/methods/guided/metric_search.h"
 
 namespace pith::explain {
 namespace {
@@ -16,9 +14,9 @@ namespace {
 // Scores only sets that are smaller than the best so far.
 class SmallestSearch final : public MetricSearch {
  public:
-  SmallestSearch(const Problem& problem, Metric metric, const Job& job)
+  SmallestSearch(const Problem& problem, Metric metric)
       : MetricSearch(problem, metric),
-        job_(job),
+        goal_(*problem.smallest),
         watch_(problem),
         cell_{.metric = metric},
         // The whole input is free, and is the empty set's removal.
@@ -109,17 +107,18 @@ class SmallestSearch final : public MetricSearch {
     return quotas;
   }
 
-  bool DoesJob(const Score& score) const {
+  bool MeetsGoal(const Score& score) const {
     if (metric_ == Metric::kSufficiency) {
-      return DropBetween(problem_.head, whole_, score.log_odds).probability <= job_.tolerance;
+      return DropBetween(problem_.head, whole_, score.log_odds).probability <= goal_.tolerance;
     }
-    return job_.threshold && direction_ > 0
-               ? Probability(problem_.head, score.log_odds) < *job_.threshold
+    return goal_.threshold && direction_ > 0
+               ? Probability(problem_.head, score.log_odds) < *goal_.threshold
                : !score.keeps_decision;
   }
 
   void Start(const Score& whole) override {
-    if (metric_ == Metric::kComprehensiveness && job_.either_way && DoesJob(whole)) direction_ = -1;
+    if (metric_ == Metric::kComprehensiveness && goal_.either_way && MeetsGoal(whole))
+      direction_ = -1;
     Offer(MaskFor(metric_, Mask::All(problem_.units)), whole);
   }
 
@@ -129,9 +128,9 @@ class SmallestSearch final : public MetricSearch {
   }
 
   bool Offer(const Mask& set, const Score& score) {
-    const bool does_job = DoesJob(score);
-    const bool smaller = does_job && set.Count() < ceiling_;
-    const bool comparable = !found() || (does_job && set.Count() == ceiling_);
+    const bool meets_goal = MeetsGoal(score);
+    const bool smaller = meets_goal && set.Count() < ceiling_;
+    const bool comparable = !found() || (meets_goal && set.Count() == ceiling_);
     const bool better = !cell_.answered() ||
                         IsBetter(metric_, direction_ * score.log_odds, direction_ * cell_.log_odds);
     if (!smaller && !(comparable && better)) return false;
@@ -155,23 +154,18 @@ class SmallestSearch final : public MetricSearch {
     }
   }
 
-  Job job_;
+  SmallestGoal goal_;
   StallWatch watch_;
   Cell cell_;
   int floor_;    // Every smaller set has been tried, and fails.
-  int ceiling_;  // The size of the best set that does the job, or one above all sizes.
+  int ceiling_;  // The size of the best set that meets the goal, or one above all sizes.
   int round_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Method>> MakeSmallestSetSearch(const Problem& problem,
-                                                              const Job& job) {
-  PITH_RETURN_IF_ERROR(RequireBudget(problem, problem.cost_per_mask, "a set has to be scored",
-                                     "choose another Replace function"));
-  return SearchMetrics(problem, [&](Metric metric) -> std::unique_ptr<MetricSearch> {
-    return std::make_unique<SmallestSearch>(problem, metric, job);
-  });
+std::unique_ptr<MetricSearch> MakeSmallestSearch(const Problem& problem, Metric metric) {
+  return std::make_unique<SmallestSearch>(problem, metric);
 }
 
 }  // namespace pith::explain

@@ -1,5 +1,3 @@
-#include "core/explain/methods/anchors.h"
-
 #include <cmath>
 #include <vector>
 
@@ -14,9 +12,8 @@ namespace {
 using ::testing::ElementsAre;
 
 Outcome FindAnchors(const Problem& problem, const FakeModel& model, SearchOptions options = {},
-                    double min_precision = kDefaultMinPrecision) {
-  return Solve([&](const Problem& p) { return MakeAnchors(p, min_precision); }, problem, model,
-               std::move(options));
+                    double min_precision = 0.95) {
+  return Solve({kAnchors, {min_precision}}, problem, model, std::move(options));
 }
 
 // The decision stands when more than half of the units are kept.

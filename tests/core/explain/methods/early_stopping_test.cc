@@ -4,24 +4,17 @@
 #include <gtest/gtest.h>
 
 #include "core/explain/methods/common/stall.h"
-#include "core/explain/methods/guided/guided_search.h"
-#include "core/explain/methods/ordered_search.h"
-#include "core/explain/methods/parallel_local_search.h"
-#include "core/explain/methods/random_search.h"
-#include "core/explain/methods/taylor_search.h"
 #include "tests/core/explain/fake_model.h"
 
 namespace pith::explain {
 namespace {
 
-const MakeMethod kLocalSearch = [](const Problem& p) { return MakeParallelLocalSearch(p); };
-
 TEST(EarlyStoppingTest, EverySearchLeavesMostOfItsBudgetWhenNothingImproves) {
-  for (const MakeMethod& make : std::vector<MakeMethod>{
-           kLocalSearch, MakeGuidedSearch, MakeRandomSearch, MakeOrderedSearch, MakeTaylorSearch}) {
+  for (const MethodInfo* method : kMethods) {
+    if (!method->stops_early) continue;
     Problem problem{40, {kSufficiency, kComprehensiveness}, {4, 20}, 2000};
     problem.early_stopping = {.patience = 30};
-    const Outcome outcome = Solve(make, problem, Constant(40, 1));
+    const Outcome outcome = Solve(*method, problem, Constant(40, 1));
     for (const Cell& cell : outcome.cells) {
       EXPECT_EQ(cell.stop_reason, StopReason::kStalled);
       EXPECT_GE(cell.evaluations, 30);
@@ -35,7 +28,7 @@ TEST(EarlyStoppingTest, CutsASearchShortExactlyWhereItsTraceGoesFlat) {
   for (int seed = 0; seed < 10; ++seed) {
     const FakeModel model = Linear(DrawWeights(30, random));
     Problem problem{30, {kSufficiency}, {6}, 3000, random.Bits(), Head::kRegression, 1, true};
-    const std::vector<TracePoint> full = Solve(kLocalSearch, problem, model).traces[0];
+    const std::vector<TracePoint> full = Solve(kParallelLocalSearch, problem, model).traces[0];
     TracePoint gain = full.front();
     const auto flat = std::ranges::find_if(full, [&](const TracePoint& point) {
       if (point.log_odds > gain.log_odds + 0.1) gain = point;
@@ -44,7 +37,7 @@ TEST(EarlyStoppingTest, CutsASearchShortExactlyWhereItsTraceGoesFlat) {
     ASSERT_NE(flat, full.end());
 
     problem.early_stopping = {.patience = 60, .min_gain = 0.1};
-    const Cell cell = Solve(kLocalSearch, problem, model).cells[0];
+    const Cell cell = Solve(kParallelLocalSearch, problem, model).cells[0];
     EXPECT_EQ(cell.evaluations, flat->evaluations);
     EXPECT_EQ(cell.log_odds, flat->log_odds);
   }

@@ -11,18 +11,7 @@
 #include "core/base/error.h"
 #include "core/base/random.h"
 #include "core/explain/level.h"
-#include "core/explain/methods/anchors.h"
 #include "core/explain/methods/common/salience.h"
-#include "core/explain/methods/exhaustive_search.h"
-#include "core/explain/methods/gradient_search.h"
-#include "core/explain/methods/guided/guided_search.h"
-#include "core/explain/methods/integrated_gradients.h"
-#include "core/explain/methods/lime.h"
-#include "core/explain/methods/ordered_search.h"
-#include "core/explain/methods/parallel_local_search.h"
-#include "core/explain/methods/random_search.h"
-#include "core/explain/methods/taylor_search.h"
-#include "core/explain/methods/vanilla_gradient.h"
 #include "tests/core/explain/fake_model.h"
 
 namespace pith::explain {
@@ -33,41 +22,35 @@ using ::testing::ElementsAre;
 enum class Kind { kSearch, kSalience, kAnchors };
 
 struct Subject {
-  std::string name;
+  const MethodInfo* method;
   Kind kind;
-  MakeMethod make;
 };
 
-void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.name; }
+void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.method->name; }
 
+// Every row of the table. A method is held to the promises of a search unless it is named here.
 std::vector<Subject> Subjects() {
-  return {{"ParallelLocalSearch", Kind::kSearch,
-           [](const Problem& p) { return MakeParallelLocalSearch(p); }},
-          {"GuidedSearch", Kind::kSearch, MakeGuidedSearch},
-          {"RandomSearch", Kind::kSearch, MakeRandomSearch},
-          {"ExhaustiveSearch", Kind::kSearch, MakeExhaustiveSearch},
-          {"OrderedSearch", Kind::kSearch, MakeOrderedSearch},
-          {"TaylorSearch", Kind::kSearch, MakeTaylorSearch},
-          {"Lime", Kind::kSalience, MakeLime},
-          {"VanillaGradient", Kind::kSalience, MakeVanillaGradient},
-          {"IntegratedGradients", Kind::kSalience,
-           [](const Problem& p) { return MakeIntegratedGradients(p, MostSteps(p)); }},
-          {"GradientSearch", Kind::kSalience, MakeGradientSearch},
-          {"Anchors", Kind::kAnchors, [](const Problem& p) { return MakeAnchors(p); }}};
+  const std::vector salient = {&kLime, &kVanillaGradient, &kIntegratedGradients, &kGradientSearch};
+  std::vector<Subject> subjects;
+  for (const MethodInfo* method : kMethods) {
+    const Kind other = method == &kAnchors ? Kind::kAnchors : Kind::kSearch;
+    subjects.push_back({method, std::ranges::count(salient, method) > 0 ? Kind::kSalience : other});
+  }
+  return subjects;
 }
 
 class EveryMethodTest : public ::testing::TestWithParam<Subject> {
  protected:
   static Outcome Explain(const Problem& problem, const FakeModel& model, SearchOptions options = {},
                          int patience = FakeEvaluator::kPatient) {
-    return Solve(GetParam().make, problem, model, std::move(options), patience);
+    return Solve(*GetParam().method, problem, model, std::move(options), patience);
   }
 
-  static bool IsGuided() { return GetParam().name == "GuidedSearch"; }
+  static bool IsGuided() { return GetParam().method == &kGuidedSearch; }
 
   static int MinimumBudget(Problem problem) {
     problem.budget_per_metric = 0;
-    const absl::Status status = GetParam().make(problem).status();
+    const absl::Status status = GetParam().method->Make(problem).status();
     EXPECT_EQ(ReasonOf(status), "BUDGET_TOO_SMALL");
     return std::stoi(ValuesOf(status).at("minimum"));
   }
@@ -133,7 +116,7 @@ TEST_P(EveryMethodTest, AcceptsExactlyTheBudgetsFromTheMinimumThatItNames) {
     problem.budget_per_metric = MinimumBudget(problem);
     ExpectAnswers(Explain(problem, Rugged()), problem, Rugged());
     --problem.budget_per_metric;
-    EXPECT_EQ(ReasonOf(GetParam().make(problem).status()), "BUDGET_TOO_SMALL");
+    EXPECT_EQ(ReasonOf(GetParam().method->Make(problem).status()), "BUDGET_TOO_SMALL");
   }
 }
 
@@ -143,7 +126,7 @@ TEST_P(EveryMethodTest, ChargesForAllThatRunsAndStaysWithinItsBudget) {
     Problem problem = DrawProblem(random);
     problem.metrics = {problem.metrics[trial % 2]};
     // In a large space few masks are looked up, so one that was not charged would show.
-    if (trial % 3 == 0 && GetParam().name != "ExhaustiveSearch") problem.units += 70;
+    if (trial % 3 == 0 && GetParam().method != &kExhaustiveSearch) problem.units += 70;
     const Outcome outcome = Explain(problem, Rugged());
     ExpectAnswers(outcome, problem, Rugged());
     const std::vector<Mask>& masks = outcome.work.masks;
@@ -161,8 +144,8 @@ TEST_P(EveryMethodTest, NeverBeatsBruteForceAndEqualsItWhenExhausted) {
     for (const Cell& cell : Explain(problem, Rugged()).cells) {
       const double best = BruteForce(Rugged(), problem.units, cell.set.Count(), cell.metric);
       EXPECT_FALSE(IsBetter(cell.metric, cell.log_odds, best));
-      if (GetParam().name == "ExhaustiveSearch" || cell.stop_reason == StopReason::kExhausted) {
-        const int cost = GetParam().name == "TaylorSearch" ? 2 : problem.cost_per_mask;
+      if (GetParam().method == &kExhaustiveSearch || cell.stop_reason == StopReason::kExhausted) {
+        const int cost = GetParam().method == &kTaylorSearch ? 2 : problem.cost_per_mask;
         EXPECT_EQ(cell.log_odds, best);
         EXPECT_EQ(cell.stop_reason, StopReason::kExhausted);
         const int size = problem.sizes[cell.level];
@@ -244,8 +227,8 @@ TEST_P(EveryMethodTest, PastItsDeadlineAnswersWithAlmostNoWork) {
   ExpectAnswers(outcome, problem, Rugged());
   EXPECT_LE(outcome.work.masks.size() + outcome.work.probes.size(), 1 + 2 * 4);
   for (const Cell& cell : outcome.cells) {
-    EXPECT_EQ(cell.stop_reason,
-              GetParam().name == "VanillaGradient" ? StopReason::kComplete : StopReason::kDeadline);
+    EXPECT_EQ(cell.stop_reason, GetParam().method == &kVanillaGradient ? StopReason::kComplete
+                                                                       : StopReason::kDeadline);
   }
 }
 
@@ -259,12 +242,20 @@ TEST_P(EveryMethodTest, AnswersWhereverTheDeadlineCutsARound) {
 }
 
 TEST_P(EveryMethodTest, RoundsStaySmallAtTheLargestInputAndBudget) {
-  const bool exhaustive = GetParam().name == "ExhaustiveSearch";
+  const bool exhaustive = GetParam().method == &kExhaustiveSearch;
   Problem problem{512, {kSufficiency, kComprehensiveness}, {26, 52, 103, 256}, 100'000};
   if (exhaustive) problem = {16, problem.metrics, {1, 2, 4, 8}, 100'000};
   const Outcome outcome = Explain(problem, Rugged(), {}, 1100);
   ExpectAnswers(outcome, problem, Rugged());
   EXPECT_LE(outcome.work.widest_round, 1 + 8 * 64);
+}
+
+TEST_P(EveryMethodTest, NeedsWhatItsRowSays) {
+  const Work work = Explain({9, {kSufficiency}, {2}, 200}, Rugged()).work;
+  const MethodNeeds& needs = GetParam().method->needs;
+  EXPECT_EQ(needs.gradients, !work.probes.empty());
+  EXPECT_EQ(needs.mask_token, work.variable == Variable::kPathFromMaskToken);
+  EXPECT_EQ(needs.attention_mask, work.variable == Variable::kMask);
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryMethodTest, ::testing::ValuesIn(Subjects()),

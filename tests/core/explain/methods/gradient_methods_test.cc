@@ -12,10 +12,6 @@
 #include <gtest/gtest.h>
 
 #include "core/base/random.h"
-#include "core/explain/methods/gradient_search.h"
-#include "core/explain/methods/integrated_gradients.h"
-#include "core/explain/methods/taylor_search.h"
-#include "core/explain/methods/vanilla_gradient.h"
 #include "tests/core/explain/fake_model.h"
 #include "tests/support/status.h"
 
@@ -28,13 +24,11 @@ using testing::FailsWith;
 
 double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
-MakeMethod WithSteps(int steps) {
-  return [steps](const Problem& problem) { return MakeIntegratedGradients(problem, steps); };
-}
+TunedMethod WithSteps(double steps) { return {kIntegratedGradients, {steps}}; }
 
 TEST(VanillaGradientTest, ScoresUnitsByTheGradientOfTheProbability) {
   const FakeModel model = Linear({2, -1, 0}, 0.5);
-  const Outcome outcome = Solve(MakeVanillaGradient, {3, {kSufficiency}, {2}, 1000}, model);
+  const Outcome outcome = Solve(kVanillaGradient, {3, {kSufficiency}, {2}, 1000}, model);
   const double slope = Sigmoid(1.5) * Sigmoid(-1.5);
   EXPECT_THAT(outcome.saliences[0].importances,
               ElementsAre(DoubleNear(2 * slope, 1e-12), DoubleNear(-slope, 1e-12), 0));
@@ -44,13 +38,13 @@ TEST(VanillaGradientTest, ScoresUnitsByTheGradientOfTheProbability) {
   EXPECT_THAT(outcome.evaluations, ElementsAre(3));
 
   const Problem regression{3, {kSufficiency}, {2}, 1000, 0, Head::kRegression};
-  EXPECT_THAT(Solve(MakeVanillaGradient, regression, model).saliences[0].importances,
+  EXPECT_THAT(Solve(kVanillaGradient, regression, model).saliences[0].importances,
               ElementsAre(2, -1, 0));
 }
 
 TEST(VanillaGradientTest, StillRanksUnitsWhereTheProbabilityRoundsToOne) {
   const Outcome outcome =
-      Solve(MakeVanillaGradient, {3, {kSufficiency}, {1}, 10}, Linear({1, 3, 2}, 60));
+      Solve(kVanillaGradient, {3, {kSufficiency}, {1}, 10}, Linear({1, 3, 2}, 60));
   EXPECT_THAT(outcome.cells[0].set.Ones(), ElementsAre(1));
 }
 
@@ -87,13 +81,13 @@ TEST(IntegratedGradientsTest, FollowsTheLabelThatTheCallerNames) {
 
 TEST(IntegratedGradientsTest, TakesAsManyStepsAsTheBudgetPaysFor) {
   const Problem problem{4, {kSufficiency}, {1, 1, 1, 2}, 1002};
-  ASSERT_EQ(MostSteps(problem), 498);
+  ASSERT_EQ(kIntegratedGradients.options[0].default_value(problem), 498);
   const Outcome outcome = Solve(WithSteps(498), problem, Linear({1, 2, 3, 4}));
   EXPECT_THAT(outcome.evaluations, ElementsAre(1002));
   EXPECT_EQ(outcome.cells[0].stop_reason, StopReason::kBudget);
-  EXPECT_THAT(MakeIntegratedGradients(problem, 499),
+  EXPECT_THAT(kIntegratedGradients.Make(problem, {499}),
               FailsWith(absl::StatusCode::kInvalidArgument, "at least 1004 "));
-  EXPECT_THAT(MakeIntegratedGradients(problem, std::numeric_limits<int>::max()),
+  EXPECT_THAT(kIntegratedGradients.Make(problem, {std::numeric_limits<int>::max()}),
               FailsWith(absl::StatusCode::kInvalidArgument, "No budget is that large"));
 }
 
@@ -166,7 +160,7 @@ TEST(GradientSearchTest, LearnsWhatTwoLogitsPerUnitWould) {
   // Only the second has gradients large enough to be clipped.
   for (const FakeModel& model : {Linear({1, -2, 0, 0.5, 3, 0}), Rugged()}) {
     const Outcome outcome =
-        Solve(MakeGradientSearch, {6, {kSufficiency, kComprehensiveness}, {2}, 41}, model);
+        Solve(kGradientSearch, {6, {kSufficiency, kComprehensiveness}, {2}, 41}, model);
     ASSERT_EQ(outcome.saliences.size(), 2);
     for (const Salience& salience : outcome.saliences) {
       EXPECT_THAT(
@@ -177,7 +171,7 @@ TEST(GradientSearchTest, LearnsWhatTwoLogitsPerUnitWould) {
 }
 
 TEST(GradientSearchTest, KeepsTheRoundWithTheBestMeanProbability) {
-  const auto method = MakeGradientSearch({8, {kSufficiency}, {1, 2}, 3 * 42 + 41}).value();
+  const auto method = kGradientSearch.Make({8, {kSufficiency}, {1, 2}, 3 * 42 + 41}).value();
   // The first has the best mean log-odds, and each of the others a best level.
   const std::vector<std::vector<Score>> scorings = {{{30}, {-1}}, {{2}, {2}}, {{-1}, {3}}};
   const std::vector<float> gradient(8);
@@ -199,7 +193,7 @@ TEST(GradientSearchTest, KeepsTheRoundWithTheBestMeanProbability) {
 TEST(TaylorSearchTest, EachBeamIsTheThreeUnseenSwapsWithTheBestEstimate) {
   const FakeModel model = Rugged();
   for (const Metric metric : {kSufficiency, kComprehensiveness}) {
-    const Outcome outcome = Solve(MakeTaylorSearch, {12, {metric}, {4}, 127}, model);
+    const Outcome outcome = Solve(kTaylorSearch, {12, {metric}, {4}, 127}, model);
     const std::span<const Probe> probes = outcome.work.probes;
     ASSERT_EQ(probes.size(), 1 + 20 * 3);
     EXPECT_EQ(outcome.cells[0].evaluations, 122);
@@ -238,7 +232,7 @@ TEST(TaylorSearchTest, EachBeamIsTheThreeUnseenSwapsWithTheBestEstimate) {
 TEST(TaylorSearchTest, EndsWithoutRepeatingASetWhenNoSwapIsLeft) {
   int dead_ends = 0;
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
-    const Outcome outcome = Solve(MakeTaylorSearch, {9, {kSufficiency}, {4}, 9999, seed}, Rugged());
+    const Outcome outcome = Solve(kTaylorSearch, {9, {kSufficiency}, {4}, 9999, seed}, Rugged());
     absl::flat_hash_set<Mask> seen;
     for (const Probe& probe : outcome.work.probes) EXPECT_TRUE(seen.insert(probe.mask).second);
     EXPECT_EQ(outcome.cells[0].stop_reason,

@@ -1,5 +1,3 @@
-#include "core/explain/methods/guided/guided_search.h"
-
 #include <Eigen/Dense>
 
 #include <algorithm>
@@ -14,7 +12,6 @@
 #include "core/explain/methods/common/salience.h"
 #include "core/explain/methods/common/sets.h"
 #include "core/explain/methods/guided/surrogate.h"
-#include "core/explain/methods/parallel_local_search.h"
 #include "tests/core/explain/fake_model.h"
 
 namespace pith::explain {
@@ -105,7 +102,7 @@ TEST(GuidedSearchTest, NearlySolvesALinearModelOfFarMoreSetsThanItsBudget) {
   for (const auto& [units, budget] : {std::pair(40, 250), std::pair(400, 1000)}) {
     const std::vector<double> weights = DrawWeights(units, random);
     const Problem problem = AtUsualLevels(units, budget);
-    for (const Cell& cell : Solve(MakeGuidedSearch, problem, Linear(weights)).cells) {
+    for (const Cell& cell : Solve(kGuidedSearch, problem, Linear(weights)).cells) {
       const std::vector<int> ranking = RankUnits(weights);
       double found = 0;
       double best = 0;
@@ -122,9 +119,8 @@ TEST(GuidedSearchTest, BeatsParallelLocalSearchWithAQuarterOfTheBudgetWhereUnits
     double lead = 0;
     for (int seed = 0; seed < 4; ++seed) {
       const FakeModel model = WithNeighbours(units, random);
-      lead += MeanMerit(Solve(MakeGuidedSearch, AtUsualLevels(units, 250, seed), model)) -
-              MeanMerit(Solve([](const Problem& p) { return MakeParallelLocalSearch(p); },
-                              AtUsualLevels(units, 1000, seed), model));
+      lead += MeanMerit(Solve(kGuidedSearch, AtUsualLevels(units, 250, seed), model)) -
+              MeanMerit(Solve(kParallelLocalSearch, AtUsualLevels(units, 1000, seed), model));
     }
     EXPECT_GT(lead, 0) << units << " units";
   }
@@ -135,13 +131,13 @@ TEST(GuidedSearchTest, ImportancesEstimateALinearModelsWeights) {
   std::vector<double> weights = DrawWeights(30, random);
   for (double& weight : weights) weight += 0.5;
   for (const Salience& salience :
-       Solve(MakeGuidedSearch, AtUsualLevels(30, 500), Linear(weights, -3)).saliences) {
+       Solve(kGuidedSearch, AtUsualLevels(30, 500), Linear(weights, -3)).saliences) {
     EXPECT_THAT(salience.importances, ::testing::Pointwise(::testing::DoubleNear(0.15), weights));
   }
 }
 
 TEST(GuidedSearchTest, AModelThatIgnoresItsInputGetsImportancesOfZero) {
-  const Outcome outcome = Solve(MakeGuidedSearch, AtUsualLevels(30, 600), Constant(30, 1e6));
+  const Outcome outcome = Solve(kGuidedSearch, AtUsualLevels(30, 600), Constant(30, 1e6));
   EXPECT_THAT(outcome.evaluations, ::testing::Each(600));
   for (const Salience& salience : outcome.saliences) {
     EXPECT_THAT(salience.importances, ::testing::Each(0));
@@ -154,14 +150,14 @@ TEST(GuidedSearchTest, SpendsMostWhereTheProbabilityCanStillMove) {
   std::vector<double> weights = DrawWeights(60, random);
   for (double& weight : weights) weight += 1.5;
   const Problem problem{60, {kSufficiency}, {3, 30}, 400, 0, Head::kSigmoid};
-  const Outcome outcome = Solve(MakeGuidedSearch, problem, Linear(weights, -7));
+  const Outcome outcome = Solve(kGuidedSearch, problem, Linear(weights, -7));
   EXPECT_GT(outcome.cells[0].evaluations, 2 * outcome.cells[1].evaluations);
   EXPECT_EQ(outcome.evaluations[0], 400);
 }
 
 TEST(GuidedSearchTest, GivesAnExhaustedLevelsBudgetToTheOthersUntilAllAreOptimal) {
   const Problem problem{12, {kComprehensiveness}, {1, 2, 6}, 12 + 66 + 924};
-  for (const Cell& cell : Solve(MakeGuidedSearch, problem, Rugged()).cells) {
+  for (const Cell& cell : Solve(kGuidedSearch, problem, Rugged()).cells) {
     EXPECT_EQ(cell.stop_reason, StopReason::kExhausted);
     EXPECT_EQ(cell.log_odds, BruteForce(Rugged(), 12, problem.sizes[cell.level], cell.metric));
   }
@@ -171,14 +167,14 @@ TEST(GuidedSearchTest, TakesFewRounds) {
   for (const int budget : {50, 250, 1000, 2000}) {
     Problem problem = AtUsualLevels(50, budget);
     problem.trace = true;
-    EXPECT_LE(Solve(MakeGuidedSearch, problem, Rugged()).traces[0].size(), 17);
+    EXPECT_LE(Solve(kGuidedSearch, problem, Rugged()).traces[0].size(), 17);
   }
 }
 
 TEST(GuidedSearchTest, HandlesTheMostLevels) {
   Problem problem{100, {kSufficiency}, std::vector<int>(100), 900};
   std::iota(problem.sizes.begin(), problem.sizes.end(), 1);
-  for (const Cell& cell : Solve(MakeGuidedSearch, problem, Rugged()).cells) {
+  for (const Cell& cell : Solve(kGuidedSearch, problem, Rugged()).cells) {
     EXPECT_EQ(cell.set.Count(), cell.level + 1);
     EXPECT_EQ(cell.log_odds, Rugged()(cell.set));
   }

@@ -1,5 +1,3 @@
-#include "core/explain/methods/guided/smallest_set.h"
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -16,23 +14,24 @@
 namespace pith::explain {
 namespace {
 
-Outcome FindSmallest(const Problem& problem, const FakeModel& model, const Job& job,
+Outcome FindSmallest(Problem problem, const FakeModel& model, const SmallestGoal& goal,
                      int patience = FakeEvaluator::kPatient) {
-  return Solve([&](const Problem& p) { return MakeSmallestSetSearch(p, job); }, problem, model,
-               {.threshold = job.threshold}, patience);
+  problem.smallest = goal;
+  return Solve(kGuidedSearch, problem, model, {.threshold = goal.threshold}, patience);
 }
 
 // Straight from the definition, for a sigmoid head or two labels.
-bool Qualifies(const FakeModel& model, const Job& job, Metric metric, const Mask& set) {
+bool Qualifies(const FakeModel& model, const SmallestGoal& goal, Metric metric, const Mask& set) {
   const auto p = [&](const Mask& mask) { return 1 / (1 + std::exp(-double{model(mask)})); };
-  if (metric == kSufficiency) return p(Mask::All(set.size())) - p(set) <= job.tolerance;
-  return job.threshold ? p(~set) < *job.threshold : model(~set) <= 0;
+  if (metric == kSufficiency) return p(Mask::All(set.size())) - p(set) <= goal.tolerance;
+  return goal.threshold ? p(~set) < *goal.threshold : model(~set) <= 0;
 }
 
-std::optional<int> TrueMinimum(const FakeModel& model, const Job& job, Metric metric, int units) {
+std::optional<int> TrueMinimum(const FakeModel& model, const SmallestGoal& goal, Metric metric,
+                               int units) {
   for (int size = 0; size <= units; ++size) {
     for (const Mask& set : AllSets(units, size)) {
-      if (Qualifies(model, job, metric, set)) return size;
+      if (Qualifies(model, goal, metric, set)) return size;
     }
   }
   return std::nullopt;
@@ -46,18 +45,18 @@ TEST(SmallestSetTest, EveryClaimHoldsAgainstBruteForceAtAnyBudgetAndDeadline) {
     std::vector<double> weights = DrawWeights(units, random);
     for (double& weight : weights) weight += 0.4;
     const FakeModel model = trial % 4 == 0 ? Rugged() : Linear(weights, random.Normal());
-    Job job{.tolerance = 0.05 * random.Below(3)};
-    if (trial % 2 == 0) job.threshold = random.Uniform();
+    SmallestGoal goal{.tolerance = 0.05 * random.Below(3)};
+    if (trial % 2 == 0) goal.threshold = random.Uniform();
     const int cost = 1 + random.Below(2);
     const bool ample = trial % 3 == 0;
     const Problem problem{.units = units,
                           .metrics = {kSufficiency, kComprehensiveness},
                           .budget_per_metric = cost * (ample ? 1 << units : 1 + random.Below(40)),
                           .seed = random.Bits(),
-                          .head = job.threshold ? Head::kSigmoid : Head::kSoftmax,
+                          .head = goal.threshold ? Head::kSigmoid : Head::kSoftmax,
                           .cost_per_mask = cost};
     const int patience = trial % 3 == 1 ? random.Below(30) : FakeEvaluator::kPatient;
-    const Outcome outcome = FindSmallest(problem, model, job, patience);
+    const Outcome outcome = FindSmallest(problem, model, goal, patience);
 
     ASSERT_EQ(outcome.cells.size(), 2);
     EXPECT_THAT(outcome.evaluations, ::testing::Each(::testing::Le(problem.budget_per_metric)));
@@ -66,10 +65,10 @@ TEST(SmallestSetTest, EveryClaimHoldsAgainstBruteForceAtAnyBudgetAndDeadline) {
     for (const Cell& cell : outcome.cells) {
       SCOPED_TRACE(trial);
       const Smallest claim = cell.smallest.value();
-      const std::optional<int> minimum = TrueMinimum(model, job, cell.metric, units);
+      const std::optional<int> minimum = TrueMinimum(model, goal, cell.metric, units);
       outcomes.emplace(claim.found, claim.proven);
       EXPECT_EQ(cell.log_odds, model(MaskFor(cell.metric, cell.set)));
-      EXPECT_EQ(claim.found, Qualifies(model, job, cell.metric, cell.set));
+      EXPECT_EQ(claim.found, Qualifies(model, goal, cell.metric, cell.set));
       EXPECT_LE(claim.lower_bound, minimum.value_or(units + 1));
       EXPECT_TRUE(claim.proven || !ample);
       if (claim.proven) {
@@ -133,7 +132,8 @@ TEST(SmallestSetTest, StopsEarlyOnRequestAndRefusesABudgetOfNoMask) {
   EXPECT_LT(outcome.evaluations[0], 1500);
 
   problem.cost_per_mask = 5001;
-  EXPECT_EQ(ReasonOf(MakeSmallestSetSearch(problem, {}).status()), "BUDGET_TOO_SMALL");
+  problem.smallest.emplace();
+  EXPECT_EQ(ReasonOf(kGuidedSearch.Make(problem).status()), "BUDGET_TOO_SMALL");
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ using ::testing::ElementsAre;
 
 TEST(LimeTest, ChargesItsSamplesToEachMetricAndRunsThemOnce) {
   const Outcome outcome =
-      Solve(MakeLime, {200, {kSufficiency, kComprehensiveness}, {10, 20, 40, 100}, 1000}, Rugged());
+      Solve(kLime, {200, {kSufficiency, kComprehensiveness}, {10, 20, 40, 100}, 1000}, Rugged());
   EXPECT_THAT(outcome.evaluations, ElementsAre(1000, 1000));
   EXPECT_LE(outcome.work.masks.size(), 996 + 8);
   for (const Cell& cell : outcome.cells) EXPECT_EQ(cell.evaluations, 1);
@@ -28,8 +28,7 @@ TEST(LimeTest, ChargesItsSamplesToEachMetricAndRunsThemOnce) {
 
 TEST(LimeTest, AModelThatIgnoresItsInputGetsZerosAndTheEmptySet) {
   for (const int units : {7, 30}) {
-    const Outcome outcome =
-        Solve(MakeLime, {units, {kSufficiency}, {3}, 200}, Constant(units, 0.3));
+    const Outcome outcome = Solve(kLime, {units, {kSufficiency}, {3}, 200}, Constant(units, 0.3));
     EXPECT_THAT(outcome.saliences[0].importances, Each(0));
     EXPECT_EQ(outcome.cells[0].set, Mask::None(units));
   }
@@ -38,8 +37,7 @@ TEST(LimeTest, AModelThatIgnoresItsInputGetsZerosAndTheEmptySet) {
 TEST(LimeTest, AtItsDeadlineFitsTheSamplesThatItHas) {
   std::vector<double> weights(20);
   weights[3] = weights[11] = 1;
-  const Outcome outcome =
-      Solve(MakeLime, {20, {kSufficiency}, {2}, 5000}, Linear(weights), {}, 200);
+  const Outcome outcome = Solve(kLime, {20, {kSufficiency}, {2}, 5000}, Linear(weights), {}, 200);
   EXPECT_THAT(outcome.cells[0].set.Ones(), ElementsAre(3, 11));
   EXPECT_EQ(outcome.cells[0].stop_reason, StopReason::kDeadline);
   EXPECT_LE(outcome.work.masks.size(), 201);
@@ -87,7 +85,7 @@ TEST(SetsBySumTest, BreaksTiesInOrderAcrossALongInput) {
 TEST(OrderedSearchTest, GivesEachLevelThreeTimesLimesShare) {
   const auto split = [](int budget) {
     const Outcome outcome =
-        Solve(MakeOrderedSearch, {40, {kSufficiency}, {3, 4, 8, 20}, budget}, Rugged());
+        Solve(kOrderedSearch, {40, {kSufficiency}, {3, 4, 8, 20}, budget}, Rugged());
     EXPECT_EQ(outcome.evaluations[0], budget);
     return std::pair(outcome.cells[0].evaluations, budget - 4 * outcome.cells[0].evaluations);
   };
@@ -97,8 +95,8 @@ TEST(OrderedSearchTest, GivesEachLevelThreeTimesLimesShare) {
 }
 
 TEST(OrderedSearchTest, TriesSetsInTheOrderOfLimesFit) {
-  const Outcome lime = Solve(MakeLime, {60, {kSufficiency}, {9}, 50 + 1}, Rugged());
-  const Outcome ordered = Solve(MakeOrderedSearch, {60, {kSufficiency}, {9}, 50 + 150}, Rugged());
+  const Outcome lime = Solve(kLime, {60, {kSufficiency}, {9}, 50 + 1}, Rugged());
+  const Outcome ordered = Solve(kOrderedSearch, {60, {kSufficiency}, {9}, 50 + 150}, Rugged());
   SetsBySum sets(lime.saliences[0].importances, 9);
   for (const Mask& mask : std::span(ordered.work.masks).last(150)) EXPECT_EQ(mask, sets.Next());
 }

@@ -1,4 +1,4 @@
-#include "core/schedule/marginalize.h"
+#include "core/schedule/marginalize/marginalize.h"
 
 #include <algorithm>
 #include <array>
@@ -10,7 +10,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/schedule/mixture.h"
+#include "core/schedule/marginalize/mixture.h"
 #include "tests/support/rounds.h"
 #include "tests/support/status.h"
 
@@ -53,21 +53,21 @@ class RuleBackend final : public Backend {
 class MarginalizeTest : public ::testing::Test {
  protected:
   // The input is three "no"s, and the classifier's output is the number of "yes"es.
-  std::shared_ptr<Session> Open(RuleBackend::Rule language_model, Marginalize options) {
+  std::shared_ptr<explain::Evaluator> Open(RuleBackend::Rule language_model, Marginalize options) {
     options.head = Head::kRegression;
     options.language_model = std::make_shared<LanguageModel>(
         LanguageModel{std::make_shared<RuleBackend>(std::move(language_model)), {kYes, kNo}});
-    return scheduler_.Open(
+    session_ = scheduler_.Open(
         {.backend = std::make_shared<RuleBackend>([this](const Ids& ids, int) {
            classified_.push_back(ids);
            return std::vector{static_cast<float>(std::ranges::count(ids, kYes))};
          }),
-         .sequence = {.tokens = {{0}, {kNo, 0, 0}, {kNo, 0, 1}, {kNo, 0, 2}}, .mask_id = kBlank},
-         .marginalize = options});
+         .sequence = {.tokens = {{0}, {kNo, 0, 0}, {kNo, 0, 1}, {kNo, 0, 2}}, .mask_id = kBlank}});
+    return Marginalized(session_, options);
   }
 
-  static std::vector<float> Run(Session& session, explain::Round round) {
-    return testing::StartRound(session, std::move(round)).get().value().values;
+  static std::vector<float> Run(explain::Evaluator& evaluator, explain::Round round) {
+    return testing::StartRound(evaluator, std::move(round)).get().value().values;
   }
 
   // "Yes" one time in five, but for the special tokens, which it likes best.
@@ -78,18 +78,20 @@ class MarginalizeTest : public ::testing::Test {
 
   std::vector<Ids> classified_;
   Scheduler scheduler_{{.max_batch_tokens = 100}};
+  std::shared_ptr<Session> session_;  // Under the latest Open().
 };
 
 TEST_F(MarginalizeTest, EqualWeightsGiveTheLanguageModelsMeanWithoutSpecialTokens) {
-  const auto session = Open(Biased, {.completions = 2000, .uniform = true});
-  const std::vector<float> means = Run(*session, {{explain::Mask::All(3), explain::Mask::None(3)}});
+  const auto evaluator = Open(Biased, {.completions = 2000, .uniform = true});
+  const std::vector<float> means =
+      Run(*evaluator, {{explain::Mask::All(3), explain::Mask::None(3)}});
   EXPECT_EQ(means[0], 0);
   EXPECT_NEAR(means[1], 3 * 0.2, 4 * std::sqrt(3 * 0.2 * 0.8 / 2000));
   for (const Ids& ids : classified_) {
     EXPECT_EQ(std::ranges::count(ids, kYes) + std::ranges::count(ids, kNo), 3);
   }
-  EXPECT_EQ(session->usage().rows, 1 + 2000);
-  EXPECT_EQ(session->usage().language_model_rows, 3 * 2000);
+  EXPECT_EQ(session_->usage().rows, 1 + 2000);
+  EXPECT_EQ(session_->usage().language_model_rows, 3 * 2000);
 }
 
 TEST_F(MarginalizeTest, ByDefaultCompletionsWeighAsTheirLikelihood) {
@@ -133,10 +135,10 @@ TEST_F(MarginalizeTest, PastTheDeadlineOnlyTheRequiredMasksAreCompleted) {
   const std::vector masks(9, explain::Mask::None(3));
   const std::vector<float> all = Run(*Open(Biased, {}), {masks});
   for (const int required : {0, 1, 2, 5}) {
-    const auto session = Open(Biased, {});
-    EXPECT_EQ(Run(*session, {masks, Clock::now(), required}),
+    const auto evaluator = Open(Biased, {});
+    EXPECT_EQ(Run(*evaluator, {masks, Clock::now(), required}),
               std::vector(all.begin(), all.begin() + required));
-    EXPECT_EQ(session->usage().language_model_rows, required * 10 * 3);
+    EXPECT_EQ(session_->usage().language_model_rows, required * 10 * 3);
   }
 }
 

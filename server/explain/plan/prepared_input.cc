@@ -1,4 +1,4 @@
-#include "server/explain/prepared_input.h"
+#include "server/explain/plan/prepared_input.h"
 
 #include <utility>
 

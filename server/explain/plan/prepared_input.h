@@ -8,7 +8,6 @@
 
 #include "core/schedule/task.h"
 #include "pith/v1/explain.pb.h"
-#include "server/explain/call.h"
 #include "server/models/registry.h"
 #include "server/request/tokenized_input.h"
 

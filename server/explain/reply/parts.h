@@ -1,22 +1,15 @@
 // The parts that several replies share.
 #pragma once
 
-#include <optional>
 #include <span>
+#include <utility>
 
-#include "core/schedule/scheduler.h"
 #include "pith/v1/explain.pb.h"
-#include "server/explain/prepared_input.h"
+#include "server/explain/plan/plan.h"
 
 namespace pith::server {
 
-// `settings` gives the threshold.
-v1::Prediction MakePrediction(const ServedModel& model, std::span<const float> logits,
-                              const v1::Settings& settings);
-
-// The model, its version, and the fields given.
-v1::Settings MakeSettings(const ServedModel& model, std::optional<double> threshold = std::nullopt,
-                          bool reproducible = false);
+v1::Prediction MakePrediction(const Plan& plan, std::span<const float> logits);
 
 void AddUnits(const PreparedInput& input, google::protobuf::RepeatedPtrField<v1::Span>& units);
 
@@ -38,8 +31,8 @@ v1::Windows MakeWindows(const PreparedInput& input);
 
 // Sets the reply's `settings`, and its `truncation` and `windows` if the input was cut.
 template <typename Response>
-void DescribeRun(const PreparedInput& input, const v1::Settings& settings, Response& response) {
-  *response.mutable_settings() = settings;
+void DescribeRun(const PreparedInput& input, v1::Settings settings, Response& response) {
+  *response.mutable_settings() = std::move(settings);
   if (input.truncated()) {
     *response.mutable_truncation() = MakeTruncation(input);
   }

@@ -1,4 +1,4 @@
-#include "core/schedule/marginalize.h"
+#include "core/schedule/marginalize/marginalize.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "core/base/random.h"
-#include "core/schedule/forward_task.h"
-#include "core/schedule/mixture.h"
+#include "core/schedule/marginalize/mixture.h"
 
 namespace pith::schedule {
 namespace {
@@ -25,14 +24,17 @@ std::uint64_t Fingerprint(const Mask& mask) {
 // One round. Kept alive by the callback of its open task.
 class Marginalizer : public std::enable_shared_from_this<Marginalizer> {
  public:
-  Marginalizer(std::shared_ptr<TaskQueue> queue, MarginalizedRound work,
+  Marginalizer(std::shared_ptr<Session> session, Marginalize options, explain::Round round,
                explain::Evaluator::Done done)
-      : queue_(std::move(queue)), work_(std::move(work)), done_(std::move(done)) {}
+      : session_(std::move(session)),
+        options_(std::move(options)),
+        round_(std::move(round)),
+        done_(std::move(done)) {}
 
-  // Begins on the next few masks.
+  // Begins on as many masks as fill a batch with their completions.
   void StartGroup() {
-    const int tokens = work_.options.completions * work_.sequence.size();
-    const int end = std::min(scored_ + std::max(1, work_.batch_tokens / tokens), masks());
+    const int tokens = options_.completions * session_->sequence().size();
+    const int end = std::min(scored_ + std::max(1, session_->max_batch_tokens() / tokens), masks());
     for (int mask = scored_; mask < end; ++mask) AddCompletions(mask);
     Step();
   }
@@ -46,23 +48,25 @@ class Marginalizer : public std::enable_shared_from_this<Marginalizer> {
     double log_likelihood = 0;
   };
 
-  int masks() const { return static_cast<int>(work_.round.masks.size()); }
+  int masks() const { return static_cast<int>(round_.masks.size()); }
 
   void AddCompletions(int mask) {
-    Completion blank{.mask = mask, .sequence = work_.sequence};
+    Completion blank{.mask = mask, .sequence = session_->sequence()};
     for (int position = 0; position < blank.sequence.size(); ++position) {
       Sequence::Token& token = blank.sequence.tokens[position];
-      if (token.KeptBy(work_.round.masks[mask])) continue;
+      const bool kept = token.KeptBy(round_.masks[mask]);
+      token.unit = Sequence::kAlwaysKept;  // A completion runs whole.
+      if (kept) continue;
       token.id = blank.sequence.mask_id;
       blank.blanks.push_back(position);
     }
     if (blank.blanks.empty()) return completions_.push_back(std::move(blank));
 
-    const std::uint64_t key = Fingerprint(work_.round.masks[mask]);
-    Random random(work_.options.seed,
+    const std::uint64_t key = Fingerprint(round_.masks[mask]);
+    Random random(options_.seed,
                   {static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32)});
     const int count = static_cast<int>(blank.blanks.size());
-    for (int i = 0; i < work_.options.completions; ++i) {
+    for (int i = 0; i < options_.completions; ++i) {
       Completion& completion = completions_.emplace_back(blank);
       random.ShuffleFront<int>(completion.blanks, count);
       for (int j = 0; j < count; ++j) completion.seeds.push_back(random.Bits());
@@ -79,22 +83,22 @@ class Marginalizer : public std::enable_shared_from_this<Marginalizer> {
                         &completion.log_likelihood});
       completion.blanks.pop_back();
       completion.seeds.pop_back();
-      if (completion.mask < work_.round.required) ++required;
+      if (completion.mask < round_.required) ++required;
     }
     if (blanks.empty()) return Classify();
     const int count = static_cast<int>(blanks.size());
-    queue_->Submit(MakeSamplingTask(
-        work_.options.language_model, std::move(blanks), work_.round.deadline, required,
-        [self = shared_from_this(), count](const absl::StatusOr<int>& filled) {
-          if (!filled.ok()) return std::move(self->done_)(filled.status());
-          if (*filled < count && !self->KeepRequired()) return self->Finish();
-          self->Step();
-        }));
+    session_->Submit(
+        MakeSamplingTask(options_.language_model, std::move(blanks), round_.deadline, required,
+                         [self = shared_from_this(), count](const absl::StatusOr<int>& filled) {
+                           if (!filled.ok()) return std::move(self->done_)(filled.status());
+                           if (*filled < count && !self->KeepRequired()) return self->Finish();
+                           self->Step();
+                         }));
   }
 
   // Drops what is not worth running after the deadline. Returns whether anything is left.
   bool KeepRequired() {
-    work_.round.masks.resize(std::max(scored_, work_.round.required));
+    round_.masks.resize(std::max(scored_, round_.required));
     std::erase_if(completions_, [&](const Completion& each) { return each.mask >= masks(); });
     return !completions_.empty();
   }
@@ -103,17 +107,13 @@ class Marginalizer : public std::enable_shared_from_this<Marginalizer> {
     std::vector<Sequence> sequences;
     sequences.reserve(completions_.size());
     for (Completion& completion : completions_) sequences.push_back(std::move(completion.sequence));
-    explain::Round whole{.masks = {sequences.size(), Mask::All(work_.sequence.units())},
-                         .deadline = work_.round.deadline,
-                         .required = static_cast<int>(
-                             std::ranges::count_if(completions_, [&](const Completion& each) {
-                               return each.mask < work_.round.required;
-                             }))};
-    queue_->Submit(MakeForwardTask(
-        work_.classifier, std::make_shared<MaskedSequences>(std::move(sequences)), std::move(whole),
-        [self = shared_from_this()](const absl::StatusOr<Logits>& logits) {
-          logits.ok() ? self->EndGroup(*logits) : std::move(self->done_)(logits.status());
-        }));
+    const auto required = std::ranges::count_if(
+        completions_, [&](const Completion& each) { return each.mask < round_.required; });
+    session_->Classify(std::move(sequences), round_.deadline, static_cast<int>(required),
+                       [self = shared_from_this()](const absl::StatusOr<Logits>& logits) {
+                         logits.ok() ? self->EndGroup(*logits)
+                                     : std::move(self->done_)(logits.status());
+                       });
   }
 
   void EndGroup(const Logits& logits) {
@@ -124,30 +124,51 @@ class Marginalizer : public std::enable_shared_from_this<Marginalizer> {
       std::vector<Component> components;
       for (; row < logits.rows() && completions_[row].mask == scored_; ++row) {
         components.push_back(
-            {logits.row(row), work_.options.uniform ? 0 : completions_[row].log_likelihood});
+            {logits.row(row), options_.uniform ? 0 : completions_[row].log_likelihood});
       }
-      std::ranges::copy(Mix(work_.options.head, components), std::back_inserter(result_.values));
+      std::ranges::copy(Mix(options_.head, components), std::back_inserter(result_.values));
     }
     completions_.clear();
-    if (Clock::now() >= work_.round.deadline) KeepRequired();
+    if (Clock::now() >= round_.deadline) KeepRequired();
     scored_ < masks() ? StartGroup() : Finish();
   }
 
   void Finish() { std::move(done_)(std::move(result_)); }
 
-  std::shared_ptr<TaskQueue> queue_;
-  MarginalizedRound work_;
+  std::shared_ptr<Session> session_;
+  Marginalize options_;
+  explain::Round round_;
   explain::Evaluator::Done done_;
   int scored_ = 0;
   std::vector<Completion> completions_;  // Of the group in progress, mask after mask.
   Logits result_;
 };
 
+class MarginalizingEvaluator final : public explain::Evaluator {
+ public:
+  MarginalizingEvaluator(std::shared_ptr<Session> session, Marginalize options)
+      : session_(std::move(session)), options_(std::move(options)) {}
+
+  void Evaluate(explain::Round round, Done done) override {
+    if (round.masks.empty()) return session_->Evaluate(std::move(round), std::move(done));
+    std::make_shared<Marginalizer>(session_, options_, std::move(round), std::move(done))
+        ->StartGroup();
+  }
+
+  void Differentiate(explain::GradientRound round, GradientsDone done) override {
+    session_->Differentiate(std::move(round), std::move(done));
+  }
+
+ private:
+  std::shared_ptr<Session> session_;
+  Marginalize options_;
+};
+
 }  // namespace
 
-void RunMarginalized(std::shared_ptr<TaskQueue> queue, MarginalizedRound work,
-                     explain::Evaluator::Done done) {
-  std::make_shared<Marginalizer>(std::move(queue), std::move(work), std::move(done))->StartGroup();
+std::shared_ptr<explain::Evaluator> Marginalized(std::shared_ptr<Session> session,
+                                                 Marginalize options) {
+  return std::make_shared<MarginalizingEvaluator>(std::move(session), std::move(options));
 }
 
 }  // namespace pith::schedule

@@ -1,8 +1,8 @@
-#include "server/explain/explain_reply.h"
-
 #include <numeric>
 
-#include "server/explain/replies.h"
+#include "server/explain/reply/parts.h"
+#include "server/explain/reply/replies.h"
+#include "server/explain/reply/settings.h"
 #include "server/request/enums.h"
 
 namespace pith::server {
@@ -58,17 +58,19 @@ v1::Salience DescribeSalience(const explain::Salience& salience) {
 
 }  // namespace
 
-v1::ExplainResponse Explaining::Respond(const explain::SearchResult& result) const {
+v1::ExplainResponse ExplainReply(const ExplainPlan& plan, const explain::SearchResult& result,
+                                 const schedule::Usage& usage) {
+  const PreparedInput& input = plan.input;
   v1::ExplainResponse response;
-  *response.mutable_prediction() = MakePrediction(*input.model, result.logits, settings);
+  *response.mutable_prediction() = MakePrediction(plan, result.logits);
   *response.mutable_target() = response.prediction().classes(result.target);
   for (std::size_t index = 0; index < result.cells.size(); ++index) {
     const explain::Cell& cell = result.cells[index];
     v1::Explanation& explanation = *response.add_explanations() =
-        DescribeCell(result, index, input.model->classifier.head);
-    explanation.set_fraction(levels.empty()
+        DescribeCell(result, index, plan.problem.head);
+    explanation.set_fraction(plan.levels.empty()
                                  ? static_cast<double>(cell.set.Count()) / cell.set.size()
-                                 : levels[cell.level].Fraction(input.unit_count()));
+                                 : plan.levels[cell.level].Fraction(input.unit_count()));
     for (const int unit : cell.set.Ones()) {
       *explanation.add_spans() = input.text.ToSpan(input.units[unit].range);
       explanation.add_unit_indexes(unit);
@@ -79,11 +81,10 @@ v1::ExplainResponse Explaining::Respond(const explain::SearchResult& result) con
   }
   if (!result.saliences.empty() || input.window) AddUnits(input, *response.mutable_units());
   const std::int64_t charged = std::reduce(result.evaluations.begin(), result.evaluations.end());
-  *response.mutable_usage() = MakeUsage(input, WithWindows(input, session->usage()), charged);
-  response.mutable_usage()->set_unspent_evaluations(budget() - charged);
-  DescribeRun(input, settings, response);
-  response.set_request_id(request_id);
-  AddWarnings(input, settings.replace(), *response.mutable_warnings());
+  *response.mutable_usage() = MakeUsage(input, usage, charged);
+  response.mutable_usage()->set_unspent_evaluations(plan.max_evaluations - charged);
+  DescribeRun(input, SettingsOf(plan), response);
+  AddWarnings(input, plan.masking.replace, *response.mutable_warnings());
   return response;
 }
 

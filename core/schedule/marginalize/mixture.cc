@@ -1,4 +1,4 @@
-#include "core/schedule/mixture.h"
+#include "core/schedule/marginalize/mixture.h"
 
 #include <algorithm>
 #include <cmath>

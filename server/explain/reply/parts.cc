@@ -1,16 +1,14 @@
-#include "server/explain/replies.h"
+#include "server/explain/reply/parts.h"
 
 #include <algorithm>
 
 #include "core/base/strings.h"
-#include "server/request/enums.h"
 #include "server/rpc/times.h"
 
 namespace pith::server {
 
-v1::Prediction MakePrediction(const ServedModel& model, std::span<const float> logits,
-                              const v1::Settings& settings) {
-  const model::Classifier& classifier = model.classifier;
+v1::Prediction MakePrediction(const Plan& plan, std::span<const float> logits) {
+  const model::Classifier& classifier = plan.classifier();
   const int predicted = explain::PredictedLabel(logits);
   const std::vector<double> probabilities = explain::Probabilities(classifier.head, logits);
   v1::Prediction prediction;
@@ -22,21 +20,10 @@ v1::Prediction MakePrediction(const ServedModel& model, std::span<const float> l
     score.set_index(label);
     score.set_probability(probabilities[label]);
     score.set_logit(logits[label]);
-    score.set_selected(settings.has_threshold() ? probabilities[label] >= settings.threshold()
-                                                : label == predicted);
+    score.set_selected(plan.threshold ? probabilities[label] >= *plan.threshold
+                                      : label == predicted);
   }
   return prediction;
-}
-
-v1::Settings MakeSettings(const ServedModel& model, std::optional<double> threshold,
-                          bool reproducible) {
-  v1::Settings settings;
-  settings.set_model(model.name);
-  settings.set_model_version(model.version);
-  settings.set_head(ToProto(model.classifier.head));
-  if (threshold) settings.set_threshold(*threshold);
-  settings.set_reproducible(reproducible);
-  return settings;
 }
 
 void AddUnits(const PreparedInput& input, google::protobuf::RepeatedPtrField<v1::Span>& units) {

@@ -1,0 +1,160 @@
+#include "server/explain/plan/explain_plan.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <span>
+#include <utility>
+
+#include "core/base/error.h"
+#include "server/request/request_fields.h"
+#include "server/rpc/limits.h"
+
+namespace pith::server {
+namespace {
+
+using explain::Clock;
+using explain::Level;
+using explain::Metric;
+
+constexpr int kDefaultBudget = 1000;
+constexpr std::array kDefaultFractions = {0.05, 0.1, 0.2, 0.5};
+
+absl::StatusOr<explain::EarlyStopping> ReadEarlyStopping(const v1::EarlyStopping& given,
+                                                         int cost_per_mask) {
+  constexpr int kDefaultPatienceInMasks = 50;
+  constexpr double kDefaultMinGain = 0.001;
+  const explain::EarlyStopping rule{
+      .patience = given.has_patience() ? given.patience() : kDefaultPatienceInMasks * cost_per_mask,
+      .min_gain = given.has_min_gain() ? given.min_gain() : kDefaultMinGain};
+  PITH_RETURN_IF_ERROR(
+      CheckRange("early_stopping.patience", rule.patience, 1, explain::kMaxBudget));
+  PITH_RETURN_IF_ERROR(CheckRange("early_stopping.min_gain", rule.min_gain, 0, kMaxDifference));
+  return rule;
+}
+
+// None for GOAL_SMALLEST.
+absl::StatusOr<std::vector<Level>> ReadLevels(const v1::ExplainRequest& request) {
+  PITH_RETURN_IF_ERROR(CheckEnum("goal", request.goal()));
+  if (request.goal() == v1::GOAL_SMALLEST) {
+    if (!request.fractions().empty()) return ConflictingFields("fractions", "GOAL_SMALLEST");
+    if (!request.counts().empty()) return ConflictingFields("counts", "GOAL_SMALLEST");
+    return std::vector<Level>();
+  }
+  if (!request.fractions().empty() && !request.counts().empty()) {
+    return ConflictingFields("fractions", "counts");
+  }
+  PITH_RETURN_IF_ERROR(CheckCount("fractions", request.fractions_size(), kMaxLevels));
+  PITH_RETURN_IF_ERROR(CheckCount("counts", request.counts_size(), kMaxLevels));
+  std::span<const double> fractions(request.fractions().data(), request.fractions_size());
+  if (fractions.empty() && request.counts().empty()) fractions = kDefaultFractions;
+
+  std::vector<Level> levels;
+  for (const double fraction : fractions) {
+    PITH_ASSIGN_OR_RETURN(const Level level, Level::FromFraction(fraction));
+    levels.push_back(level);
+  }
+  for (const int count : request.counts()) {
+    PITH_ASSIGN_OR_RETURN(const Level level, Level::FromCount(count));
+    levels.push_back(level);
+  }
+  return levels;
+}
+
+// All but its `smallest`.
+absl::StatusOr<explain::Problem> ReadProblem(const v1::ExplainRequest& request,
+                                             const ExplainPlan& plan) {
+  explain::Problem problem{.units = plan.input.unit_count(),
+                           .budget_per_metric = request.has_budget_per_metric()
+                                                    ? request.budget_per_metric()
+                                                    : kDefaultBudget,
+                           .seed = request.seed(),
+                           .head = plan.classifier().head,
+                           .cost_per_mask = plan.masking.cost_per_mask(),
+                           .trace = request.trace()};
+  PITH_RETURN_IF_ERROR(
+      CheckRange("budget_per_metric", problem.budget_per_metric, 1, explain::kMaxBudget));
+  PITH_ASSIGN_OR_RETURN(problem.metrics, ReadMetrics(request.metrics(), {Metric::kSufficiency}));
+  if (request.has_early_stopping()) {
+    PITH_ASSIGN_OR_RETURN(problem.early_stopping,
+                          ReadEarlyStopping(request.early_stopping(), problem.cost_per_mask));
+  }
+  for (const Level& level : plan.levels) problem.sizes.push_back(level.Size(problem.units));
+  return problem;
+}
+
+absl::StatusOr<std::optional<explain::SmallestGoal>> ReadSmallest(const v1::ExplainRequest& request,
+                                                                  const ExplainPlan& plan) {
+  if (request.goal() != v1::GOAL_SMALLEST) {
+    if (request.has_tolerance()) return ConflictingFields("tolerance", "GOAL_LEVELS");
+    return std::nullopt;
+  }
+  constexpr double kDefaultTolerance = 0.05;
+  const explain::SmallestGoal goal{
+      .tolerance = request.has_tolerance() ? request.tolerance() : kDefaultTolerance,
+      .threshold = plan.threshold,
+      .either_way = plan.threshold && !request.has_threshold()};
+  PITH_RETURN_IF_ERROR(CheckRange("tolerance", goal.tolerance, 0, kMaxDifference));
+  if (request.has_tolerance() && !plan.problem.asks_for(Metric::kSufficiency)) {
+    return ConflictingFields("tolerance", "METRIC_COMPREHENSIVENESS alone");
+  }
+  if (!plan.threshold && plan.problem.head == explain::Head::kRegression &&
+      plan.problem.asks_for(Metric::kComprehensiveness)) {
+    return NotApplicable(plan.method.id,
+                         "a decision to change under GOAL_SMALLEST, and a regression head makes "
+                         "none. Set threshold.");
+  }
+  return goal;
+}
+
+}  // namespace
+
+absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, PreparedInput input,
+                                        const LanguageModels& language_models,
+                                        Clock::time_point arrival) {
+  ExplainPlan plan{{.input = std::move(input), .reproducible = request.reproducible()}};
+  PITH_ASSIGN_OR_RETURN(plan.levels, ReadLevels(request));
+  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(*plan.input.model, request));
+  PITH_RETURN_IF_ERROR(CheckMaskable(plan.input));
+  PITH_ASSIGN_OR_RETURN(plan.target, ReadTarget(*plan.input.model, request));
+  PITH_ASSIGN_OR_RETURN(plan.deadline, ReadDeadline(request, arrival));
+  if (request.has_time_limit()) plan.time_limit = request.time_limit();
+  PITH_ASSIGN_OR_RETURN(plan.masking,
+                        ReadMasking(MaskingFields(request), plan.input, language_models));
+
+  explain::Problem& problem = plan.problem;
+  PITH_ASSIGN_OR_RETURN(problem, ReadProblem(request, plan));
+  const std::int64_t metrics = std::ssize(problem.metrics);
+  PITH_RETURN_IF_ERROR(CheckReplySize(plan.input, std::max(problem.levels(), 1) * metrics + 1, 1));
+
+  MethodChoice& method = plan.method;
+  PITH_ASSIGN_OR_RETURN(method, ReadMethod(request));
+  PITH_ASSIGN_OR_RETURN(problem.smallest, ReadSmallest(request, plan));
+  PITH_RETURN_IF_ERROR(CheckNeeds(method, plan));
+  PITH_ASSIGN_OR_RETURN(method.options, ReadOptions(request, *method.info, problem));
+  PITH_RETURN_IF_ERROR(explain::RequireBudget(problem, method.info->cost(problem, method.options)));
+
+  PITH_ASSIGN_OR_RETURN(plan.sequence, SequenceOf(plan));
+  plan.max_evaluations = metrics * problem.budget_per_metric;
+  plan.max_language_model_passes =
+      metrics * problem.masks_per_metric() *
+      LanguageModelPasses(plan.masking, plan.input, explain::Mask::None(problem.units));
+  return plan;
+}
+
+absl::StatusOr<Clock::time_point> ReadDeadline(const v1::ExplainRequest& request,
+                                               Clock::time_point arrival) {
+  if (!request.has_time_limit()) return Clock::time_point::max();
+  const double seconds = request.time_limit().seconds() + request.time_limit().nanos() / 1e9;
+  if (seconds <= 0) {
+    return InvalidArgument(
+        "VALUE_OUT_OF_RANGE",
+        Cat("time_limit is ", seconds, " s. Set it above zero, or leave it out for no limit."),
+        {{"field", "time_limit"}, {"value", seconds}});
+  }
+  constexpr double kForever = 1e8;  // Three years; far more would overflow the clock.
+  const std::chrono::duration<double> limit(std::min(seconds, kForever));
+  return arrival + std::chrono::duration_cast<Clock::duration>(limit);
+}
+
+}  // namespace pith::server

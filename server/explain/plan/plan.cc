@@ -1,0 +1,66 @@
+#include "server/explain/plan/plan.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/base/error.h"
+#include "server/request/enums.h"
+#include "server/request/request_fields.h"
+
+namespace pith::server {
+
+absl::StatusOr<Plan> PlanPredict(const v1::PredictRequest& request, PreparedInput input) {
+  Plan plan{.input = std::move(input), .reproducible = request.reproducible()};
+  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(*plan.input.model, request));
+  PITH_ASSIGN_OR_RETURN(plan.sequence, SequenceOf(plan));
+  return plan;
+}
+
+absl::StatusOr<schedule::Sequence> SequenceOf(const Plan& plan) {
+  PITH_ASSIGN_OR_RETURN(const schedule::Replace replace, FromProto(plan.masking.replace));
+  return model::MakeSequence(plan.classifier().config, *plan.classifier().tokenizer,
+                             plan.input.encoding, plan.input.units, replace);
+}
+
+absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
+    const google::protobuf::RepeatedField<int>& metrics, std::vector<explain::Metric> fallback) {
+  if (metrics.empty()) return fallback;
+  std::vector<explain::Metric> result;
+  for (const int value : metrics) {
+    PITH_RETURN_IF_ERROR(CheckEnum("metrics", *v1::Metric_descriptor(), value));
+    const explain::Metric metric = value == v1::METRIC_SUFFICIENCY
+                                       ? explain::Metric::kSufficiency
+                                       : explain::Metric::kComprehensiveness;
+    if (value == v1::METRIC_UNSPECIFIED || std::ranges::count(result, metric) > 0) {
+      return InvalidArgument("INVALID_METRICS",
+                             "metrics holds METRIC_UNSPECIFIED or names a metric twice. List "
+                             "METRIC_SUFFICIENCY, METRIC_COMPREHENSIVENESS or both, once each.");
+    }
+    result.push_back(metric);
+  }
+  return result;
+}
+
+absl::StatusOr<int> FindLabel(const ServedModel& model, std::string_view label) {
+  const std::vector<std::string>& labels = model.classifier.labels;
+  if (const auto found = std::ranges::find(labels, label); found != labels.end()) {
+    return static_cast<int>(found - labels.begin());
+  }
+  return InvalidArgument("UNKNOWN_LABEL",
+                         Cat("Model ", Quote(model.name), " has no label ", Quote(label),
+                             ". Set target_label to one of ", QuoteList(labels), "."),
+                         {{"label", label}});
+}
+
+absl::StatusOr<std::optional<double>> ChooseThreshold(explain::Head head,
+                                                      std::optional<double> given) {
+  if (!given) return head == explain::Head::kSigmoid ? std::optional(0.5) : std::nullopt;
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  PITH_RETURN_IF_ERROR(head == explain::Head::kRegression
+                           ? CheckRange("threshold", *given, -kLargest, kLargest)
+                           : CheckRange("threshold", *given, 0, 1));
+  return given;
+}
+
+}  // namespace pith::server

@@ -1,0 +1,63 @@
+// A plan is a request with every field checked and every default filled in. Making one is a pure
+// function: it admits nothing, runs nothing, and allocates nothing that grows with the budget.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/schedule/sequence.h"
+#include "server/explain/plan/masking.h"
+#include "server/explain/plan/prepared_input.h"
+
+namespace pith::server {
+
+// What the plans of Explain, Score and Predict share.
+struct Plan {
+  PreparedInput input;
+  bool reproducible = false;
+  std::optional<double> threshold;
+  std::optional<int> target;  // The predicted label if unset.
+  Masking masking;
+  schedule::Sequence sequence;
+  // The most that its masks can take, which is what admission reserves.
+  std::int64_t max_evaluations = 0;
+  std::int64_t max_language_model_passes = 0;
+
+  const model::Classifier& classifier() const { return input.model->classifier; }
+};
+
+absl::StatusOr<Plan> PlanPredict(const v1::PredictRequest& request, PreparedInput input);
+
+// The tokens that the masks of `plan` act on.
+absl::StatusOr<schedule::Sequence> SequenceOf(const Plan& plan);
+
+// Distinct metrics, in the caller's order; `fallback` if there are none.
+absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
+    const google::protobuf::RepeatedField<int>& metrics, std::vector<explain::Metric> fallback);
+
+absl::StatusOr<int> FindLabel(const ServedModel& model, std::string_view label);
+
+// The label that `request` names, if it names one.
+template <typename Request>
+absl::StatusOr<std::optional<int>> ReadTarget(const ServedModel& model, const Request& request) {
+  if (!request.has_target_label()) return std::nullopt;
+  return FindLabel(model, request.target_label());
+}
+
+// The threshold that applies, if any does.
+absl::StatusOr<std::optional<double>> ChooseThreshold(explain::Head head,
+                                                      std::optional<double> given);
+
+template <typename Request>
+absl::StatusOr<std::optional<double>> ReadThreshold(const ServedModel& model,
+                                                    const Request& request) {
+  return ChooseThreshold(model.classifier.head, request.has_threshold()
+                                                    ? std::optional(request.threshold())
+                                                    : std::nullopt);
+}
+
+}  // namespace pith::server

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "server/explain/plan/plan.h"
+
+namespace pith::server {
+
+struct ScorePlan : Plan {
+  std::vector<explain::Metric> metrics;
+  std::vector<explain::Mask> sets;
+  std::vector<explain::Mask> masks;  // For each set, one per metric.
+};
+
+absl::StatusOr<ScorePlan> PlanScore(const v1::ScoreRequest& request, PreparedInput input,
+                                    const LanguageModels& language_models);
+
+}  // namespace pith::server

@@ -1,0 +1,26 @@
+// The two steps between a plan and its first round.
+#pragma once
+
+#include <memory>
+
+#include <absl/status/status.h>
+
+#include "server/explain/call.h"
+#include "server/explain/engine.h"
+#include "server/explain/plan/plan.h"
+
+namespace pith::server {
+
+// Reserves the tokens and the language model's passes that `plan` could take, until `call` ends.
+absl::Status AdmitPlan(const Engine& engine, const Plan& plan, Call& call);
+
+struct PlanRun {
+  std::shared_ptr<schedule::Session> session;
+  // Scores masks under the plan's Replace function: the session, or a wrapper around it.
+  std::shared_ptr<explain::Evaluator> evaluator;
+};
+
+// For a plan that was admitted. Calls Call::NotePrepared(), so allocate what the run needs first.
+PlanRun OpenRun(const Engine& engine, const Plan& plan, Call& call);
+
+}  // namespace pith::server
