@@ -36,7 +36,7 @@ int Fail(const absl::Status& status) {
 }
 
 int RunCheck(const std::string& source, const ServerOptions& options) {
-  const absl::StatusOr<std::string> report = CheckModel(source, options);
+  const absl::StatusOr<std::string> report = CheckModel(source, options.device);
   if (!report.ok()) return Fail(report.status());
   return std::fputs(report->c_str(), stdout) >= 0 && std::fflush(stdout) == 0 ? 0 : 1;
 }

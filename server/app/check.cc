@@ -12,7 +12,6 @@
 #include "core/base/files.h"
 #include "core/checkpoint/stored_weights.h"
 #include "core/schedule/batch_builder.h"
-#include "server/models/model_loader.h"
 
 namespace pith::server {
 namespace {
@@ -111,7 +110,7 @@ absl::StatusOr<std::string> Inspect(const std::string& source, const ModelLoader
 
 }  // namespace
 
-absl::StatusOr<std::string> CheckModel(const std::string& source, const ServerOptions& options) {
+absl::StatusOr<std::string> CheckModel(const std::string& source, const DeviceOptions& options) {
   PITH_ASSIGN_OR_RETURN(const model::BackendOptions backend, PrepareBackend(options));
   absl::StatusOr<std::string> report = Inspect(source, ModelLoader(backend, {}));
   if (report.ok()) return report;

@@ -108,7 +108,7 @@ void AddModelFlags(CLI::App& app, ServerOptions& options, std::vector<std::strin
 
 void AddNetworkFlags(CLI::App& app, ServerOptions& options) {
   app.option_defaults()->group("Network and access");
-  app.add_option("--listen", options.listen, "The gRPC address. Port 0 takes a free one")
+  app.add_option("--listen", options.access.listen, "The gRPC address. Port 0 takes a free one")
       ->type_name("HOST:PORT")
       ->check(CheckAddress);
   app.add_option("--metrics_listen", options.metrics_listen,
@@ -126,23 +126,24 @@ void AddNetworkFlags(CLI::App& app, ServerOptions& options) {
       return value.empty() ? "It is empty. Name a file, or leave the flag out." : "";
     });
   };
-  CLI::Option* cert = add_file("--tls_cert", options.tls_cert, "The server's certificates, as PEM");
-  cert->needs(add_file("--tls_key", options.tls_key, "Their private key")->needs(cert));
-  add_file("--tls_client_ca", options.tls_client_ca,
+  CLI::Option* cert =
+      add_file("--tls_cert", options.access.tls_cert, "The server's certificates, as PEM");
+  cert->needs(add_file("--tls_key", options.access.tls_key, "Their private key")->needs(cert));
+  add_file("--tls_client_ca", options.access.tls_client_ca,
            "Callers must have a certificate from one of these authorities")
       ->needs(cert);
-  add_file("--keys_file", options.keys_file,
+  add_file("--keys_file", options.access.keys_file,
            "Callers must send a key from it. Each line is NAME RIGHTS KEY");
-  app.add_flag("--allow_insecure", options.allow_insecure,
+  app.add_flag("--allow_insecure", options.access.allow_insecure,
                "Listen beyond loopback with neither TLS nor keys");
   app.add_option("--max_connection_seconds", options.max_connection_seconds,
                  "Then clients reconnect, and so find new replicas. 0 is never")
       ->check(CLI::Range(0, 1'000'000));
 }
 
-void AddDeviceFlags(CLI::App& app, ServerOptions& options) {
+void AddDeviceFlags(CLI::App& app, DeviceOptions& options) {
   app.option_defaults()->group("Device");
-  app.add_option("--device", options.device, "auto, cpu, cuda or cuda:N");
+  app.add_option("--device", options.name, "auto, cpu, cuda or cuda:N");
   app.add_option("--precision", options.precision,
                  "auto serves in float16 and trains in bfloat16 on a GPU")
       ->check(CLI::IsMember({"auto", "float32"}));
@@ -235,7 +236,7 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   app.set_version_flag("--version", "pith-server " PITH_VERSION);
   AddModelFlags(app, options, models, heads);
   AddNetworkFlags(app, options);
-  AddDeviceFlags(app, options);
+  AddDeviceFlags(app, options.device);
   AddOperationFlags(app, options);
 
   absl::StatusOr<std::vector<std::string>> arguments = AllArguments(app, argc, argv);

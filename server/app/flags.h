@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "server/rpc/options.h"
+#include "server/app/options.h"
 
 namespace pith::server {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/rpc/options.h"
+#include "server/app/options.h"
 
 namespace pith::server {
 

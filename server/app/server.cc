@@ -40,9 +40,9 @@ struct Resources {
 
 absl::StatusOr<Resources> OpenResources(const ServerOptions& options) {
   Resources resources;
-  PITH_ASSIGN_OR_RETURN(resources.credentials, MakeCredentials(options));
-  if (!options.keys_file.empty()) {
-    PITH_ASSIGN_OR_RETURN(resources.keys, Keys::Read(options.keys_file));
+  PITH_ASSIGN_OR_RETURN(resources.credentials, MakeCredentials(options.access));
+  if (!options.access.keys_file.empty()) {
+    PITH_ASSIGN_OR_RETURN(resources.keys, Keys::Read(options.access.keys_file));
   }
   if (!options.state_dir.empty()) {
     PITH_ASSIGN_OR_RETURN(resources.state, StateDir::Open(options.state_dir));
@@ -54,7 +54,7 @@ absl::StatusOr<Resources> OpenResources(const ServerOptions& options) {
     }
     resources.followed = std::make_unique<ModelStore>(options.follow);
   }
-  PITH_ASSIGN_OR_RETURN(resources.backend, PrepareBackend(options));
+  PITH_ASSIGN_OR_RETURN(resources.backend, PrepareBackend(options.device));
   return resources;
 }
 
@@ -72,7 +72,7 @@ class RunningServer final : public Server {
                  "tokens for the calls in progress", "max_admitted_tokens"}),
         language_model_passes_({options.max_language_model_passes, options.caller_share,
                                 "language-model passes for the calls in progress", "max_passes"}),
-        scheduler_({.lanes = device_.gpu ? options.streams : 1,
+        scheduler_({.lanes = device_.gpu ? options.device.streams : 1,
                     .max_batch_tokens = resources.backend.max_batch_tokens,
                     .on_batch = [this](const auto& batch) { metrics_.RecordBatch(batch); }}),
         // Enough to keep a GPU fed; tokenizing is small beside the model's work.
@@ -82,12 +82,13 @@ class RunningServer final : public Server {
         models_(registry_, loader_, state_ ? &state_->models : nullptr, followed_.get()) {
     if (state_) {
       jobs_ = std::make_unique<JobQueue>(
-          *state_, JobRunner{.store = *state_->jobs,
-                             .models = models_,
-                             .scheduler = scheduler_,
-                             .metrics = metrics_,
-                             .checkpoint_interval = FractionalSeconds(options.checkpoint_seconds),
-                             .mixed_precision = device_.gpu && options.precision != "float32"});
+          *state_,
+          JobRunner{.store = *state_->jobs,
+                    .models = models_,
+                    .scheduler = scheduler_,
+                    .metrics = metrics_,
+                    .checkpoint_interval = FractionalSeconds(options.checkpoint_seconds),
+                    .mixed_precision = device_.gpu && options.device.precision != "float32"});
     }
     services_.push_back(
         MakeExplainService({registry_, language_models_, tokens_, language_model_passes_,
@@ -155,7 +156,8 @@ class RunningServer final : public Server {
     for (const auto& service : services_) builder.RegisterService(service.get());
     RecordCalls(builder, gate_, metrics_,
                 options_.log_calls.value_or(options_.log_format == "json"));
-    PITH_ASSIGN_OR_RETURN(api_, Listener::Open(builder, "--listen", options_.listen, credentials_));
+    PITH_ASSIGN_OR_RETURN(
+        api_, Listener::Open(builder, "--listen", options_.access.listen, credentials_));
     if (!options_.health_listen.empty()) {
       grpc::ServerBuilder bare;
       PITH_ASSIGN_OR_RETURN(health_, Listener::Open(bare, "--health_listen", options_.health_listen,

@@ -6,7 +6,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "server/rpc/options.h"
+#include "server/app/options.h"
 
 namespace pith::server {
 

@@ -56,8 +56,8 @@ int DefaultBatchTokens(const model::Device& device, int threads) {
 
 }  // namespace
 
-absl::StatusOr<model::BackendOptions> PrepareBackend(const ServerOptions& options) {
-  PITH_ASSIGN_OR_RETURN(const model::Device device, model::OpenDevice(options.device));
+absl::StatusOr<model::BackendOptions> PrepareBackend(const DeviceOptions& options) {
+  PITH_ASSIGN_OR_RETURN(const model::Device device, model::OpenDevice(options.name));
   const int threads = model::SetCpuThreads(options.threads);
   const int batch_tokens =
       options.max_batch_tokens > 0 ? options.max_batch_tokens : DefaultBatchTokens(device, threads);

@@ -12,12 +12,24 @@
 #include "core/model/serve/language_model.h"
 #include "core/schedule/scheduler.h"
 #include "server/models/registry.h"
-#include "server/rpc/options.h"
 
 namespace pith::server {
 
+// Where and how models run, as the flags give it. A count of 0 means that the device decides.
+struct DeviceOptions {
+  std::string name = "auto";
+  std::string precision = "auto";
+  bool flash_attention = true;
+  bool fused_kernels = false;
+  bool cuda_graphs = false;
+  bool cpu_kernels = true;
+  int threads = 0;
+  int streams = 2;
+  int max_batch_tokens = 0;
+};
+
 // Opens the device and sets the CPU's threads, once for the process, and logs the outcome.
-absl::StatusOr<model::BackendOptions> PrepareBackend(const ServerOptions& options);
+absl::StatusOr<model::BackendOptions> PrepareBackend(const DeviceOptions& options);
 
 // Its precision and the fast paths in use, such as "float16, flash attention".
 std::string DescribeBackend(const model::LoadedBackend& packed);

@@ -12,10 +12,15 @@
 
 #include "server/models/model_loader.h"
 #include "server/models/registry.h"
-#include "server/rpc/options.h"
 #include "server/store/model_store.h"
 
 namespace pith::server {
+
+struct ModelSpec {
+  std::string name;
+  std::string source;  // A folder or a Hub id.
+  std::optional<explain::Head> head;
+};
 
 // Makes every change to what is served, and keeps the store of trained models in step with it. A
 // model is loaded before anything changes, so a failure leaves the old one serving.

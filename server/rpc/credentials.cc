@@ -47,7 +47,7 @@ absl::Status BadPem(std::string_view flag, const std::string& path, std::string_
 }
 
 // gRPC would only say that it cannot listen.
-absl::StatusOr<grpc::SslServerCredentialsOptions> ReadTlsFiles(const ServerOptions& options) {
+absl::StatusOr<grpc::SslServerCredentialsOptions> ReadTlsFiles(const AccessOptions& options) {
   constexpr std::string_view kNoCertificate = "holds no certificate. Give a PEM file.";
   PITH_ASSIGN_OR_RETURN(const std::string chain, ReadFile(options.tls_cert, kMaxPemBytes));
   PITH_ASSIGN_OR_RETURN(const std::string secret, ReadFile(options.tls_key, kMaxPemBytes));
@@ -78,7 +78,7 @@ absl::StatusOr<grpc::SslServerCredentialsOptions> ReadTlsFiles(const ServerOptio
   return tls;
 }
 
-absl::Status CheckExposure(const ServerOptions& options) {
+absl::Status CheckExposure(const AccessOptions& options) {
   if (ListensOnLoopback(options.listen)) return absl::OkStatus();
   const bool encrypts = !options.tls_cert.empty();
   const bool checks_callers = !options.keys_file.empty() || !options.tls_client_ca.empty();
@@ -99,7 +99,7 @@ absl::Status CheckExposure(const ServerOptions& options) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(
-    const ServerOptions& options) {
+    const AccessOptions& options) {
   PITH_RETURN_IF_ERROR(CheckExposure(options));
   if (options.tls_cert.empty()) return grpc::InsecureServerCredentials();
   PITH_ASSIGN_OR_RETURN(const grpc::SslServerCredentialsOptions tls, ReadTlsFiles(options));
