@@ -1,6 +1,6 @@
 pith_executable(load_generator
   SOURCES load_generator.cc
-  PRIVATE pith_client absl::flags absl::flags_parse absl::str_format)
+  PRIVATE pith_client absl::flags absl::flags_parse absl::str_format nlohmann_json::nlohmann_json)
 
 pith_executable(host_path
   SOURCES host_path.cc

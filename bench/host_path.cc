@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <ctime>
@@ -17,6 +18,7 @@
 #include <absl/flags/flag.h>
 #include <absl/flags/parse.h>
 #include <absl/strings/str_format.h>
+#include <nlohmann/json.hpp>
 
 #include "core/explain/methods/table.h"
 #include "core/explain/search.h"
@@ -136,12 +138,15 @@ absl::Status Measure(int units, Metric metric) {
   if (absl::Status status = Searches(units, metric, backend).Run(); !status.ok()) return status;
   const double seconds = static_cast<double>(std::max<std::clock_t>(std::clock() - start, 1)) /
                          static_cast<double>(CLOCKS_PER_SEC);
-  absl::PrintF(R"({"units": %d, "metric": "%s", "requests": %d, "masks": %d, "batches": %d, )"
-               R"("cpu_seconds": %.6f, "masks_per_cpu_second": %.0f})"
-               "\n",
-               units, metric == Metric::kSufficiency ? "sufficiency" : "comprehensiveness",
-               absl::GetFlag(FLAGS_requests), backend->rows(), backend->batches(), seconds,
-               backend->rows() / seconds);
+  const nlohmann::ordered_json line = {
+      {"units", units},
+      {"metric", metric == Metric::kSufficiency ? "sufficiency" : "comprehensiveness"},
+      {"requests", absl::GetFlag(FLAGS_requests)},
+      {"masks", backend->rows()},
+      {"batches", backend->batches()},
+      {"cpu_seconds", seconds},
+      {"masks_per_cpu_second", std::llround(backend->rows() / seconds)}};
+  std::puts(line.dump().c_str());
   return absl::OkStatus();
 }
 

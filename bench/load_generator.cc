@@ -16,6 +16,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <google/protobuf/util/json_util.h>
+#include <nlohmann/json.hpp>
 
 #include "pith/client.h"
 
@@ -102,13 +103,16 @@ std::string ToJson(Totals totals) {
   // By nearest rank, so the slowest call when there are fewer than 100.
   const Seconds p99 = totals.latencies[(samples * 99 + 99) / 100 - 1];
   const auto calls = static_cast<double>(samples);
-  return absl::StrFormat(
-      R"({"samples": %d, "seconds": %.6f, "median_ms": %.4f, "p99_ms": %.4f, )"
-      R"("explanations_per_second": %.6g, "passes": %.2f, "computed_tokens": %.2f, )"
-      R"("units": %d, "input_tokens": %d})",
-      samples, totals.elapsed.count(), 1000 * median.count(), 1000 * p99.count(),
-      calls / totals.elapsed.count(), totals.passes / calls, totals.computed_tokens / calls,
-      totals.units, totals.input_tokens);
+  const nlohmann::ordered_json line = {{"samples", samples},
+                                       {"seconds", totals.elapsed.count()},
+                                       {"median_ms", 1000 * median.count()},
+                                       {"p99_ms", 1000 * p99.count()},
+                                       {"explanations_per_second", calls / totals.elapsed.count()},
+                                       {"passes", totals.passes / calls},
+                                       {"computed_tokens", totals.computed_tokens / calls},
+                                       {"units", totals.units},
+                                       {"input_tokens", totals.input_tokens}};
+  return line.dump();
 }
 
 absl::StatusOr<Load> LoadFromFlags() {

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include <absl/status/statusor.h>
+#include <CLI/CLI.hpp>
 
 namespace pith::server {
 
-// Returns `arguments`, and after them each of the flags `names` that they leave out but the
-// environment or else the --flagfile sets. The variable of --max_calls is PITH_SERVER_MAX_CALLS.
-absl::StatusOr<std::vector<std::string>> AddFlagsFromElsewhere(
-    std::vector<std::string> arguments, const std::vector<std::string>& names);
+// Adds --flagfile to `app`, which has all its other flags, and gives each flag a variable, such as
+// PITH_SERVER_MAX_CALLS. The command line wins over the environment, and that over the file.
+void AddFlagSources(CLI::App& app);
 
 }  // namespace pith::server

@@ -184,21 +184,6 @@ void AddOperationFlags(CLI::App& app, ServerOptions& options) {
   app.add_option("--log_format", options.log_format)->check(CLI::IsMember({"text", "json"}));
   app.add_option("--log_calls", options.log_calls,
                  "A line for each call: true or false. The default is true for json");
-  app.add_option("--flagfile", "More flags, one on each line")->type_name("FILE");
-}
-
-// With the environment's and the flag file's, last first as CLI11 wants them.
-absl::StatusOr<std::vector<std::string>> AllArguments(const CLI::App& app, int argc,
-                                                      const char* const* argv) {
-  std::vector<std::string> names;
-  for (const CLI::Option* option : app.get_options()) {
-    if (option != app.get_help_ptr() && option != app.get_version_ptr()) {
-      names.push_back(option->get_lnames().front());
-    }
-  }
-  PITH_ASSIGN_OR_RETURN(auto arguments, AddFlagsFromElsewhere({argv + 1, argv + argc}, names));
-  std::ranges::reverse(arguments);
-  return arguments;
 }
 
 // CLI11's ranges let NaN through.
@@ -238,12 +223,13 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   AddNetworkFlags(app, options);
   AddDeviceFlags(app, options.device);
   AddOperationFlags(app, options);
+  AddFlagSources(app);
 
-  absl::StatusOr<std::vector<std::string>> arguments = AllArguments(app, argc, argv);
-  if (!arguments.ok()) return Complain(arguments.status());
   try {
-    app.parse(*arguments);
+    app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    // The footer covers the variables, so --help need not name each beside its flag.
+    for (CLI::Option* option : app.get_options()) option->envname("");
     return app.exit(error) == 0 ? 0 : kUsageExitCode;
   }
   absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models, heads);

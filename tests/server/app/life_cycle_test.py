@@ -47,6 +47,28 @@ def test_the_command_line_wins_over_the_environment_which_wins_over_the_file(sou
         assert server.log().startswith("{")
 
 
+def test_flags_that_need_each_other_may_come_from_two_places(sources, tmp_path):
+    (tmp_path / "flags").write_text("--tls_key=absent")
+    models, flags = {"a": sources["bert"]}, ["--flagfile", tmp_path / "flags"]
+    assert "requires --tls_cert" in failed_start(models, *flags).stderr
+    assert "requires" not in failed_start(models, *flags, "--tls_cert", "absent").stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("--help", "no flag that a file can set"),
+        ("--version", "no flag that a file can set"),
+        ("--flagfile=more", "no flag that a file can set"),
+        ("--max_calls", "has no value"),
+        ("--max_calls=0", "not in range"),
+    ],
+)
+def test_a_bad_line_of_the_flag_file_is_explained(sources, tmp_path, line, hint):
+    (tmp_path / "flags").write_text(line)
+    assert hint in failed_start({"a": sources["bert"]}, "--flagfile", tmp_path / "flags").stderr
+
+
 def test_every_flag_has_a_variable_and_is_documented(sources):
     usage = subprocess.check_output([BUILD / "bin" / "pith-server", "--help"], text=True)
     flags = set(re.findall(r"^  --(\w+)", usage, re.MULTILINE)) - {"version"}
