@@ -48,7 +48,7 @@ enum class Variable {
 // A point to take a gradient at: one forward and one backward pass.
 struct Probe {
   Mask mask;        // For Variable::kMask.
-  float along = 1;  // For a path: every unit's place on it, from 0 to 1.
+  float along = 1;  // For a path: how far along it every unit is, from 0 to 1.
 };
 
 // Like a Round, of gradients of `target`'s LogOdds().

@@ -38,7 +38,7 @@ inline bool IsBetter(Metric metric, double log_odds, double incumbent) {
   return metric == Metric::kSufficiency ? log_odds > incumbent : log_odds < incumbent;
 }
 
-// The log-odds, turned so that higher is better for `metric`.
+// The log-odds, negated if need be so that higher is better for `metric`.
 inline double Merit(Metric metric, double log_odds) {
   return metric == Metric::kSufficiency ? log_odds : -log_odds;
 }

@@ -112,7 +112,7 @@ class KeptTokenWriter {
   std::vector<Run> runs_;
   // Bits by position: the tokens that are never masked, that each row keeps, and that any does.
   std::vector<std::uint64_t> always_, kept_, used_;
-  std::vector<std::int32_t> entries_;  // Each used position's place in the batch's lists.
+  std::vector<std::int32_t> entries_;  // Each used position's index in the batch's lists.
 };
 
 // Writes the rows of one sequence under any other Replace function, listing each of its distinct

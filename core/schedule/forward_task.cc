@@ -37,10 +37,10 @@ class ForwardTask final : public Task {
     built = BuildBatch(slices, std::move(built));
     PITH_ASSIGN_OR_RETURN(const explain::Logits logits, backend_->Forward(built.batch));
     if (!AllFinite(logits.values)) return OutputNotFinite();
-    std::span<const int> places = built.rows;
+    std::span<const int> batch_rows = built.rows;
     for (const Rows& rows : batch) {
-      Of(rows).Store(rows.first, logits, places.first(rows.count));
-      places = places.subspan(rows.count);
+      Of(rows).Store(rows.first, logits, batch_rows.first(rows.count));
+      batch_rows = batch_rows.subspan(rows.count);
     }
     return absl::OkStatus();
   }
@@ -66,13 +66,13 @@ class ForwardTask final : public Task {
     }
   }
 
-  void Store(int first, const explain::Logits& logits, std::span<const int> places) {
+  void Store(int first, const explain::Logits& logits, std::span<const int> batch_rows) {
     std::call_once(sized_, [&] {
       logits_.labels = logits.labels;
       logits_.values.resize(masks_.size() * logits.labels);
     });
     auto out = logits_.values.begin() + std::ptrdiff_t{first} * logits.labels;
-    for (const int place : places) out = std::ranges::copy(logits.row(place), out).out;
+    for (const int row : batch_rows) out = std::ranges::copy(logits.row(row), out).out;
   }
 
   std::shared_ptr<const Backend> backend_;

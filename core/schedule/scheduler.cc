@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/schedule/plan.h"
+#include "core/schedule/batch_policy.h"
 
 namespace pith::schedule {
 namespace {
@@ -54,7 +54,7 @@ class Scheduler::Client final : public TaskQueue, public std::enable_shared_from
 
     const std::lock_guard lock(scheduler_.mutex_);
     since_ = Clock::now();
-    served_ = std::max(served_, scheduler_.fair_share_);
+    served_ = std::max(served_, scheduler_.virtual_time_);
     scheduler_.clients_.push_back(shared_from_this());
     scheduler_.work_ready_.notify_one();
   }
@@ -130,7 +130,7 @@ struct Scheduler::Part {
   std::int64_t skipped_tokens = 0;
 };
 
-struct Scheduler::Turn {
+struct Scheduler::BackgroundStep {
   absl::FunctionRef<void()> work;
   bool done = false;
 };
@@ -185,12 +185,12 @@ std::shared_ptr<Session> Scheduler::Open(Request request) {
                                    options_.max_batch_tokens);
 }
 
-void Scheduler::RunInBackground(absl::FunctionRef<void()> turn) {
-  Turn queued{turn};
+void Scheduler::RunInBackground(absl::FunctionRef<void()> step) {
+  BackgroundStep queued{step};
   std::unique_lock lock(mutex_);
-  turns_.push_back(&queued);
+  steps_.push_back(&queued);
   work_ready_.notify_all();
-  turn_done_.wait(lock, [&] { return queued.done; });
+  step_done_.wait(lock, [&] { return queued.done; });
 }
 
 Scheduler::Backlog Scheduler::backlog() const {
@@ -212,40 +212,40 @@ void Scheduler::RunLane(bool runs_background) {
   while (true) {
     const Clock::time_point now = Clock::now();
     if (!clients_.empty()) duty_cycle_.NoteRequest(now);
-    const bool has_turn = runs_background && !turns_.empty();
+    const bool has_step = runs_background && !steps_.empty();
     // Finished rounds go first, so that the rounds that follow them can join the next batch.
     if (auto finished = TakeFinished(now); !finished.empty()) {
       lock.unlock();
       for (const std::shared_ptr<Client>& client : finished) client->Complete();
       finished.clear();  // May free a model, which is no work for under the lock.
       lock.lock();
-    } else if (has_turn && now >= duty_cycle_.next_turn()) {
-      RunTurn(lock);
+    } else if (has_step && now >= duty_cycle_.next_step()) {
+      RunBackgroundStep(lock);
     } else if (const std::vector<Part> parts = TakeBatch(now); !parts.empty()) {
       lock.unlock();
       RunBatch(parts);
       lock.lock();
     } else if (stopping_) {
       return;
-    } else if (has_turn) {
-      work_ready_.wait_until(lock, duty_cycle_.next_turn());
+    } else if (has_step) {
+      work_ready_.wait_until(lock, duty_cycle_.next_step());
     } else {
       work_ready_.wait(lock);
     }
   }
 }
 
-void Scheduler::RunTurn(std::unique_lock<std::mutex>& lock) {
-  Turn& turn = *turns_.front();
-  turns_.pop_front();
+void Scheduler::RunBackgroundStep(std::unique_lock<std::mutex>& lock) {
+  BackgroundStep& step = *steps_.front();
+  steps_.pop_front();
   work_ready_.notify_one();  // This lane may have been woken for a request.
   const Clock::time_point start = Clock::now();
   lock.unlock();
-  turn.work();
+  step.work();
   lock.lock();
-  duty_cycle_.NoteTurn(start, Clock::now());
-  turn.done = true;
-  turn_done_.notify_all();
+  duty_cycle_.NoteStep(start, Clock::now());
+  step.done = true;
+  step_done_.notify_all();
 }
 
 std::vector<std::shared_ptr<Scheduler::Client>> Scheduler::TakeFinished(Clock::time_point now) {
@@ -268,15 +268,15 @@ std::vector<Scheduler::Part> Scheduler::TakeBatch(Clock::time_point now) {
   }
   if (waiting.empty()) return {};
 
-  fair_share_ = std::max(fair_share_, std::ranges::min(waiting, {}, &Waiting::served).served);
-  const std::vector<int> taken = PlanBatch(waiting, options_.max_batch_tokens);
+  virtual_time_ = std::max(virtual_time_, std::ranges::min(waiting, {}, &Waiting::served).served);
+  const std::vector<int> taken = ChooseBatch(waiting, options_.max_batch_tokens);
   std::vector<Part> parts;
   for (std::size_t i = 0; i < waiting.size(); ++i) {
     if (taken[i] < std::ssize(waiting[i].lengths)) work_ready_.notify_one();
     if (taken[i] == 0) continue;
     parts.push_back(candidates[i]->Start(taken[i], now));
     // Advancing with every batch keeps a stream of newcomers from starving an old request.
-    fair_share_ += static_cast<double>(parts.back().computed_tokens) / std::ssize(waiting);
+    virtual_time_ += static_cast<double>(parts.back().computed_tokens) / std::ssize(waiting);
   }
   return parts;
 }

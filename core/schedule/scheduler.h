@@ -54,9 +54,9 @@ class Scheduler {
   // The session must not be used once the scheduler's destructor has returned.
   std::shared_ptr<Session> Open(Request request);
 
-  // Runs `turn` on the first lane when the DutyCycle allows, and waits for it. Requests wait for a
-  // turn that has begun, so keep it short. Must not overlap the destructor.
-  void RunInBackground(absl::FunctionRef<void()> turn);
+  // Runs `step` on the first lane when the DutyCycle allows, and waits for it. Requests wait for a
+  // step that has begun, so keep it short. Must not overlap the destructor.
+  void RunInBackground(absl::FunctionRef<void()> step);
 
   // The work that is queued and not yet running.
   Backlog backlog() const;
@@ -64,10 +64,10 @@ class Scheduler {
  private:
   class Client;
   struct Part;
-  struct Turn;
+  struct BackgroundStep;
 
   void RunLane(bool runs_background);
-  void RunTurn(std::unique_lock<std::mutex>& lock);
+  void RunBackgroundStep(std::unique_lock<std::mutex>& lock);
   std::vector<std::shared_ptr<Client>> TakeFinished(Clock::time_point now);
   std::vector<Part> TakeBatch(Clock::time_point now);
   void RunBatch(const std::vector<Part>& parts);
@@ -78,9 +78,9 @@ class Scheduler {
   std::vector<std::shared_ptr<Client>> clients_;  // Those with an open round, oldest first.
   // The tokens that a request would have had by now, had it always been waiting. A round starts no
   // earlier than this, so time spent away earns no credit.
-  double fair_share_ = 0;
-  std::deque<Turn*> turns_;
-  std::condition_variable turn_done_;
+  double virtual_time_ = 0;
+  std::deque<BackgroundStep*> steps_;
+  std::condition_variable step_done_;
   DutyCycle duty_cycle_;
   bool stopping_ = false;
   std::vector<std::jthread> lanes_;

@@ -1,4 +1,4 @@
-// The seam between what a request runs and when the scheduler runs it.
+// The interface between what a request runs and when the scheduler runs it.
 #pragma once
 
 #include <cstdint>
@@ -68,7 +68,7 @@ class Task {
   Shape shape_;
 };
 
-// One request's place in the scheduler.
+// Where one request hands its tasks to the scheduler.
 class TaskQueue {
  public:
   virtual ~TaskQueue() = default;

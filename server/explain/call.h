@@ -25,11 +25,11 @@ class Call {
   virtual const std::string& request_id() const = 0;
   virtual const std::string& caller() const = 0;
 
-  // Takes `amount` from `admission` in the caller's name, for as long as the call has its own
-  // place. Only before NotePrepared().
+  // Takes `amount` from `admission` in the caller's name, until the call ends or is cancelled.
+  // Only before NotePrepared().
   virtual absl::Status Reserve(Admission& admission, std::int64_t amount) = 0;
 
-  // Says that only the model's work is left. From now on, cancelling frees the call's place at
+  // Says that only the model's work is left. From now on, cancelling frees what it reserved at
   // once, although the scheduler lets go only when its current batch ends.
   virtual void NotePrepared() = 0;
 

@@ -58,12 +58,12 @@ class CallReactor : public Reactor, public Call {
 
   void NotePrepared() override {
     prepared_ = true;
-    if (stop_.stop_requested()) FreePlace();
+    if (stop_.stop_requested()) ReleaseTickets();
   }
 
   void OnCancel() override {
     stop_.request_stop();
-    if (prepared_) FreePlace();
+    if (prepared_) ReleaseTickets();
   }
 
   void OnDone() override { delete this; }
@@ -71,7 +71,7 @@ class CallReactor : public Reactor, public Call {
  protected:
   // The reactor may be deleted at any moment after this.
   void End(absl::Status status) {
-    FreePlace();  // Before the reply, so that the caller's next call finds room.
+    ReleaseTickets();  // Before the reply, so that the caller's next call finds room.
     if (stop_.stop_requested() || absl::IsCancelled(status)) {
       // Only the metrics see this status. A caller that times out cancels a little before the
       // server's copy of its deadline, which was delayed in transit and rounded up.
@@ -84,7 +84,7 @@ class CallReactor : public Reactor, public Call {
   }
 
  private:
-  void FreePlace() {
+  void ReleaseTickets() {
     const std::lock_guard lock(ticket_mutex_);
     tickets_.clear();
   }
@@ -149,7 +149,7 @@ class Watchdog {
 };
 
 // gRPC allows one write in flight, so the last message may have to wait here. A reader that never
-// takes it would hold its place for ever, so it is cut off.
+// takes it would keep its admission for ever, so it is cut off.
 class StreamReactor final : public CallReactor<grpc::ServerWriteReactor<grpc::ByteBuffer>> {
  public:
   explicit StreamReactor(grpc::CallbackServerContext& context)

@@ -19,7 +19,7 @@ struct Entrance {
 };
 
 // Both refuse the call at once if `entrance` does, and otherwise pass it to `start`, which must
-// not block. The call holds its place until it ends or is cancelled. The reactors delete
+// not block. The call stays admitted until it ends or is cancelled. The reactors delete
 // themselves.
 grpc::ServerUnaryReactor* StartUnaryCall(grpc::CallbackServerContext& context,
                                          grpc::ByteBuffer& reply, const Entrance& entrance,

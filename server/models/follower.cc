@@ -24,11 +24,11 @@ absl::Status Follower::Start(std::chrono::duration<double> interval) {
   return absl::OkStatus();
 }
 
-// A name that fails then rests, so the next time gets past it.
+// Stops at the first name that fails. That name then backs off, so the next call gets past it.
 absl::Status Follower::CatchUp() {
   const absl::StatusOr<std::vector<std::string>> names = store_.NamesEverUsed();
   if (!names.ok()) {
-    if (IsResting("", "")) return absl::OkStatus();
+    if (IsBackingOff("", "")) return absl::OkStatus();
     failures_[""] = {"", Clock::now()};
     return names.status();
   }
@@ -41,7 +41,7 @@ absl::Status Follower::CatchUp() {
 absl::Status Follower::CatchUp(const std::string& name) {
   const std::optional<std::string> version = store_.Current(name);
   if (!version && store_.IsUnloaded(name)) models_.UnloadFollowed(name);
-  if (!version || models_.registry().Find(name, *version).ok() || IsResting(name, *version)) {
+  if (!version || models_.registry().Find(name, *version).ok() || IsBackingOff(name, *version)) {
     return absl::OkStatus();
   }
   absl::Status status = models_.LoadFollowed(name, *version);
@@ -49,7 +49,7 @@ absl::Status Follower::CatchUp(const std::string& name) {
   return status;
 }
 
-bool Follower::IsResting(const std::string& name, const std::string& version) const {
+bool Follower::IsBackingOff(const std::string& name, const std::string& version) const {
   constexpr std::chrono::seconds kRetryInterval(30);
   const auto last = failures_.find(name);
   return last != failures_.end() && last->second.version == version &&

@@ -36,8 +36,8 @@ class Follower {
 
   absl::Status CatchUp();
   absl::Status CatchUp(const std::string& name);
-  // Whether the same has failed too recently to be tried again.
-  bool IsResting(const std::string& name, const std::string& version) const;
+  // Whether this version has failed too recently to be tried again.
+  bool IsBackingOff(const std::string& name, const std::string& version) const;
 
   const ModelStore& store_;
   ModelManager& models_;

@@ -175,7 +175,7 @@ class ModelService final : public v1::ModelService::StreamedService {
 
   BlockingCalls calls_;
   ModelManager& models_;
-  // Apart, so that stalled downloads cannot keep a model from being replaced.
+  // Separate limits, so that stalled downloads cannot keep a model from being replaced.
   Admission changes_{{.limit = kMaxSlowCalls}};
   Admission downloads_{{.limit = kMaxSlowCalls}};
 };

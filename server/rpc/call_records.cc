@@ -23,7 +23,7 @@ using schedule::Clock;
 
 constexpr char kRequestIdKey[] = "x-request-id";
 
-// A caller's id goes into the log, so it must be too plain to hold a sentence.
+// A caller's id goes into the log, so its characters and its length are limited.
 bool IsRequestId(const std::string& id) {
   constexpr std::size_t kMaxBytes = 64;
   const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };

@@ -46,7 +46,7 @@ absl::Status BadPem(std::string_view flag, const std::string& path, std::string_
   return absl::InvalidArgumentError(Cat(flag, " ", Quote(path), " ", problem));
 }
 
-// gRPC would only say that it cannot listen.
+// Checks the files too, since for any fault in them gRPC only says that it cannot listen.
 absl::StatusOr<grpc::SslServerCredentialsOptions> ReadTlsFiles(const AccessOptions& options) {
   constexpr std::string_view kNoCertificate = "holds no certificate. Give a PEM file.";
   PITH_ASSIGN_OR_RETURN(const std::string chain, ReadFile(options.tls_cert, kMaxPemBytes));

@@ -22,7 +22,7 @@ class Keys {
   // Errors name the line, and repeat nothing that is on it.
   static absl::StatusOr<Keys> Read(const std::filesystem::path& path);
 
-  // Null if there is no such key. The time taken does not depend on which key is how near to it.
+  // Null if there is no such key. Takes constant time, whatever the keys hold.
   const Holder* Find(std::string_view key) const;
 
  private:

@@ -22,7 +22,7 @@ absl::StatusOr<Listener> Listener::Open(grpc::ServerBuilder& builder, std::strin
   int port = 0;
   builder.AddListeningPort(address, std::move(credentials), &port);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // A taken port must be an error.
-  // Finds peers that have vanished, whose calls would otherwise keep their places.
+  // Finds peers that have vanished, whose calls would otherwise stay admitted.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   // Lets clients do the same during a long call.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);

@@ -21,7 +21,7 @@ constexpr std::string_view kLastFile = "last";
 constexpr std::string_view kTrash = ".trash";
 constexpr std::string_view kDraft = ".draft";
 
-// 0 for anything but a version's one true spelling.
+// 0 unless it is a version in its canonical spelling.
 std::int64_t VersionNumber(const std::string& text) {
   std::int64_t number = 0;
   return absl::SimpleAtoi(text, &number) && number > 0 && Cat(number) == text ? number : 0;

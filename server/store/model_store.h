@@ -35,7 +35,7 @@ class ModelStore {
 
   // The version to serve after a restart; unset if the model was unloaded.
   std::optional<std::string> Current(std::string_view name) const;
-  // Whether it surely was, as opposed to being unreadable.
+  // Whether the model is known to be unloaded. False if that cannot be read.
   bool IsUnloaded(std::string_view name) const;
   // An empty `version` unloads it.
   absl::Status SetCurrent(std::string_view name, std::string_view version) const;

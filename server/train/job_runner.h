@@ -9,8 +9,8 @@
 
 namespace pith::server {
 
-// A JobQueue::Worker: trains in the scheduler's spare turns, then publishes the model. It can be
-// killed at any point and run again, and publishes once.
+// A JobQueue::Worker: trains as the scheduler's background work, then publishes the model. It can
+// be killed at any point and run again, and publishes once.
 struct JobRunner {
   JobStore& store;
   ModelManager& models;

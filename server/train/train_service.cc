@@ -207,7 +207,7 @@ class TrainService final : public v1::TrainService::StreamedService {
   const StateDir* state_;
   JobQueue* queue_;
   const ModelManager& models_;
-  // Apart, so that stalled streams cannot keep a job from being started or cancelled.
+  // Separate limits, so that stalled streams cannot keep a job from being started or cancelled.
   Admission submissions_{{.limit = kMaxSlowCalls}};
   Admission uploads_{{.limit = kMaxSlowCalls}};
   Admission watchers_{{.limit = kMaxWatchers}};

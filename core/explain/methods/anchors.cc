@@ -36,7 +36,7 @@ struct Arm {
   double LowerBound(double beta) const { return samples == 0 ? 0 : BoundTowards(0, beta); }
   double UpperBound(double beta) const { return BoundTowards(1, beta); }
 
-  // Errs outwards.
+  // Bisects, and rounds away from the precision so that the bound holds.
   double BoundTowards(double outside, double beta) const {
     double inside = precision();
     while (std::abs(outside - inside) > 1e-9) {
@@ -104,7 +104,7 @@ class AnchorSearch final : public CellSearch {
 
   struct Sample {
     Mask mask;
-    int arm = kInherited;  // That it was drawn for.
+    int arm = kInherited;  // The arm that it was drawn for.
     bool hit = false;
   };
 
@@ -125,7 +125,7 @@ class AnchorSearch final : public CellSearch {
     return leader;
   }
 
-  // This and the next give the arm of each sample to draw.
+  // The two Wanted functions list the arm of each sample to draw.
   std::vector<int> WantedToConfirm() const {
     const Arm& arm = arms_.front();
     const bool open = arm.samples == 0 || (arm.precision() >= min_precision_ && !IsAnchor(arm));
@@ -229,7 +229,7 @@ class AnchorSearch final : public CellSearch {
   std::vector<Sample> samples_;  // Only those that the next size may inherit.
   std::vector<int> drawn_for_;   // The arm of each sample in the open round.
   int race_round_ = 0;
-  StopReason shortage_ = StopReason::kRunning;  // Why it went without a sample, once it has.
+  StopReason shortage_ = StopReason::kRunning;  // Set once a wanted sample cannot be drawn.
 };
 
 constexpr MethodOption kAnchorsOptions[] = {

@@ -100,7 +100,7 @@ class TaylorBeam final : public CellSearch {
 
   Head head_;
   int budget_;
-  int sets_left_;  // Not yet scored, counted only as far as could reach 0.
+  int sets_left_;  // Sets not yet scored, counted up to the budget.
   UnseenSets unseen_;
   std::vector<Member> beam_;
 };

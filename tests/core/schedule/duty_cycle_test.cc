@@ -11,7 +11,7 @@ namespace {
 using std::chrono::milliseconds;
 using Clock = DutyCycle::Clock;
 
-constexpr milliseconds kTurn(250);
+constexpr milliseconds kStep(250);
 constexpr Clock::time_point kStart(std::chrono::hours(1));
 
 // One caller after another, on a pretend clock, beside background work that is always ready.
@@ -28,10 +28,10 @@ TEST(DutyCycleTest, SteadyRequestsStayQuickAndTheBackgroundKeepsAThird) {
       const Clock::time_point arrival = now;
       for (int left = batches; left > 0;) {
         cycle.NoteRequest(now);
-        if (now >= cycle.next_turn()) {
-          cycle.NoteTurn(now, now + kTurn);
-          background += kTurn;
-          now += kTurn;
+        if (now >= cycle.next_step()) {
+          cycle.NoteStep(now, now + kStep);
+          background += kStep;
+          now += kStep;
         } else {
           now += batch;
           --left;
@@ -48,9 +48,9 @@ TEST(DutyCycleTest, SteadyRequestsStayQuickAndTheBackgroundKeepsAThird) {
 TEST(DutyCycleTest, WithoutRequestsTheBackgroundNeverRests) {
   DutyCycle cycle;
   cycle.NoteRequest(kStart - std::chrono::seconds(2));
-  for (Clock::time_point now = kStart; now < kStart + 100 * kTurn; now += kTurn) {
-    ASSERT_LE(cycle.next_turn(), now);
-    cycle.NoteTurn(now, now + kTurn);
+  for (Clock::time_point now = kStart; now < kStart + 100 * kStep; now += kStep) {
+    ASSERT_LE(cycle.next_step(), now);
+    cycle.NoteStep(now, now + kStep);
   }
 }
 

@@ -236,8 +236,8 @@ TEST_F(SchedulerTest, GoesOnAfterABatchFails) {
 TEST_F(SchedulerTest, BackgroundTurnsAndALongRoundBothGetThrough) {
   Start(10);
   FutureLogits round = StartRound(*Open(), FullRows(5000));
-  int turns = 0;
-  while (turns < 50 || !IsReady(round)) scheduler_->RunInBackground([&] { ++turns; });
+  int steps = 0;
+  while (steps < 50 || !IsReady(round)) scheduler_->RunInBackground([&] { ++steps; });
   EXPECT_EQ(round.get().value().rows(), 5000);
 }
 

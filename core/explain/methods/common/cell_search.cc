@@ -21,7 +21,7 @@ class InterleavedSearches final : public Method {
         passes_(passes),
         cost_(passes == Passes::kForward ? problem.cost_per_mask : kCostPerProbe) {}
 
-  // The cells take turns, so that a round cut short by a deadline serves them evenly.
+  // The cells are interleaved, so that a round cut short by a deadline serves them evenly.
   Proposal Propose(bool late) override {
     Proposal proposal;
     int widest = 0;

@@ -1,4 +1,4 @@
-// The frame of every method that works on each metric and level separately.
+// The base of every method that works on each metric and level separately.
 #pragma once
 
 #include <memory>

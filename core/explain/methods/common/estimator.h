@@ -1,4 +1,4 @@
-// The frame of every method that first finds one salience for all metrics and levels.
+// The base of every method that first finds one salience for all metrics and levels.
 #pragma once
 
 #include <memory>

@@ -16,7 +16,7 @@ constexpr int kCountless = 2 * kMaxBudget;
 constexpr std::size_t kBestKept = 8;
 // Candidates that the surrogate sees for each set proposed.
 constexpr int kCandidatesPerSet = 8;
-// Of the linear fit: as the surrogate's prior, and as the answer.
+// Solver steps for the linear fit: as the surrogate's prior, and as the answer.
 constexpr int kRoughSteps = 12;
 constexpr int kFineSteps = 24;
 
@@ -84,15 +84,15 @@ std::vector<Mask> Guide::Open(int size, int count) {
   return sets;
 }
 
-std::vector<Mask> Guide::Suggest(int size, int count, double boldness) {
+std::vector<Mask> Guide::Suggest(int size, int count, double exploration) {
   count = std::min(count, Untried(size));
   Pool& pool = PoolOf(size);
   std::vector<Mask> sets;
   if (count > 0 && count < Untried(size)) {
     const std::vector<Mask> candidates = Candidates(size, kCandidatesPerSet * (count + 1));
     if (!candidates.empty()) {
-      for (const int place : surrogate_.Pick(candidates, count, boldness)) {
-        tried_.Add(sets.emplace_back(candidates[place]));
+      for (const int index : surrogate_.Pick(candidates, count, exploration)) {
+        tried_.Add(sets.emplace_back(candidates[index]));
       }
     }
   }

@@ -27,8 +27,8 @@ class Guide {
   // The first sets of `size`: random, but with every unit about equally often. They show what an
   // ordinary set of that size is worth. Both functions return fewer if fewer are untried.
   std::vector<Mask> Open(int size, int count);
-  // Only after some size has been opened and learned. `boldness` is as in Surrogate::Pick().
-  std::vector<Mask> Suggest(int size, int count, double boldness);
+  // Only after some size has been opened and learned. `exploration` is as in Surrogate::Pick().
+  std::vector<Mask> Suggest(int size, int count, double exploration);
 
   void Record(const Mask& set, double merit);
   void Learn();

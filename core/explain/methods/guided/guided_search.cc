@@ -35,10 +35,10 @@ class LevelsSearch final : public MetricSearch {
       if (opening) {
         lists.push_back(guide_.Open(size, OpeningSets(required())));
       } else if (quotas.contains(size)) {
-        lists.push_back(guide_.Suggest(size, quotas.at(size), Boldness()));
+        lists.push_back(guide_.Suggest(size, quotas.at(size), Exploration()));
       }
     }
-    // The sizes take turns, in case a deadline cuts the round short.
+    // The sizes are interleaved, in case a deadline cuts the round short.
     std::vector<Mask> sets;
     for (std::size_t index = 0; !lists.empty(); ++index) {
       std::erase_if(lists, [&](const std::vector<Mask>& list) { return index >= list.size(); });
@@ -61,7 +61,7 @@ class LevelsSearch final : public MetricSearch {
     Cell cell;  // Of its first level.
     StallWatch watch;
     int levels = 0;
-    double credit = 0;  // The sets that its shares so far still entitle it to.
+    double credit = 0;  // Its share of the rounds so far, less the sets that it got.
 
     bool running() const { return cell.stop_reason == StopReason::kRunning; }
   };
@@ -88,8 +88,8 @@ class LevelsSearch final : public MetricSearch {
     }
   }
 
-  // The root of what the mean score would gain if the size's best rose by its spread.
-  double Prospect(int size, const Size& state) const {
+  // The square root of the mean score's gain if this size's best merit rose by its spread.
+  double Potential(int size, const Size& state) const {
     const double best = Merit(metric_, state.cell.log_odds);
     const double gain =
         Probability(problem_.head, best + guide_.Spread(size)) - Probability(problem_.head, best);
@@ -98,17 +98,17 @@ class LevelsSearch final : public MetricSearch {
 
   // How many of `width` sets each size gets, if any.
   std::map<int, int> ShareOut(int width) {
-    // Of a round, for all sizes evenly: a level that looks settled may yet be wrong.
+    // The part of a round that is split evenly, since a level that looks settled may not be.
     constexpr double kEvenShare = 0.375;
-    std::map<int, double> prospects;
+    std::map<int, double> potentials;
     double total = 0;
     for (const auto& [size, state] : sizes_) {
-      if (state.running()) total += prospects[size] = Prospect(size, state);
+      if (state.running()) total += potentials[size] = Potential(size, state);
     }
     std::map<int, int> room;
-    for (const auto& [size, prospect] : prospects) {
-      sizes_.at(size).credit += width * ((1 - kEvenShare) * prospect / total +
-                                         kEvenShare / static_cast<double>(prospects.size()));
+    for (const auto& [size, potential] : potentials) {
+      sizes_.at(size).credit += width * ((1 - kEvenShare) * potential / total +
+                                         kEvenShare / static_cast<double>(potentials.size()));
       room[size] = guide_.Untried(size);
     }
     std::map<int, int> quotas;

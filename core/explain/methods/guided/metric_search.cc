@@ -21,7 +21,7 @@ class InterleavedMetrics final : public Method {
   explicit InterleavedMetrics(std::vector<std::unique_ptr<MetricSearch>> searches)
       : searches_(std::move(searches)), sets_(searches_.size()) {}
 
-  // The metrics take turns, so that a round cut short by a deadline serves them evenly.
+  // The metrics are interleaved, so that a round cut short by a deadline serves them evenly.
   Proposal Propose(bool late) override {
     Proposal proposal;
     if (late) return proposal;
@@ -124,8 +124,8 @@ int MetricSearch::Width() const {
   return left_ < std::min(width + width / 2, kWidestRound) ? left_ : width;
 }
 
-// What the last rounds learn comes too late to use.
-double MetricSearch::Boldness() const { return left_ > 2 * Width() ? 1 : 0.5; }
+// The last two rounds explore less, since little budget is left to use what they find.
+double MetricSearch::Exploration() const { return left_ > 2 * Width() ? 1 : 0.5; }
 
 std::unique_ptr<Method> SearchMetrics(
     const Problem& problem, absl::FunctionRef<std::unique_ptr<MetricSearch>(Metric)> make) {

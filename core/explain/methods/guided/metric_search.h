@@ -1,4 +1,4 @@
-// The frame of the methods that search all sizes of a metric together, with a Guide.
+// The base of the methods that search all sizes of a metric together, with a Guide.
 #pragma once
 
 #include <memory>
@@ -42,9 +42,10 @@ class MetricSearch {
 
   // How many random sets open each of `sizes` sizes.
   int OpeningSets(int sizes) const;
-  // Of the next round that is not an opening.
+  // How many sets the next guided round has.
   int Width() const;
-  double Boldness() const;
+  // The weight of uncertainty in the upper confidence bound that picks sets.
+  double Exploration() const;
 
   Problem problem_;
   Metric metric_;

@@ -19,7 +19,7 @@ class SmallestSearch final : public MetricSearch {
         goal_(*problem.smallest),
         watch_(problem),
         cell_{.metric = metric},
-        // The whole input is free, and is the empty set's removal.
+        // Removing the empty set gives the whole input, which is already scored.
         floor_(metric == Metric::kSufficiency ? 0 : 1),
         ceiling_(problem.units + 1) {}
 
@@ -34,7 +34,7 @@ class SmallestSearch final : public MetricSearch {
     ++round_;
     if (!sets.empty()) return sets;
     for (const auto& [size, count] : Quotas())
-      Append(guide_.Suggest(size, count, Boldness()), sets);
+      Append(guide_.Suggest(size, count, Exploration()), sets);
     return sets;
   }
 
@@ -82,7 +82,7 @@ class SmallestSearch final : public MetricSearch {
     return sets;
   }
 
-  // Most of a round goes to just below the best size, and the rest to bolder cuts. While nothing
+  // Most of a round goes to just below the best size, and the rest to smaller sizes. While nothing
   // has been found, it is spread over all sizes.
   std::map<int, int> Quotas() const {
     constexpr std::array kBelowBest = {1.0, 0.85, 1.0, 0.6, 1.0, 0.3};

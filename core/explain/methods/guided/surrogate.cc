@@ -17,7 +17,8 @@ constexpr float kJoint = 1.5F;
 constexpr float kPerSize = 0.3F;
 constexpr float kNoise = 0.02F;
 constexpr float kPrior = 1 + kJoint + kPerSize;
-// Only the best this many times as many candidates as are wanted get a variance, which is dear.
+// Variances are costly, so only this many candidates for each pick get one: those with the best
+// means.
 constexpr int kShortlist = 3;
 
 float Dot(std::span<const float> a, std::span<const float> b) {
@@ -25,16 +26,18 @@ float Dot(std::span<const float> a, std::span<const float> b) {
   return Vector(a.data(), std::ssize(a)).dot(Vector(b.data(), std::ssize(a)));
 }
 
-float Likeness(float rung, float other) { return std::min(rung, other) / std::max(rung, other); }
-
-float Kernel(float correlation, float likeness) {
-  const float half = (1 + correlation) / 2;
-  return correlation + kJoint * likeness * (half * half) * (half * half);
+float SizeSimilarity(float root_size, float other) {
+  return std::min(root_size, other) / std::max(root_size, other);
 }
 
-float KernelSlope(float correlation, float likeness) {
+float Kernel(float correlation, float similarity) {
   const float half = (1 + correlation) / 2;
-  return 1 + 2 * kJoint * likeness * half * half * half;
+  return correlation + kJoint * similarity * (half * half) * (half * half);
+}
+
+float KernelSlope(float correlation, float similarity) {
+  const float half = (1 + correlation) / 2;
+  return 1 + 2 * kJoint * similarity * half * half * half;
 }
 
 int Shared(std::span<const std::uint64_t> words, const std::uint64_t* others) {
@@ -58,45 +61,45 @@ void Surrogate::Learn(std::span<const Example> examples, Standardize standardize
 }
 
 std::vector<int> Surrogate::Pick(std::span<const Mask> candidates, int count,
-                                 double boldness) const {
+                                 double exploration) const {
   const Shape shape = ShapeOf(candidates.front().Count());
   std::vector<float> covariances(examples_.size());
   std::vector<std::pair<float, int>> ranking;
-  for (int place = 0; place < std::ssize(candidates); ++place) {
-    Covary(candidates[place], shape, covariances);
-    const float mean = Remembered(candidates[place], shape) + Dot(covariances, coefficients_);
-    ranking.emplace_back(-mean, place);
+  for (int index = 0; index < std::ssize(candidates); ++index) {
+    Covary(candidates[index], shape, covariances);
+    const float mean = Remembered(candidates[index], shape) + Dot(covariances, coefficients_);
+    ranking.emplace_back(-mean, index);
   }
   const auto listed = std::min<std::ptrdiff_t>(std::ptrdiff_t{kShortlist} * count, ranking.size());
   std::ranges::partial_sort(ranking, ranking.begin() + listed);
 
   struct Contender {
-    int place = 0;
+    int index = 0;
     float mean = 0;
     float variance = 0;
     std::vector<float> row;  // What its row of the Cholesky factor would be.
   };
   std::vector<Contender> contenders;
-  for (const auto& [negated_mean, place] : std::span(ranking).first(listed)) {
+  for (const auto& [negated_mean, index] : std::span(ranking).first(listed)) {
     std::vector<float> row(examples_.size());
-    Covary(candidates[place], shape, row);
+    Covary(candidates[index], shape, row);
     SolveLower(row);
-    contenders.push_back({place, -negated_mean, kPrior - Dot(row, row), std::move(row)});
+    contenders.push_back({index, -negated_mean, kPrior - Dot(row, row), std::move(row)});
   }
 
   const auto promise = [&](const Contender& contender) {
-    return contender.mean + boldness * amplitude_ * std::sqrt(std::max(contender.variance, 0.F));
+    return contender.mean + exploration * amplitude_ * std::sqrt(std::max(contender.variance, 0.F));
   };
   std::vector<int> picks;
   while (std::ssize(picks) < count && !contenders.empty()) {
     const auto best = std::ranges::max_element(contenders, {}, promise);
     const Contender pick = std::move(*best);
     contenders.erase(best);
-    picks.push_back(pick.place);
+    picks.push_back(pick.index);
     const float pivot = std::sqrt(std::max(pick.variance, 0.F) + kNoise);
     for (Contender& other : contenders) {
       const int shared =
-          Shared(candidates[pick.place].words(), candidates[other.place].words().data());
+          Shared(candidates[pick.index].words(), candidates[other.index].words().data());
       const float correlation =
           (shared - shape.size * shape.share) * shape.inverse_norm * shape.inverse_norm;
       const float entry = (Kernel(correlation, 1) + kPerSize - Dot(pick.row, other.row)) / pivot;
@@ -108,11 +111,12 @@ std::vector<int> Surrogate::Pick(std::span<const Mask> candidates, int count,
 }
 
 std::vector<float> Surrogate::Slopes(const Mask& base, int size) const {
-  const float rung = ShapeOf(size).rung;
+  const float root_size = ShapeOf(size).root_size;
   std::vector<float> factors(examples_.size());
   Correlate(base, ShapeOf(base.Count()), factors);
   for (int i = 0; i < count(); ++i) {
-    factors[i] = coefficients_[i] * KernelSlope(factors[i], Likeness(rung, rungs_[i]));
+    factors[i] =
+        coefficients_[i] * KernelSlope(factors[i], SizeSimilarity(root_size, root_sizes_[i]));
   }
   std::vector<float> slopes = remembered_;
   Accumulate(factors, slopes);
@@ -142,9 +146,10 @@ void Surrogate::Correlate(const Mask& set, const Shape& shape, std::span<float> 
 void Surrogate::Covary(const Mask& set, const Shape& shape, std::span<float> out) const {
   Correlate(set, shape, out);
   const float size = shape.size;
-  const float rung = shape.rung;
+  const float root_size = shape.root_size;
   for (std::size_t i = 0; i < out.size(); ++i) {
-    out[i] = Kernel(out[i], Likeness(rung, rungs_[i])) + (sizes_[i] == size ? kPerSize : 0.F);
+    out[i] = Kernel(out[i], SizeSimilarity(root_size, root_sizes_[i])) +
+             (sizes_[i] == size ? kPerSize : 0.F);
   }
 }
 
@@ -192,7 +197,7 @@ void Surrogate::Append(const Example& example) {
   example.set.ForEachOne([&](int unit) { members_.push_back(unit); });
   sizes_.push_back(shape.size);
   inverse_norms_.push_back(shape.inverse_norm);
-  rungs_.push_back(shape.rung);
+  root_sizes_.push_back(shape.root_size);
 }
 
 // Scales `effects` so that they predict the examples as well as they can.
@@ -224,7 +229,7 @@ void Surrogate::KeepBest(int limit) {
   examples_.clear();
   words_.clear();
   members_.clear();
-  for (std::vector<float>* list : {&sizes_, &inverse_norms_, &rungs_, &factor_}) list->clear();
+  for (std::vector<float>* list : {&sizes_, &inverse_norms_, &root_sizes_, &factor_}) list->clear();
   for (const Example& example : kept) Append(example);
 }
 

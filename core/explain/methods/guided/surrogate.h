@@ -30,7 +30,7 @@ class Surrogate {
   // A merit in standard deviations above that of a random set of `size`. Predictions are the same.
   using Standardize = absl::FunctionRef<double(int size, double merit)>;
 
-  // By unit, what it adds to the merit beyond the average unit, judged from all sets so far.
+  // Gives each unit's effect on the merit, relative to the average unit, fitted to all sets so far.
   using Recall = absl::FunctionRef<std::vector<double>()>;
 
   explicit Surrogate(int units);
@@ -38,10 +38,10 @@ class Surrogate {
   // Extends the fit by at most kCapacity examples. `standardize` may differ from the last call's.
   void Learn(std::span<const Example> examples, Standardize standardize, Recall recall);
 
-  // The places of the `count` most promising `candidates`, which have one size: those whose
-  // prediction plus `boldness` standard deviations is highest, given that the ones before them will
-  // be known.
-  std::vector<int> Pick(std::span<const Mask> candidates, int count, double boldness) const;
+  // The indexes of the `count` most promising `candidates`, which have one size: those whose
+  // prediction plus `exploration` standard deviations is highest, given that the ones before them
+  // will be known.
+  std::vector<int> Pick(std::span<const Mask> candidates, int count, double exploration) const;
 
   // By unit: how much taking it in would raise the prediction for a set of `size` that is near
   // `base`, up to a positive factor and a constant.
@@ -53,7 +53,7 @@ class Surrogate {
     float size = 0;
     float share = 0;         // Of the units.
     float inverse_norm = 0;  // Of a centred indicator vector.
-    float rung = 0;          // The ratio of two is how alike their sizes are.
+    float root_size = 0;     // The ratio of two square roots measures how alike two sizes are.
   };
 
   Shape ShapeOf(int size) const;
@@ -76,7 +76,7 @@ class Surrogate {
   // Of the examples, a field at a time so that loops over them vectorise.
   std::vector<std::uint64_t> words_;
   std::vector<int> members_;
-  std::vector<float> sizes_, inverse_norms_, rungs_;
+  std::vector<float> sizes_, inverse_norms_, root_sizes_;
 
   std::vector<float> factor_;        // The rows of the covariance's lower Cholesky factor.
   std::vector<float> coefficients_;  // By example.

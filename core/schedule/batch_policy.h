@@ -11,17 +11,17 @@ namespace pith::schedule {
 struct Waiting {
   const void* model = nullptr;   // Only rows of one model can share a batch.
   bool exclusive = false;        // Its rows share a batch with no other request's.
-  double served = 0;             // The tokens that it has had, on the scheduler's clock.
+  double served = 0;             // Its virtual time: the tokens that it has been served.
   std::span<const int> lengths;  // Of its rows, in order. Not empty.
   int max_tokens = std::numeric_limits<int>::max();  // Its model's own limit on a batch.
 };
 
 // How many rows of each request, from the front, form the next batch.
 //
-// The request that has had the fewest tokens decides the model. Rows are then added in turns of
-// about an eighth of the batch, always from the request that has had the fewest, while they fit in
-// `max_tokens`. A row longer than that runs alone when its turn comes. An exclusive request's
-// batches depend on its rows alone.
-std::vector<int> PlanBatch(std::span<const Waiting> waiting, int max_tokens);
+// This is fair queueing by tokens. The least served request decides the model. Rows are then added
+// a quantum at a time, about an eighth of the batch, always from the least served request, while
+// they fit in `max_tokens`. A row longer than that runs alone, once its request is the least
+// served. An exclusive request's batches depend on its rows alone.
+std::vector<int> ChooseBatch(std::span<const Waiting> waiting, int max_tokens);
 
 }  // namespace pith::schedule
