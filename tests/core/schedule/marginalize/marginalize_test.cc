@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <future>
 #include <numeric>
 #include <set>
 
@@ -147,26 +148,32 @@ std::vector<absl::StatusOr<Ids>> DrawTogether(RuleBackend::Rule logits, const Id
                                               const Ids& first_ids, int draws) {
   const auto model = std::make_shared<LanguageModel>(
       LanguageModel{std::make_shared<RuleBackend>(std::move(logits)), ordinary});
-  std::vector<absl::StatusOr<Ids>> results(first_ids.size());
   std::vector<std::vector<Sequence>> sequences(first_ids.size());
-  std::vector<std::unique_ptr<Task>> tasks;
-  std::vector<Task::Rows> batch;
+  std::vector<std::future<absl::StatusOr<int>>> filled(first_ids.size());
   double ignored = 0;
+  int most_requests = 0;
+  Scheduler scheduler({.on_batch = [&](const BatchReport& batch) {
+    most_requests = std::max(most_requests, batch.requests);
+  }});
+  // No batch forms during a background step, so the next one has rows of every task.
+  scheduler.RunInBackground([&] {
+    for (std::size_t task = 0; task < first_ids.size(); ++task) {
+      sequences[task].assign(draws, {.tokens = {{first_ids[task]}, {kBlank}}});
+      std::vector<Blank> blanks;
+      for (Sequence& sequence : sequences[task])
+        blanks.push_back({&sequence, 1, blanks.size(), &ignored});
+      scheduler.Open({})->Submit(MakeSamplingTask(model, blanks, Clock::time_point::max(), 0,
+                                                  testing::Fulfilling(filled[task])));
+    }
+  });
+  std::vector<absl::StatusOr<Ids>> results;
   for (std::size_t task = 0; task < first_ids.size(); ++task) {
-    sequences[task].assign(draws, {.tokens = {{first_ids[task]}, {kBlank}}});
-    std::vector<Blank> blanks;
-    for (Sequence& sequence : sequences[task])
-      blanks.push_back({&sequence, 1, blanks.size(), &ignored});
-    const auto done = [&, task](const absl::StatusOr<int>& filled) {
-      Ids drawn;
-      for (const Sequence& sequence : sequences[task]) drawn.push_back(sequence.tokens[1].id);
-      results[task] = filled.ok() ? absl::StatusOr<Ids>(drawn) : filled.status();
-    };
-    tasks.push_back(MakeSamplingTask(model, blanks, Clock::time_point::max(), 0, done));
-    batch.push_back({tasks.back().get(), 0, draws});
+    const absl::Status status = filled[task].get().status();
+    Ids drawn;
+    for (const Sequence& sequence : sequences[task]) drawn.push_back(sequence.tokens[1].id);
+    results.push_back(status.ok() ? absl::StatusOr<Ids>(drawn) : status);
   }
-  const absl::Status status = tasks.front()->Run(batch);
-  for (const auto& task : tasks) task->Complete(status, draws);
+  EXPECT_EQ(most_requests, std::ssize(first_ids));
   return results;
 }
 
