@@ -28,8 +28,9 @@ pith_library(pith_server
 
 # Apart from the program, which the tests also link against a stand-in for CUDA.
 add_library(pith_server_main OBJECT app/check.cc app/flag_sources.cc app/flags.cc app/logging.cc main.cc)
-target_link_libraries(pith_server_main PRIVATE pith_server pith_hub pith_standard_protos
-                                               CLI11::CLI11)
+target_link_libraries(pith_server_main PRIVATE pith_server pith_hub CLI11::CLI11)
+# One object library does not pass on another's objects by linking it.
+target_sources(pith_server_main INTERFACE $<TARGET_OBJECTS:pith_standard_protos>)
 pith_configure_target(pith_server_main)
 target_compile_definitions(pith_server_main PRIVATE PITH_VERSION="${PROJECT_VERSION}")
 target_compile_options(pith_server_main PRIVATE -O0)  # It only parses flags and prints.
