@@ -1,7 +1,8 @@
 #include "client/src/client_impl.h"
 
+#include <locale>
+
 #include <absl/strings/str_cat.h>
-#include <google/protobuf/stubs/common.h>
 
 #include "client/src/errors.h"
 
@@ -11,10 +12,23 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
+// By the standard library, so that the client needs no other package.
+std::size_t ValidUtf8Bytes(const std::string& text) {
+  const auto& utf8 =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  const auto* bytes = reinterpret_cast<const char8_t*>(text.data());
+  std::mbstate_t state = {};
+  const std::size_t length = utf8.length(state, bytes, bytes + text.size(), text.size());
+  // GCC 12 lets surrogates through.
+  for (std::size_t i = text.find('\xED'); i < length; i = text.find('\xED', i + 1)) {
+    if (bytes[i + 1] >= 0xA0) return i;
+  }
+  return length;
+}
+
 absl::Status CheckUtf8(const std::string& text, const std::string& field) {
-  // Protobuf's own check, so that the library needs no other package.
-  const int offset = google::protobuf::internal::UTF8SpnStructurallyValid(text);
-  if (offset == std::ssize(text)) return absl::OkStatus();
+  const std::size_t offset = ValidUtf8Bytes(text);
+  if (offset == text.size()) return absl::OkStatus();
   return MakeError(
       absl::StatusCode::kInvalidArgument,
       absl::StrCat(field, " is not valid UTF-8 at byte ", offset, ". Convert it to UTF-8."),

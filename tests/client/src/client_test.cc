@@ -351,6 +351,11 @@ TEST_F(ClientTest, InvalidUtf8InAnyFieldIsRefusedBeforeSending) {
   const Client client = Connect();
   EXPECT_THAT(client.Explain(Request("caf\xe9")),
               FailsWith(StatusCode::kInvalidArgument, "input.text is not valid UTF-8 at byte 3"));
+  // Cut short, overlong, a surrogate, and beyond Unicode, after characters at the edges of those.
+  for (const char* bad : {"\xe2\x82", "\xc0\xaf", "\xed\xa0\x80", "\xf4\x90\x80\x80"}) {
+    EXPECT_THAT(client.Explain(Request(std::string("\uD7FF\U0010FFFF") + bad)),
+                FailsWith(StatusCode::kInvalidArgument, "at byte 7"));
+  }
   v1::ScoreRequest request;
   request.add_explanations();
   request.add_explanations()->add_spans()->set_text("\xff");
