@@ -60,8 +60,8 @@ class Float64Reference:
         return exact
 
 
-def check(source, title):
-    reference = Float64Reference(source)
+def check(source, title, kind=Reference):
+    reference = kind(source)
     cases = [(PAIR, replace) for replace in REPLACES] + [(MIXED, REPLACES[0]), (LONG, REPLACES[0])]
     with Server({"real": source}, "--threads", "1") as server:
         largest = max(
@@ -71,15 +71,14 @@ def check(source, title):
             for text, replace in cases
         )
         assert "kernels are off" not in server.log()
-    print(f"\n{title}: {largest:.1e}; transformers in float32: {reference.rounding:.1e}")
-    # A few masked inputs magnify float32's rounding in ModernBERT, whoever computes it.
-    assert largest <= max(1e-4, reference.rounding)
+    print(f"\n{title}: {largest:.1e}")
+    return largest, reference
 
 
 @pytest.mark.parametrize("source", CLASSIFIERS)
 def test_a_published_classifier_equals_transformers(source):
     skip_unless_reachable(source)
-    check(source, source)
+    assert check(source, source)[0] <= 1e-4
 
 
 @pytest.mark.parametrize(("source", "settings"), ENCODERS)
@@ -95,5 +94,11 @@ def test_a_published_encoder_with_a_seeded_head_equals_transformers(tmp_path, so
             torch.nn.init.normal_(layer.weight, std=2 / layer.in_features**0.5)
     model.save_pretrained(tmp_path)
     transformers.AutoTokenizer.from_pretrained(source).save_pretrained(tmp_path)
-    check(tmp_path, f"{source} {settings}")
+    if "ModernBERT" in source:
+        # A few masked inputs magnify float32's rounding, whoever computes them.
+        largest, reference = check(tmp_path, f"{source} {settings}", Float64Reference)
+        print(f"transformers in float32: {reference.rounding:.1e}")
+        assert largest <= max(1e-4, reference.rounding)
+    else:
+        assert check(tmp_path, source)[0] <= 1e-4
     (tmp_path / "model.safetensors").unlink()
