@@ -15,7 +15,7 @@ struct Row {
   explain::Mask mask;
 };
 
-// As much as runs in one pass.
+// A micro-batch: the rows that run in one pass.
 struct Chunk {
   schedule::Batch batch;
   std::vector<const Example*> examples;  // By row of the batch.

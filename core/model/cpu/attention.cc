@@ -95,7 +95,7 @@ void RowAttention::Attend(const Head& head) const {
       if (local) HideBeyondWindow(head, first + row, keys, own);
       kernels_.softmax(own, keys.count, scale);
     }
-    // Part of each panel's depth is not a set of panels, so a window takes them one by one.
+    // A window uses only some rows of each panel of values, so it multiplies a panel at a time.
     const int step = keys.count == head.length ? width_ : panel;
     for (int column = 0; column < width_; column += step) {
       kernels_.multiply({.rows = rows,

@@ -44,7 +44,7 @@ class RowAttention {
   Columns KeysInWindow(const Head& head, int first_query, int queries) const;
   void HideBeyondWindow(const Head& head, int query, Columns keys, float* scores) const;
   Columns BucketsInRow(const Head& head) const;
-  // Into this thread's distance scores, from row `first_row` on.
+  // Writes into this thread's distance scores, from row `first_row` on.
   void ScoreDistances(const Head& head, const PackedDistances& distances, Columns buckets,
                       Rows<const float> vectors, int count, int first_row) const;
   void AddDistanceScores(const Head& head, int query, Columns keys, float* scores) const;

@@ -53,7 +53,7 @@ struct PositionTables {
   const std::int64_t* buckets = nullptr;
 };
 
-// A model's layers on the CPU, without LibTorch. It leaves out what MakePackedBackend() describes.
+// A model's layers on the CPU, without LibTorch. It skips the same work as the packed pass.
 struct Encoder {
   const Kernels* kernels = nullptr;
   Config config;

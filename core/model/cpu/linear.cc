@@ -10,7 +10,7 @@ namespace {
 // A block's inputs and outputs should stay in the second-level cache.
 constexpr int kBlockRows = 144;
 constexpr int kBlockColumns = 384;
-// Enough that a thread that is held up leaves its share to the others.
+// Several blocks a thread, so that the others can take over from one that is delayed.
 constexpr int kBlocksPerThread = 8;
 
 int Blocks(int size, int block) { return (size + block - 1) / block; }

@@ -60,7 +60,7 @@ struct VectorMath {
     return (x < 0.0F ? small : Splat(1)) / (small + 1.0F);
   }
 
-  // The normal distribution's, by Abramowitz and Stegun's formula 7.1.26: within 1e-7.
+  // The normal CDF, by Abramowitz and Stegun's formula 7.1.26: within 1e-7.
   static Floats NormalCdf(Floats x) {
     const Floats t = 1.0F / (Max(x, -x) * (0.3275911F * 0.70710678F) + 1.0F);
     Floats series = t * 1.061405429F - 1.453152027F;

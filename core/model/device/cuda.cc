@@ -118,7 +118,7 @@ void SynchronizeStream(int index) {
   c10::impl::VirtualGuardImpl(c10::kCUDA).getStream(Gpu(index)).synchronize();
 }
 
-// Of the questions that need no CUDA header, this is the one that tests the card's generation.
+// This hook tests for compute capability 8.0 or later, and needs no CUDA header.
 bool HasBfloat16() { return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8(); }
 
 std::mutex& CaptureMutex() {

@@ -28,7 +28,7 @@ bool NamesStickyError(std::string_view what) {
 absl::Status DiagnoseFailure(std::string_view what) {
   // Later lines are advice on debugging PyTorch.
   const std::string cause = Printable(what.substr(0, what.find('\n')), 500);
-  // cuBLAS and its like report such an error in words of their own, so the device is asked too.
+  // cuBLAS reports a sticky error under other names, so also test whether the device works.
   if (!NamesStickyError(what) && cuda::StillWorks()) {
     return Error(absl::StatusCode::kInternal, "MODEL_FAILED",
                  Cat("The model failed to run: ", cause));

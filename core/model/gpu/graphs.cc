@@ -100,7 +100,7 @@ class CudaGraphSet final : public GraphSet {
     stream_->stream.synchronize();
 
     const std::lock_guard lock(CaptureMutex());
-    // Tensors made meanwhile come from a pool of the set's own, so that their addresses stay its.
+    // Tensors made during capture come from a private pool, so no one else gets their addresses.
     Allocator().beginAllocateToPool(gpu_, pool_,
                                     [own = handle_](cudaStream_t stream) { return stream == own; });
     ++pool_uses_;

@@ -11,8 +11,8 @@
 
 namespace pith::model {
 
-// What one layer makes of the table of distances. Each is [buckets, heads, width], or undefined if
-// the scores have no such term.
+// One layer's projections of the table of distances. Each is [buckets, heads, width], or undefined
+// if the scores have no such term.
 struct DistanceVectors {
   at::Tensor keys;
   at::Tensor queries;
@@ -44,7 +44,7 @@ struct PositionEncoding {
   at::Tensor host_buckets;
 };
 
-// What the scores of some queries and keys owe to their positions, in every layer. Each is
+// Buckets and masks for each pair of a query and a key, which all layers share. Each is
 // [rows, 1, queries or 1, keys], or undefined.
 struct PairTerms {
   at::Tensor buckets;  // Rows of a Reachable() table.

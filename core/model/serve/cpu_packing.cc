@@ -15,7 +15,7 @@ std::span<const float> FloatsOf(const at::Tensor& tensor) {
   return {tensor.const_data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
 }
 
-// The kernels always add one.
+// The kernels always add a bias.
 std::vector<float> BiasOrZeros(const Affine& affine) {
   if (!affine.bias.defined()) return std::vector<float>(affine.weight.size(0));
   const std::span<const float> bias = FloatsOf(affine.bias);

@@ -31,7 +31,7 @@ class GraphBackend final : public schedule::Backend {
     }
     for (int index = 0; index < std::ssize(options_.sizes); ++index) {
       const PaddedSize& size = options_.sizes[index];
-      // A seed each, so that the logits left by one graph cannot pass for the next one's.
+      // A different seed for each graph, so that stale logits from the last one fail the check.
       const schedule::Batch trial =
           TrialBatch(pass_.config(), std::min(size.longest, size.tokens / 2), /*seed=*/index);
       if (!Fits(trial, size)) return absl::InternalError("A size cannot hold its trial batch.");

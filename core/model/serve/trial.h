@@ -1,4 +1,4 @@
-// How a faster path proves itself when a model is loaded.
+// The check at load that an optimised backend agrees with the plain one.
 #pragma once
 
 #include <absl/status/statusor.h>

@@ -13,7 +13,7 @@
 
 namespace pith::model {
 
-// Attention's scores gain terms for the distance from key to query, as in DeBERTa.
+// Relative-position terms in attention's scores: DeBERTa's disentangled attention.
 struct Distances {
   // The table has a vector for each bucket from -span to span - 1. 0 if there is no table.
   int span = 0;
@@ -25,7 +25,7 @@ struct Distances {
   bool own_projections = false;  // Or else those of the tokens.
 };
 
-// Queries and keys turn by angles in proportion to their positions, as in ModernBERT.
+// Rotary position embeddings, as in ModernBERT.
 struct Rotary {
   double global_base = 0;  // 0 if they do not.
   double local_base = 0;

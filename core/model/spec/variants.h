@@ -1,4 +1,4 @@
-// Each family's Family::read_variant: the settings that take its encoder away from BERT's.
+// Each family's Family::read_variant: the settings in which its encoder differs from BERT's.
 #pragma once
 
 #include "core/model/spec/family.h"
