@@ -84,13 +84,13 @@ class Trainer {
     double loss = 0;
     for (const Chunk& chunk : MakeChunks(rows, chunk_tokens_)) {
       PITH_RETURN_IF_ERROR(CheckStop());
-      PITH_ASSIGN_OR_RETURN(const double part, InTurn([&] {
+      PITH_ASSIGN_OR_RETURN(const double part, OnDevice([&] {
                               return learner_->Accumulate(chunk, divisor, dropout.Bits());
                             }));
       loss += part;
     }
     const double rate = LearningRate(options_, progress_.step, progress_.total_steps);
-    PITH_RETURN_IF_ERROR(InTurn([&] { return learner_->Update(progress_.step + 1, rate); }));
+    PITH_RETURN_IF_ERROR(OnDevice([&] { return learner_->Update(progress_.step + 1, rate); }));
     ++progress_.step;
     loss_sum_ += loss;
     Report(static_cast<int>(batch.size()), loss);
@@ -108,7 +108,7 @@ class Trainer {
     for (const Chunk& chunk : MakeChunks(rows, chunk_tokens_)) {
       PITH_RETURN_IF_ERROR(CheckStop());
       PITH_ASSIGN_OR_RETURN(const explain::Logits logits,
-                            InTurn([&] { return learner_->Predict(chunk); }));
+                            OnDevice([&] { return learner_->Predict(chunk); }));
       for (int row = 0; row < logits.rows(); ++row)
         tally.Add(logits.row(row), chunk.examples[row]->labels);
     }
@@ -116,9 +116,9 @@ class Trainer {
   }
 
   template <typename Work>
-  std::invoke_result_t<Work> InTurn(Work work) const {
+  std::invoke_result_t<Work> OnDevice(Work work) const {
     std::invoke_result_t<Work> result;
-    environment_.run_turn([&] { result = work(); });
+    environment_.run_on_device([&] { result = work(); });
     return result;
   }
 

@@ -45,7 +45,7 @@ struct Environment {
   bool mixed_precision = false;
   std::chrono::duration<double> checkpoint_interval = std::chrono::minutes(1);
   // Runs each short piece of work on the device, and waits for it.
-  std::function<void(absl::FunctionRef<void()>)> run_turn = [](auto turn) { turn(); };
+  std::function<void(absl::FunctionRef<void()>)> run_on_device = [](auto work) { work(); };
   // Called on resuming, after each step and after each epoch's checkpoint.
   std::function<void(const Progress&)> on_progress = [](const Progress&) {};
   // Either ends training as CANCELLED. After `pause`, it first writes a checkpoint.

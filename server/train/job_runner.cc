@@ -114,13 +114,14 @@ absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& jo
   };
   PITH_ASSIGN_OR_RETURN(
       const train::Result result,
-      train::Train(task, {.device = runner.models.loader().device(),
-                          .mixed_precision = runner.mixed_precision,
-                          .checkpoint_interval = runner.checkpoint_interval,
-                          .run_turn = [&](auto turn) { runner.scheduler.RunInBackground(turn); },
-                          .on_progress = on_progress,
-                          .pause = run.pause,
-                          .cancel = run.cancel}));
+      train::Train(task,
+                   {.device = runner.models.loader().device(),
+                    .mixed_precision = runner.mixed_precision,
+                    .checkpoint_interval = runner.checkpoint_interval,
+                    .run_on_device = [&](auto piece) { runner.scheduler.RunInBackground(piece); },
+                    .on_progress = on_progress,
+                    .pause = run.pause,
+                    .cancel = run.cancel}));
 
   const std::vector<std::string> labels(job.settings().labels().begin(),
                                         job.settings().labels().end());

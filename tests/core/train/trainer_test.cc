@@ -75,7 +75,7 @@ class TrainerTest : public ::testing::Test {
     const Result result =
         Train(task, {.device = device,
                      .mixed_precision = mixed_precision,
-                     .run_turn = [&](auto turn) { scheduler.RunInBackground(turn); }})
+                     .run_on_device = [&](auto piece) { scheduler.RunInBackground(piece); }})
             .value();
     ASSERT_EQ(result.masked.size(), 4);
     for (const MaskedScores& masked : result.masked) EXPECT_GE(masked.scores.accuracy, 0.9);
@@ -105,7 +105,7 @@ TEST_F(TrainerTest, KeepsTheEarliestBestEpochAndNoOther) {
               ElementsAre("checkpoint.safetensors", result.weights.filename()));
 }
 
-TEST_F(TrainerTest, PausingAfterAnyTurnChangesNoBit) {
+TEST_F(TrainerTest, PausingAfterAnyPieceOfWorkChangesNoBit) {
   const TempDir straight;
   const Result expected = Train(MakeTask(straight), {}).value();
 
@@ -115,12 +115,12 @@ TEST_F(TrainerTest, PausingAfterAnyTurnChangesNoBit) {
   int runs = 0;
   for (; !result.ok() && runs < 100; ++runs) {
     const std::stop_source pause;
-    int turns_left = 1 + random.Below(7);
-    const auto run_turn = [&](auto turn) {
-      turn();
-      if (--turns_left == 0) pause.request_stop();
+    int pieces_left = 1 + random.Below(7);
+    const auto run_on_device = [&](auto piece) {
+      piece();
+      if (--pieces_left == 0) pause.request_stop();
     };
-    result = Train(MakeTask(work), {.run_turn = run_turn, .pause = pause.get_token()});
+    result = Train(MakeTask(work), {.run_on_device = run_on_device, .pause = pause.get_token()});
   }
   EXPECT_GT(runs, 10);
   EXPECT_TRUE(Contents(result.value().weights) == Contents(expected.weights));
