@@ -83,7 +83,7 @@ class Searches {
                  .budget_per_metric = absl::GetFlag(FLAGS_budget)},
         sequence_(MakeSequence(units)),
         backend_(std::move(backend)),
-        scheduler_({.lanes = 1, .max_batch_tokens = absl::GetFlag(FLAGS_max_batch_tokens)}) {
+        scheduler_({.workers = 1, .max_batch_tokens = absl::GetFlag(FLAGS_max_batch_tokens)}) {
     for (const int percent : {5, 10, 20, 50})
       problem_.sizes.push_back((percent * units + 99) / 100);
   }
@@ -128,7 +128,7 @@ class Searches {
   std::mutex mutex_;  // Guards `failure_`.
   absl::Status failure_;
   std::latch running_{requests_};
-  // Last, so that its lane has stopped before the rest is destroyed.
+  // Last, so that its worker has stopped before the rest is destroyed.
   schedule::Scheduler scheduler_;
 };
 

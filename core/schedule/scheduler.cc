@@ -36,7 +36,7 @@ int RunInPieces(std::span<const Task::Rows> batch, std::span<absl::Status> statu
 
 }  // namespace
 
-// A request and its open task, which lanes use without the lock while they run its rows.
+// A request and its open task, which workers use without the lock while they run its rows.
 class Scheduler::Client final : public TaskQueue, public std::enable_shared_from_this<Client> {
  public:
   Client(Scheduler& scheduler, const Request& request)
@@ -165,8 +165,8 @@ void Scheduler::Client::Finish(const Part& part, const absl::Status& status,
 }
 
 Scheduler::Scheduler(Options options) : options_(std::move(options)) {
-  for (int lane = 0; lane < options_.lanes; ++lane) {
-    lanes_.emplace_back([this, lane] { RunLane(lane == 0); });
+  for (int worker = 0; worker < options_.workers; ++worker) {
+    workers_.emplace_back([this, worker] { RunWorker(worker == 0); });
   }
 }
 
@@ -176,7 +176,7 @@ Scheduler::~Scheduler() {
     stopping_ = true;
     work_ready_.notify_all();
   }
-  lanes_.clear();
+  workers_.clear();
 }
 
 std::shared_ptr<Session> Scheduler::Open(Request request) {
@@ -205,9 +205,9 @@ Scheduler::Backlog Scheduler::backlog() const {
   return backlog;
 }
 
-// A lane sleeps only when every open round is in another lane's hands, so deadlines and
-// cancellations need no timer: that lane sees them when its batch ends.
-void Scheduler::RunLane(bool runs_background) {
+// A worker sleeps only when every open round is in another worker's hands, so deadlines and
+// cancellations need no timer: that worker sees them when its batch ends.
+void Scheduler::RunWorker(bool runs_background) {
   std::unique_lock lock(mutex_);
   while (true) {
     const Clock::time_point now = Clock::now();
@@ -238,7 +238,7 @@ void Scheduler::RunLane(bool runs_background) {
 void Scheduler::RunBackgroundStep(std::unique_lock<std::mutex>& lock) {
   BackgroundStep& step = *steps_.front();
   steps_.pop_front();
-  work_ready_.notify_one();  // This lane may have been woken for a request.
+  work_ready_.notify_one();  // This worker may have been woken for a request.
   const Clock::time_point start = Clock::now();
   lock.unlock();
   step.work();

@@ -27,14 +27,14 @@ struct BatchReport {
 
 // Gathers the rows of concurrent requests into shared batches on one device. Requests get
 // equal shares of tokens, so a long search cannot hold up a short one. A batch forms the moment a
-// lane is free, from whatever is waiting; nothing is delayed to fill one. Thread-safe.
+// worker is free, from whatever is waiting; nothing is delayed to fill one. Thread-safe.
 //
 // Each request has at most one round queued, so whoever opens the sessions bounds the queue.
 class Scheduler {
  public:
   struct Options {
     // Batches that run at once, each on its own thread: one on the CPU, one per stream on a GPU.
-    int lanes = 1;
+    int workers = 1;
     int max_batch_tokens = 1024;
     // If set, is told of each batch before its requests are. Must be thread-safe and not block.
     std::function<void(const BatchReport&)> on_batch;
@@ -54,8 +54,8 @@ class Scheduler {
   // The session must not be used once the scheduler's destructor has returned.
   std::shared_ptr<Session> Open(Request request);
 
-  // Runs `step` on the first lane when the DutyCycle allows, and waits for it. Requests wait for a
-  // step that has begun, so keep it short. Must not overlap the destructor.
+  // Runs `step` on the first worker when the DutyCycle allows, and waits for it. Requests wait for
+  // a step that has begun, so keep it short. Must not overlap the destructor.
   void RunInBackground(absl::FunctionRef<void()> step);
 
   // The work that is queued and not yet running.
@@ -66,7 +66,7 @@ class Scheduler {
   struct Part;
   struct BackgroundStep;
 
-  void RunLane(bool runs_background);
+  void RunWorker(bool runs_background);
   void RunBackgroundStep(std::unique_lock<std::mutex>& lock);
   std::vector<std::shared_ptr<Client>> TakeFinished(Clock::time_point now);
   std::vector<Part> TakeBatch(Clock::time_point now);
@@ -83,7 +83,7 @@ class Scheduler {
   std::condition_variable step_done_;
   DutyCycle duty_cycle_;
   bool stopping_ = false;
-  std::vector<std::jthread> lanes_;
+  std::vector<std::jthread> workers_;
 };
 
 }  // namespace pith::schedule

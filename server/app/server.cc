@@ -72,7 +72,7 @@ class RunningServer final : public Server {
                  "tokens for the calls in progress", "max_admitted_tokens"}),
         language_model_passes_({options.max_language_model_passes, options.caller_share,
                                 "language-model passes for the calls in progress", "max_passes"}),
-        scheduler_({.lanes = device_.gpu ? options.device.streams : 1,
+        scheduler_({.workers = device_.gpu ? options.device.streams : 1,
                     .max_batch_tokens = resources.backend.max_batch_tokens,
                     .on_batch = [this](const auto& batch) { metrics_.RecordBatch(batch); }}),
         // Enough to keep a GPU fed; tokenizing is small beside the model's work.

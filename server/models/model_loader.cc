@@ -121,7 +121,7 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const hub::Snapshot& snapshot,
     return model::LoadClassifier(snapshot.folder, {backend_, head});
   }));
   if (scheduler_ == nullptr) return served;
-  // A full batch for each lane, but on the CPU, where that would keep callers waiting for little.
+  // A full batch for each worker, but on the CPU, where that would keep callers waiting for little.
   const int tokens =
       backend_.device.gpu ? backend_.streams * backend_.max_batch_tokens : kShortWarmUp;
   PITH_RETURN_IF_ERROR(

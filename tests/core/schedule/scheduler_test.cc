@@ -82,12 +82,12 @@ class SchedulerTest : public ::testing::Test {
  protected:
   void TearDown() override { backend_->Open(); }
 
-  void Start(int max_batch_tokens, int lanes = 1) {
+  void Start(int max_batch_tokens, int workers = 1) {
     const auto note = [this](const BatchReport& batch) {
       const std::lock_guard lock(mutex_);
       requests_per_batch_.push_back(batch.requests);
     };
-    scheduler_.emplace(Scheduler::Options{lanes, max_batch_tokens, note});
+    scheduler_.emplace(Scheduler::Options{workers, max_batch_tokens, note});
   }
 
   std::shared_ptr<Session> Open(Scheduler::Request request = {}) {
@@ -96,7 +96,7 @@ class SchedulerTest : public ::testing::Test {
     return scheduler_->Open(std::move(request));
   }
 
-  // Keeps the lane busy with a batch of its own, so that other rounds can gather.
+  // Keeps the worker busy with a batch of its own, so that other rounds can gather.
   void Occupy() {
     backend_->closed = true;
     StartRound(*Open(), FullRows(1));
@@ -122,7 +122,7 @@ bool IsReady(const FutureLogits& future) {
 
 TEST_F(SchedulerTest, EveryMaskGetsItsOwnScoreWhateverTheBatching) {
   for (const int max_tokens : {1, 50, 5000}) {
-    Start(max_tokens, /*lanes=*/3);
+    Start(max_tokens, /*workers=*/3);
     std::vector<std::pair<FutureLogits, std::vector<float>>> rounds;
     for (int request = 0; request < 40; ++request) {
       const int units = 1 + random_.Below(80);
@@ -149,7 +149,7 @@ TEST_F(SchedulerTest, WaitingRequestsShareABatchUnlessExclusive) {
 }
 
 TEST_F(SchedulerTest, LanesRunBatchesOfOneRoundAtOnce) {
-  Start(10, /*lanes=*/2);
+  Start(10, /*workers=*/2);
   backend_->closed = true;
   FutureLogits round = StartRound(*Open(), FullRows(2));
   backend_->entered.acquire();

@@ -71,7 +71,7 @@ class TrainerTest : public ::testing::Test {
     // may get whole inputs right well before masked ones.
     task.train = LearnableExamples(384, 0);
     task.options.epochs = 1;
-    schedule::Scheduler scheduler({.lanes = 2});
+    schedule::Scheduler scheduler({.workers = 2});
     const Result result =
         Train(task, {.device = device,
                      .mixed_precision = mixed_precision,

@@ -67,16 +67,16 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
     return loaded.backend;
   }
 
-  // Runs random masks of all `sequences` at once, in small batches on three lanes.
+  // Runs random masks of all `sequences` at once, in small batches on three workers.
   void ExpectSameProbabilities(const SharedBackend& actual, const SharedBackend& expected,
                                const std::vector<Sequence>& sequences) {
-    Scheduler lanes({.lanes = 3, .max_batch_tokens = 1024});
+    Scheduler workers({.workers = 3, .max_batch_tokens = 1024});
     Scheduler one_lane({});
     std::vector<std::pair<testing::FutureLogits, testing::FutureLogits>> rounds;
     for (const Sequence& sequence : sequences) {
       const int units = sequence.units();
       const std::vector<Mask> masks = testing::RandomMasks(random_, units, 24);
-      rounds.emplace_back(testing::StartRound(*lanes.Open({actual, sequence}), {masks}),
+      rounds.emplace_back(testing::StartRound(*workers.Open({actual, sequence}), {masks}),
                           testing::StartRound(*one_lane.Open({expected, sequence, true}), {masks}));
     }
     std::vector<double> all;
@@ -134,7 +134,7 @@ TEST_P(DeviceTest, GradientsOnSeveralLanesMatchTheCpus) {
     const testing::RandomModel model(variant, {});
     const auto actual = LoadOnDevice(model).gradients;
     const auto expected = LoadBackends(model.config(), model.file(), {}).value().gradients;
-    Scheduler lanes({.lanes = 3, .max_batch_tokens = 256});
+    Scheduler workers({.workers = 3, .max_batch_tokens = 256});
     const Sequence sequence = testing::RandomSequence(random_, 24);
     for (const auto variable : {explain::Variable::kMask, explain::Variable::kPathFromMaskToken}) {
       explain::GradientRound round{.variable = variable};
@@ -142,7 +142,7 @@ TEST_P(DeviceTest, GradientsOnSeveralLanesMatchTheCpus) {
         round.probes.push_back({mask, static_cast<float>(random_.Uniform())});
       }
       const auto run = [&](const auto& backend) {
-        const auto session = lanes.Open({.sequence = sequence, .gradients = backend});
+        const auto session = workers.Open({.sequence = sequence, .gradients = backend});
         return testing::StartGradients(*session, round).get().value().by_unit;
       };
       const auto got = run(actual);
@@ -237,7 +237,7 @@ TEST_F(CudaTest, EachThreadKeepsAStreamOfItsOwn) {
                    }).get());
   }
   EXPECT_EQ(streams.size(), 3);
-  EXPECT_FALSE(streams.contains(0)) << "The default stream would serialise the lanes.";
+  EXPECT_FALSE(streams.contains(0)) << "The default stream would serialise the workers.";
 }
 
 // In a process of its own, since nothing can use the GPU afterwards.

@@ -84,8 +84,8 @@ void PrintTimings(const model::Device& device) {
     const model::LoadedBackend loaded =
         model::LoadBackends(model.config(), model.file(), options).value().packed;
     schedule::Scheduler scheduler(
-        {.lanes = options.streams, .max_batch_tokens = options.max_batch_tokens});
-    Time(scheduler, loaded, 24, explain::Metric::kComprehensiveness, 16);  // Warms every lane.
+        {.workers = options.streams, .max_batch_tokens = options.max_batch_tokens});
+    Time(scheduler, loaded, 24, explain::Metric::kComprehensiveness, 16);  // Warms every worker.
     for (const auto& [units, callers] : {std::pair(24, 1), {24, 64}, {278, 1}, {278, 8}}) {
       for (const auto metric :
            {explain::Metric::kSufficiency, explain::Metric::kComprehensiveness}) {
