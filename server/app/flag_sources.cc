@@ -1,6 +1,7 @@
 #include "server/app/flag_sources.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 #include <string>
 #include <string_view>
@@ -43,18 +44,28 @@ void ReadFlagFile(CLI::App& app, const std::string& path) {
   }
 }
 
+// CLI11's envname() is not used, because since 2.4 it silently drops a value that fails its check.
+std::string VariableOf(const std::string& flag) {
+  const char* value = std::getenv(("PITH_SERVER_" + absl::AsciiStrToUpper(flag)).c_str());
+  return value != nullptr ? value : "";
+}
+
 }  // namespace
 
 void AddFlagSources(CLI::App& app) {
-  app.add_option_function<std::string>(
-         "--flagfile", [&app](const std::string& path) { ReadFlagFile(app, path); },
-         "More flags, one on each line")
+  // As the last flag's callback, this runs before CLI11 checks which flags need each other.
+  const auto fill_in = [&app](const std::string& path) {
+    for (CLI::Option* option : app.get_options()) {
+      if (option == app.get_help_ptr() || option == app.get_version_ptr()) continue;
+      const std::string value = VariableOf(option->get_single_name());
+      if (option->empty() && !value.empty()) option->add_result(value)->run_callback();
+    }
+    ReadFlagFile(app, path.empty() ? VariableOf("flagfile") : path);
+  };
+  app.add_option_function<std::string>("--flagfile", fill_in, "More flags, one on each line")
       ->type_name("FILE")
-      ->configurable(false);
-  for (CLI::Option* option : app.get_options()) {
-    if (option == app.get_help_ptr() || option == app.get_version_ptr()) continue;
-    option->envname("PITH_SERVER_" + absl::AsciiStrToUpper(option->get_single_name()));
-  }
+      ->configurable(false)
+      ->force_callback();
 }
 
 }  // namespace pith::server

@@ -228,8 +228,6 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    // The footer covers the variables, so --help need not name each beside its flag.
-    for (CLI::Option* option : app.get_options()) option->envname("");
     return app.exit(error) == 0 ? 0 : kUsageExitCode;
   }
   absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models, heads);

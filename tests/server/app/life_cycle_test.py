@@ -80,6 +80,16 @@ def test_every_flag_has_a_variable_and_is_documented(sources):
         assert value in failed_start({"a": sources["bert"]}, env=os.environ | variable).stderr
 
 
+def test_flags_that_need_each_other_are_checked_whatever_their_source(sources, tmp_path):
+    (tmp_path / "pem").touch()
+    models, cert = {"a": sources["bert"]}, {"PITH_SERVER_TLS_CERT": str(tmp_path / "pem")}
+    assert "requires --tls_key" in failed_start(models, env=os.environ | cert).stderr
+    # With both, it gets as far as reading the empty file.
+    assert (
+        failed_start(models, "--tls_key", tmp_path / "pem", env=os.environ | cert).returncode == 1
+    )
+
+
 def test_a_reply_and_the_log_share_a_request_id(sources):
     request = explain_pb2.ExplainRequest(input={"text": "Cold soup"})
     with Server({"bert": sources["bert"]}, "--log_format", "json") as server:
