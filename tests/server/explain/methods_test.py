@@ -125,6 +125,9 @@ def test_every_method_reports_what_score_measures_within_its_budget(server, meth
             measured = score.sufficiency if index < 4 else score.comprehensiveness
             assert found.score == pytest.approx(measured, abs=1e-5)
             assert found.trace[-1].score == found.score
+            # `pith evaluate` draws a method with one answer as a point because of this.
+            if method in ("METHOD_LIME", "METHOD_VANILLA_GRADIENT", "METHOD_INTEGRATED_GRADIENTS"):
+                assert len(found.trace) == 1
         assert sum(reply.explanations[i].trace[-1].evaluations for i in (0, 4)) == (
             reply.usage.evaluations
         )

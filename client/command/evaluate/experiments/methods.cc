@@ -96,8 +96,7 @@ Cost CostOf(const v1::Usage& usage) {
           .queue_seconds = seconds(usage.queue_time())};
 }
 
-MetricScore MetricScoreOf(const v1::ExplainResponse& response, v1::Metric metric,
-                          v1::Method method) {
+MetricScore MetricScoreOf(const v1::ExplainResponse& response, v1::Metric metric) {
   MetricScore result;
   std::vector<const v1::Explanation*> levels;
   for (const v1::Explanation& found : response.explanations()) {
@@ -106,10 +105,7 @@ MetricScore MetricScoreOf(const v1::ExplainResponse& response, v1::Metric metric
     result.scores.push_back(found.score());
     result.weights_of_evidence.push_back(found.weight_of_evidence());
   }
-  const bool one_answer = method == v1::METHOD_LIME || method == v1::METHOD_VANILLA_GRADIENT ||
-                          method == v1::METHOD_INTEGRATED_GRADIENTS;
-  result.trajectory =
-      TrajectoryOf(levels, response.usage().evaluations() / kMetrics.size(), !one_answer);
+  result.trajectory = TrajectoryOf(levels, response.usage().evaluations() / kMetrics.size());
   return result;
 }
 
@@ -203,7 +199,7 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
       continue;
     }
     for (std::size_t k = 0; k < kMetrics.size(); ++k) {
-      score.metrics[k] = MetricScoreOf(*response, kMetrics[k], results.plans[score.plan].method);
+      score.metrics[k] = MetricScoreOf(*response, kMetrics[k]);
     }
     score.cost = CostOf(response->usage());
     StudyModel& model = study.models[score.model];

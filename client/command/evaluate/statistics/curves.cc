@@ -55,8 +55,8 @@ std::optional<CurvePoint> MeanAtStep(
 
 }  // namespace
 
-Trajectory TrajectoryOf(const std::vector<const v1::Explanation*>& levels, std::int64_t evaluations,
-                        bool traced) {
+Trajectory TrajectoryOf(const std::vector<const v1::Explanation*>& levels,
+                        std::int64_t evaluations) {
   Trajectory trajectory;
   for (const v1::Explanation* level : levels) {
     trajectory.score += level->score() / levels.size();
@@ -66,7 +66,7 @@ Trajectory TrajectoryOf(const std::vector<const v1::Explanation*>& levels, std::
   }
   if (trajectory.evaluations == 0) trajectory.evaluations = evaluations;
   for (std::size_t step = 0; GridPoint(step) < trajectory.evaluations; ++step) {
-    trajectory.grid.push_back(traced ? TracedScore(levels, GridPoint(step)) : std::nullopt);
+    trajectory.grid.push_back(TracedScore(levels, GridPoint(step)));
   }
   return trajectory;
 }

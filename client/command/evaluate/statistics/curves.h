@@ -19,9 +19,9 @@ struct Trajectory {
 };
 
 // `levels` are one metric's explanations, and `evaluations` is what it was charged if they have no
-// trace. Without `traced`, only the end counts.
-Trajectory TrajectoryOf(const std::vector<const v1::Explanation*>& levels, std::int64_t evaluations,
-                        bool traced);
+// trace.
+Trajectory TrajectoryOf(const std::vector<const v1::Explanation*>& levels,
+                        std::int64_t evaluations);
 
 struct CurvePoint {
   double evaluations = 0;
