@@ -10,8 +10,7 @@
 //   HeadTokens(x)               the token of each row that the head reads
 //   AddLinear(x, y, w, norm)    x + w(y), then the norm unless it is null. May overwrite x
 //   Expand(x, layer)            the feed-forward's first product, its activation and any gate
-//   AddConvolution(x)           with Step::kConvolution: adds that of the embeddings, and
-//   normalises
+//   AddConvolution(x)           with Step::kConvolution: adds that of the embeddings, then a norm
 #pragma once
 
 #include "core/model/spec/config.h"

@@ -24,7 +24,7 @@ struct BackendOptions {
   bool fused_kernels = false;
   // Replays small batches from CUDA graphs.
   bool cuda_graphs = false;
-  // The scheduler's lanes and its limit, which decide how many graphs are recorded. A caller that
+  // The scheduler's workers and its limit, which decide how many graphs are recorded. A caller that
   // exceeds either is still served.
   int streams = 2;
   int max_batch_tokens = 16384;
