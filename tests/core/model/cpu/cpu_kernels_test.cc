@@ -141,8 +141,8 @@ TEST_P(KernelsTest, ARowsResultDependsOnNeitherThreadsNorBatchmates) {
     return PackedLinear(*GetParam(), Noise(random, outputs * inputs), Noise(random, outputs));
   };
   const auto norm = [&] { return NormWeights{Noise(random, kHidden), Noise(random, kHidden)}; };
-  Encoder encoder{GetParam(), {.hidden = kHidden, .heads = 2, .intermediate = 40}};
-  for (int layer = 0; layer < 2; ++layer) {
+  Encoder encoder{GetParam(), {.hidden = kHidden, .layers = 2, .heads = 2, .intermediate = 40}};
+  for (int layer = 0; layer < encoder.config.layers; ++layer) {
     encoder.layers.push_back({linear(kHidden, kHidden), linear(2 * kHidden, kHidden),
                               linear(kHidden, kHidden), norm(), linear(40, kHidden),
                               linear(kHidden, 40), norm()});
