@@ -7,11 +7,14 @@ pith_library(pith_model
           passes/attention.cc passes/bins.cc passes/device_batch.cc passes/masked_ops.cc
           passes/modules.cc passes/packed_ops.cc passes/positions.cc passes/torch_ops.cc
           passes/training_ops.cc
-          serve/backends.cc serve/classifier.cc serve/cpu_backend.cc serve/cpu_packing.cc
-          serve/gradient_backend.cc
+          serve/backends.cc serve/classifier.cc serve/cpu_backend.cc serve/cpu_gradients.cc
+          serve/cpu_packing.cc serve/gradient_backend.cc
           serve/graph_backend.cc serve/language_model.cc serve/packed_backend.cc
           serve/packed_pass.cc serve/trial.cc
           spec/config.cc spec/config_file.cc spec/family.cc spec/variants.cc
           weights/parameters.cc weights/weights.cc
   PUBLIC pith_model_cpu pith_schedule pith_text
   PRIVATE pith_checkpoint pith_cuda pith_libtorch)
+
+add_subdirectory(cpu/backward)
+add_subdirectory(cpu/int8)

@@ -10,14 +10,14 @@
 
 namespace pith::schedule {
 
-// Whole rows, with two numbers for each token in which a gradient is taken.
+// Rows, with the numbers for each token in which a gradient is taken.
 struct GradientBatch {
   struct Objective {
     explain::Head head = explain::Head::kSoftmax;
     int target = 0;
   };
 
-  // No token is shared: `tokens` counts up from 0.
+  // No token is shared: `tokens` counts up from 0. A row's positions may have gaps.
   Batch rows;
   std::vector<Objective> objectives;  // One per row.
 
@@ -36,6 +36,9 @@ struct TokenGradients {
   explain::Logits logits;
   std::vector<float> keep;
   std::vector<float> along;
+  // In a factor, at 1, on the attention that the token gets after the softmax: the sum over layers,
+  // heads and queries of attention times its gradient. A head's mean counts as attention too.
+  std::vector<float> attention;
 };
 
 // A model's differentiable pass, as the scheduler sees it.

@@ -21,6 +21,10 @@ class PackedLinear {
   // Writes the weights back in their first shape.
   void Unpack(float* weight) const;
 
+  const Panels& shape() const { return shape_; }
+  const float* panels() const { return weights_.data(); }
+  std::span<const float> bias() const { return bias_; }
+
  private:
   const Kernels* kernels_;
   Panels shape_;

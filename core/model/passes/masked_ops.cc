@@ -14,8 +14,10 @@ namespace {
 
 // A run of equally long rows.
 struct MaskedRun {
-  at::Tensor keep;   // [rows, length]
-  at::Tensor units;  // [rows, length]
+  // Each [rows, length].
+  at::Tensor keep;
+  at::Tensor gain;  // `keep` times MaskedTokens::attention.
+  at::Tensor units;
   PairTerms pairs;
 };
 
@@ -63,7 +65,7 @@ at::Tensor MaskedAttention(const Config& config, const BatchPositions& positions
   }
   // `keep` scales the values, not the shares, which are the largest tensors that backward needs.
   const at::Tensor shares = scores.sub_(highest).clamp_max(kMaxExponent).exp_();
-  const at::Tensor sums = shares.matmul(parts[2].mul(key_keep));
+  const at::Tensor sums = shares.matmul(parts[2].mul(run.gain.view_as(key_keep)));
   const at::Tensor totals = shares.matmul(key_keep);
   const at::Tensor attended =
       alone.defined() ? at::where(alone, if_alone, sums.div(totals.masked_fill(alone, 1)))
@@ -79,13 +81,14 @@ class MaskedOps final : public TorchOps {
         table_(positions_.Reachable(DistanceTable(config, weights))) {
     embeddings_ = Embed(config, weights, tokens.words.clone(), lists);
     keep_ = tokens.keep;
+    gain_ = tokens.attention.defined() ? keep_.mul(tokens.attention) : keep_;
     for (int first = 0, end = 0; first < batch.rows(); first = end) {
       while (end < batch.rows() && batch.length(end) == batch.length(first)) ++end;
       const auto part = [&](const at::Tensor& list) {
         return list.slice(0, batch.row_starts[first], batch.row_starts[end])
             .view({end - first, -1});
       };
-      runs_.push_back({part(tokens.keep), part(tokens.units),
+      runs_.push_back({part(keep_), part(gain_), part(tokens.units),
                        positions_.Pairs(part(lists.positions), part(lists.positions), {})});
       run_tokens_.push_back(batch.row_starts[end] - batch.row_starts[first]);
     }

@@ -11,6 +11,9 @@ struct MaskedTokens {
   at::Tensor words;  // The word embeddings, [tokens, hidden].
   at::Tensor keep;   // 1 on kept tokens and 0 on removed ones.
   at::Tensor units;  // Tokens of a row with the same number are kept or removed together.
+  // A factor on the weight that each token has in attention or a mean, after those weights have
+  // been scaled to sum to 1. If undefined, 1.
+  at::Tensor attention;
 };
 
 // The plain forward pass: removed tokens are computed too, and attention gives key j a weight in

@@ -68,7 +68,8 @@ at::Tensor Embed(const Config& config, const Weights& weights, const at::Tensor&
 }
 
 at::Tensor Classify(const Config& config, const Weights& weights, at::Tensor x,
-                    const DeviceBatch& lists, const at::Tensor& keep, const Dropout& dropout) {
+                    const DeviceBatch& lists, const MeanWeights& mean_weights,
+                    const Dropout& dropout) {
   // Unlike index_add, it sums in one order on a GPU too.
   const auto mean = [&](const at::Tensor& values) {
     return at::segment_reduce(values, "mean", {}, {}, lists.row_starts, /*axis=*/0,
@@ -76,7 +77,8 @@ at::Tensor Classify(const Config& config, const Weights& weights, at::Tensor x,
   };
   if (config.pre_norm) x = LayerNorm(config, x, weights.final_norm);
   if (config.reads_mean()) {
-    x = keep.defined() ? mean(x.mul(keep.unsqueeze(1))).div(mean(keep.unsqueeze(1))) : mean(x);
+    const auto& [keep, gain] = mean_weights;
+    x = keep.defined() ? mean(x.mul(gain.unsqueeze(1))).div(mean(keep.unsqueeze(1))) : mean(x);
   } else if (!config.needs_head_tokens_only(config.layers - 1)) {
     x = x.index_select(0, lists.head_tokens);
   }

@@ -38,10 +38,15 @@ at::Tensor LookUpWords(const Weights& weights, const at::Tensor& ids);
 at::Tensor Embed(const Config& config, const Weights& weights, const at::Tensor& words,
                  const DeviceBatch& lists);
 
-// Logits [rows, labels] from the last layer's output. A head that reads the mean weighs each token
-// by `keep`, if that is defined.
+// A weighted mean over a row's tokens is sum(gain * x) / sum(keep). If undefined, both are 1.
+struct MeanWeights {
+  at::Tensor keep;
+  at::Tensor gain;
+};
+
+// Logits [rows, labels] from the last layer's output.
 at::Tensor Classify(const Config& config, const Weights& weights, at::Tensor x,
-                    const DeviceBatch& lists, const at::Tensor& keep = {},
+                    const DeviceBatch& lists, const MeanWeights& mean_weights = {},
                     const Dropout& dropout = {});
 
 }  // namespace pith::model

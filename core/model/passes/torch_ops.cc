@@ -18,7 +18,7 @@ TorchOps::TorchOps(const Config& config, const Weights& weights, DeviceBatch lis
       dropout_(std::move(dropout)) {}
 
 at::Tensor TorchOps::Logits() const {
-  return Classify(config_, weights_, RunLayers(config_, *this, embeddings_), lists_, keep_,
+  return Classify(config_, weights_, RunLayers(config_, *this, embeddings_), lists_, {keep_, gain_},
                   dropout_);
 }
 

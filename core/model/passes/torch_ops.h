@@ -48,6 +48,7 @@ class TorchOps {
   // The derived class sets these, with a row for each token.
   at::Tensor embeddings_;
   at::Tensor keep_;  // A token's weight in a mean or a convolution. If undefined, 1.
+  at::Tensor gain_;  // With keep_: what takes its place in the mean's numerator.
 };
 
 }  // namespace pith::model

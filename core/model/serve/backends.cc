@@ -6,6 +6,7 @@
 #include "core/model/cpu/ops.h"
 #include "core/model/device/torch_support.h"
 #include "core/model/serve/cpu_backend.h"
+#include "core/model/serve/cpu_gradients.h"
 #include "core/model/serve/gradient_backend.h"
 #include "core/model/serve/trial.h"
 
@@ -36,7 +37,7 @@ absl::StatusOr<Backends> OnKernels(const Config& config, Weights weights,
   }
   packed.backend = own.backend;
   packed.cpu_kernels = kernels.name;
-  return Backends{std::move(packed), MakeGradientBackend(config, own.unpack, options.device)};
+  return Backends{std::move(packed), MakeCpuGradientBackend(own)};
 }
 
 // Owns a model's backends, and gives their memory back when the last user lets go of either.

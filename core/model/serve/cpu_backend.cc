@@ -16,46 +16,50 @@
 namespace pith::model {
 namespace {
 
-class KernelBackend final : public schedule::Backend {
- public:
-  KernelBackend(const Config& config, Weights weights, const cpu::Kernels& kernels)
-      : encoder_{.kernels = &kernels, .config = config}, weights_(std::move(weights)) {
-    const at::Tensor distance_table = DistanceTable(config, weights_);
-    for (LayerWeights& layer : weights_.layers) {
-      encoder_.layers.push_back(PackLayer(kernels, config, layer, distance_table));
-      for (Affine* packed : {&layer.qkv, &layer.attention_out, &layer.up, &layer.down}) {
-        packed->weight.reset();
-      }
+CpuModel Pack(const Config& config, Weights weights, const cpu::Kernels& kernels) {
+  cpu::Encoder encoder{.kernels = &kernels, .config = config};
+  const at::Tensor distance_table = DistanceTable(config, weights);
+  for (LayerWeights& layer : weights.layers) {
+    encoder.layers.push_back(PackLayer(kernels, config, layer, distance_table));
+    for (Affine* packed : {&layer.qkv, &layer.attention_out, &layer.up, &layer.down}) {
+      packed->weight.reset();
     }
   }
+  return {std::move(encoder), std::move(weights)};
+}
+
+class KernelBackend final : public schedule::Backend {
+ public:
+  explicit KernelBackend(std::shared_ptr<const CpuModel> model) : model_(std::move(model)) {}
 
   absl::StatusOr<explain::Logits> Forward(const schedule::Batch& batch) const override {
-    const Config& config = encoder_.config;
+    const Config& config = model_->encoder.config;
     PITH_RETURN_IF_ERROR(CheckIndexes(config, batch));
     return CatchTorchErrors([&]() -> absl::StatusOr<explain::Logits> {
       BindThread({});
       const c10::InferenceMode inference;
       const DeviceBatch lists = Upload(config, batch, c10::kCPU);
-      const at::Tensor distinct = Embed(config, weights_, LookUpWords(weights_, lists.ids), lists);
+      const at::Tensor distinct =
+          Embed(config, model_->weights, LookUpWords(model_->weights, lists.ids), lists);
       const BatchTables tables(config, batch);
       const at::Tensor output =
           at::empty({config.reads_mean() ? batch.row_starts.back() : batch.rows(), config.hidden});
-      encoder_.Run(batch, distinct.const_data_ptr<float>(), output.data_ptr<float>(),
-                   at::get_num_threads(), tables.tables());
-      return Download(Classify(config, weights_, output, lists));
+      model_->encoder.Run(batch, distinct.const_data_ptr<float>(), output.data_ptr<float>(),
+                          at::get_num_threads(), tables.tables());
+      return Download(Classify(config, model_->weights, output, lists));
     });
   }
 
   Weights Unpack() const {
-    const std::int64_t hidden = encoder_.config.hidden;
-    const std::int64_t wide = encoder_.config.intermediate;
+    const std::int64_t hidden = model_->encoder.config.hidden;
+    const std::int64_t wide = model_->encoder.config.intermediate;
     const auto matrix = [](Affine& affine, std::int64_t outputs, std::int64_t inputs) {
       affine.weight = at::empty({outputs, inputs});
       return affine.weight.data_ptr<float>();
     };
-    Weights weights = weights_;
+    Weights weights = model_->weights;
     for (std::size_t i = 0; i < weights.layers.size(); ++i) {
-      const cpu::Layer& packed = encoder_.layers[i];
+      const cpu::Layer& packed = model_->encoder.layers[i];
       LayerWeights& layer = weights.layers[i];
       float* const qkv = matrix(layer.qkv, 3 * hidden, hidden);
       packed.query.Unpack(qkv);
@@ -70,15 +74,15 @@ class KernelBackend final : public schedule::Backend {
   }
 
  private:
-  cpu::Encoder encoder_;
-  Weights weights_;  // Without the matrices that encoder_ holds.
+  std::shared_ptr<const CpuModel> model_;
 };
 
 }  // namespace
 
 CpuBackend MakeCpuBackend(const Config& config, Weights weights, const cpu::Kernels& kernels) {
-  auto backend = std::make_shared<const KernelBackend>(config, std::move(weights), kernels);
-  return {backend, [backend] { return backend->Unpack(); }};
+  auto model = std::make_shared<const CpuModel>(Pack(config, std::move(weights), kernels));
+  auto backend = std::make_shared<const KernelBackend>(model);
+  return {backend, [backend] { return backend->Unpack(); }, model};
 }
 
 }  // namespace pith::model

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/model/cpu/kernels.h"
+#include "core/model/serve/cpu_model.h"
 #include "core/model/weights/weights.h"
 #include "core/schedule/backend.h"
 
@@ -13,6 +14,7 @@ struct CpuBackend {
   std::shared_ptr<const schedule::Backend> backend;
   // Gives the weights back, as a second copy of the layers' matrices.
   std::function<Weights()> unpack;
+  std::shared_ptr<const CpuModel> model;
 };
 
 // The packed pass on Pith's own kernels. It frees each matrix of `weights`, which are float32, once

@@ -78,21 +78,24 @@ class MaskedGradients final : public schedule::GradientBackend {
     const DeviceBatch lists = Upload(config_, batch.rows, device);
     const at::Tensor keep = upload(batch.keep).requires_grad_();
     const at::Tensor along = upload(batch.along).requires_grad_();
+    const at::Tensor attention = keep.new_ones(keep.sizes()).requires_grad_();
     const at::Tensor words = LookUpWords(weights, upload(batch.origin_ids))
                                  .lerp(LookUpWords(weights, lists.ids), along.unsqueeze(1));
-    const at::Tensor logits =
-        MakeMaskedOps(config_, weights, batch.rows, lists, {words, keep, upload(batch.units)})
-            ->Logits();
+    const at::Tensor logits = MakeMaskedOps(config_, weights, batch.rows, lists,
+                                            {words, keep, upload(batch.units), attention})
+                                  ->Logits();
     logits.backward(Slopes(logits, batch));
 
     // In one download, which is the batch's only wait.
     const std::vector<float> all =
-        ToHost(at::cat({keep.grad(), along.grad(), logits.detach().flatten()}));
+        ToHost(at::cat({keep.grad(), along.grad(), attention.grad(), logits.detach().flatten()}));
     const auto after_keep = all.begin() + keep.numel();
     const auto after_along = after_keep + along.numel();
-    return {.logits = {.labels = weights.labels(), .values = {after_along, all.end()}},
+    const auto after_attention = after_along + attention.numel();
+    return {.logits = {.labels = weights.labels(), .values = {after_attention, all.end()}},
             .keep = {all.begin(), after_keep},
-            .along = {after_keep, after_along}};
+            .along = {after_keep, after_along},
+            .attention = {after_along, after_attention}};
   }
 
   const Config config_;

@@ -30,6 +30,8 @@ struct BackendOptions {
   int max_batch_tokens = 16384;
   // Pith's own kernels, on a CPU that it has them for.
   bool cpu_kernels = true;
+  // With those, an int8 copy of the layers for searches to explore on.
+  bool drafts = true;
 };
 
 struct LoadedBackend {
@@ -42,6 +44,9 @@ struct LoadedBackend {
   bool fused_kernels = false;
   bool cuda_graphs = false;
   std::string cpu_kernels;  // Their name, or empty.
+  // The same pass in int8, which ranks masks nearly as `backend` does. Null if there is none.
+  std::shared_ptr<const schedule::Backend> draft;
+  std::string draft_kernels;  // Their name, or empty.
 };
 
 // The forward pass that serves masks, on LibTorch's operators, run once. It computes only what a
