@@ -11,7 +11,8 @@ add_library(Pith::client ALIAS pith_client)
 
 if(PITH_BUILD_COMMAND)
   add_subdirectory(command)
-  # Built here so that it is linted. Users build it as a project of its own.
+  # Built here so that they are linted. Users build them as a project of their own.
+  pith_executable(example_why SOURCES example/why.cc PRIVATE pith_client)
   pith_executable(example SOURCES example/explain.cc PRIVATE pith_client)
-  set_target_properties(example PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(example_why example PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -1,5 +1,6 @@
 # A folder may include those to its right:
-#   explain, manage, train, evaluate > session, pages > flags > records > terminal
+#   why, explain > inputs > replies > session, pages > flags > records > terminal
+#   manage, train, evaluate > session and so on
 
 pith_library(pith_cli
   SOURCES records/decoder.cc records/examples.cc records/fields.cc records/input_file.cc
@@ -8,8 +9,9 @@ pith_library(pith_cli
           terminal/console.cc terminal/failures.cc terminal/highlight.cc terminal/interrupt.cc
           terminal/layout.cc terminal/printable.cc terminal/progress.cc
           session/json_output.cc session/pipeline.cc session/session.cc flags/values.cc
-          explain/calls.cc explain/candidates.cc explain/inputs.cc explain/phrases.cc
-          explain/render.cc
+          replies/lines.cc replies/quotes.cc replies/wording.cc
+          why/answer.cc why/decision.cc why/render_why.cc
+          explain/candidates.cc explain/phrases.cc explain/render.cc
           manage/manage.cc manage/render_models.cc
           train/render_training.cc train/train.cc train/watch.cc
   PUBLIC pith_base pith_client
@@ -18,18 +20,25 @@ pith_library(pith_cli
 
 pith_library(pith_html
   SOURCES pages/axis.cc pages/marked_text.cc pages/markup.cc pages/output_file.cc pages/page.cc
-          pages/plots.cc explain/explain_page.cc
+          pages/plots.cc replies/blocks.cc why/why_page.cc explain/explain_page.cc
   PUBLIC pith_cli
   PRIVATE absl::str_format absl::strings)
+
+# The commands that make one call per input.
+pith_library(pith_inputs
+  SOURCES inputs/open_inputs.cc inputs/process.cc inputs/results_page.cc why/why.cc
+          explain/explain.cc
+  PUBLIC pith_cli pith_html
+  PRIVATE absl::strings nlohmann_json::nlohmann_json)
 
 add_subdirectory(evaluate)
 
 pith_executable(pith
   SOURCES command_line.cc commands.cc main.cc
-          flags/credential_flags.cc flags/file_flags.cc flags/flag_section.cc flags/request_flags.cc
-          evaluate/evaluate_flags.cc explain/explain.cc explain/explain_flags.cc
-          manage/manage_flags.cc train/train_flags.cc
-  PRIVATE pith_cli pith_evaluate pith_html absl::strings CLI11::CLI11)
+          flags/credential_flags.cc flags/file_flags.cc flags/flag_section.cc flags/input_flags.cc
+          flags/request_flags.cc evaluate/evaluate_flags.cc explain/explain_flags.cc
+          manage/manage_flags.cc train/train_flags.cc why/why_flags.cc
+  PRIVATE pith_cli pith_evaluate pith_inputs absl::strings CLI11::CLI11)
 target_compile_definitions(pith PRIVATE PITH_VERSION="${PROJECT_VERSION}")
 # Parsing flags takes no time, and optimising CLI11 takes much.
 target_compile_options(pith PRIVATE -O0)

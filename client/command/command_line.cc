@@ -12,16 +12,18 @@
 #include "client/command/flags/shared_flags.h"
 #include "client/command/manage/manage.h"
 #include "client/command/train/train.h"
+#include "client/command/why/why.h"
 
 namespace pith::cli {
 namespace {
 
 constexpr char kFooter[] = R"(Examples:
-  pith explain "A gorgeous, witty film."
+  pith why "A gorgeous, witty film."
+  pith explain --preset fast "A gorgeous, witty film."
   pith predict --input reviews.jsonl --json > predictions.jsonl
   pith train --base sst2 --data reviews.csv --output reviews
   pith evaluate methods --data reviews.csv --limit 100 --output methods
-  pith explain --help
+  pith why --help
 
 Exit codes:
   0  success            3  input refused or unreadable    6    --timeout passed
@@ -92,6 +94,7 @@ std::optional<std::string> CheckInputs(const Options& options, const CLI::App& c
 // The rules that span several flags. Returns the complaint, if any.
 std::optional<std::string> CheckTogether(const Options& options, const CLI::App& command) {
   switch (options.command) {
+    case Command::kWhy:
     case Command::kExplain:
     case Command::kScore:
     case Command::kPredict:
@@ -145,6 +148,7 @@ absl::StatusOr<std::variant<Options, std::string>> ParseCommandLine(int argc, ch
   app.get_formatter()->column_width(28);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.group("Commands")->require_subcommand(0, 1);
+  AddWhyCommand(app, options);
   AddExplainCommands(app, options);
   AddTrainCommand(app, options);
   AddEvaluateCommands(app, options);
@@ -158,7 +162,7 @@ absl::StatusOr<std::variant<Options, std::string>> ParseCommandLine(int argc, ch
   try {
     app.parse(argc, argv);
     complaint = app.get_subcommands().empty()
-                    ? "Give a command, as in: pith explain \"A gorgeous, witty film.\""
+                    ? "Give a command, as in: pith why \"A gorgeous, witty film.\""
                     : CheckTogether(options, *app.get_subcommands().front());
   } catch (const CLI::CallForVersion& version) {
     return absl::StrCat(version.what(), "\n");

@@ -11,6 +11,7 @@
 #include "client/command/train/render_training.h"
 #include "client/command/train/train.h"
 #include "client/command/train/watch.h"
+#include "client/command/why/why.h"
 
 namespace pith::cli {
 namespace {
@@ -20,11 +21,13 @@ ExitCode Dispatch(const Session& session) {
   const std::string& id = session.options.manage.id;
   const std::string& model = session.options.request.model();
   switch (session.options.command) {
+    case Command::kWhy:
+      return AskWhy(session);
     case Command::kExplain:
     case Command::kScore:
     case Command::kPredict:
     case Command::kTokenize:
-      return ProcessInputs(session);
+      return RunExplainCommand(session);
     case Command::kTrain:
       return Train(session);
     case Command::kEvaluate:

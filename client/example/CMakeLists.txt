@@ -1,4 +1,4 @@
-# A program that uses Pith's client: an installed one, or with -DPITH_GIT=URL one built from source.
+# Programs that use Pith's client: an installed one, or with -DPITH_GIT=URL one built from source.
 cmake_minimum_required(VERSION 3.25)
 project(PithExample LANGUAGES C CXX)
 
@@ -9,6 +9,9 @@ if(PITH_GIT)
 else()
   find_package(Pith 0.1 CONFIG REQUIRED)
 endif()
+
+add_executable(why why.cc)
+target_link_libraries(why PRIVATE Pith::client)
 
 add_executable(explain explain.cc)
 target_link_libraries(explain PRIVATE Pith::client)

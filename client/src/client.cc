@@ -15,6 +15,7 @@ using client_internal::NoAnswer;
 using client_internal::Serialize;
 using client_internal::WouldDeadlock;
 
+constexpr char kWhy[] = "/pith.v1.ExplainService/Why";
 constexpr char kExplain[] = "/pith.v1.ExplainService/Explain";
 constexpr char kExplainStream[] = "/pith.v1.ExplainService/ExplainStream";
 constexpr char kScore[] = "/pith.v1.ExplainService/Score";
@@ -46,6 +47,11 @@ absl::Status Client::CheckHealth(const CallOptions& options) const {
   if (!reply.ok() || reply->value() == kServing) return reply.status();
   return client_internal::MakeError(absl::StatusCode::kUnavailable, "The server is stopping.",
                                     {"SERVER_STOPPING"});
+}
+
+absl::StatusOr<v1::WhyResponse> Client::Why(const v1::WhyRequest& request,
+                                            const CallOptions& options) const {
+  return impl_->CallAndWait<v1::WhyResponse>(kWhy, request, options);
 }
 
 absl::StatusOr<v1::ExplainResponse> Client::Explain(const v1::ExplainRequest& request,
@@ -81,6 +87,11 @@ absl::StatusOr<v1::PredictResponse> Client::Predict(const v1::PredictRequest& re
 absl::StatusOr<v1::TokenizeResponse> Client::Tokenize(const v1::TokenizeRequest& request,
                                                       const CallOptions& options) const {
   return impl_->CallAndWait<v1::TokenizeResponse>(kTokenize, request, options);
+}
+
+void Client::WhyAsync(const v1::WhyRequest& request, const CallOptions& options,
+                      Done<v1::WhyResponse> done) const {
+  impl_->CallAsync(kWhy, request, options, std::move(done));
 }
 
 void Client::ExplainAsync(const v1::ExplainRequest& request, const CallOptions& options,

@@ -48,9 +48,20 @@ void AddModels(const std::string& value, std::vector<ModelGroup>& groups) {
   }
 }
 
+// A preset stands where a method can.
+std::string MethodNames() { return Choices<v1::Method>() + ", " + Choices<v1::Preset>(); }
+
 MethodChoice ChooseMethod(const std::string& item) {
   const std::size_t at = item.find('@');
-  MethodChoice choice{Choose<v1::Method>(item.substr(0, at))};
+  const std::string name = item.substr(0, at);
+  MethodChoice choice;
+  if (const auto preset = ParseEnum(v1::Preset_descriptor(), name); preset.ok()) {
+    choice.preset = static_cast<v1::Preset>(*preset);
+  } else if (const auto method = ParseEnum(v1::Method_descriptor(), name); method.ok()) {
+    choice.method = static_cast<v1::Method>(*method);
+  } else {
+    throw BadValue{absl::StrCat("\"", name, "\" is not one of: ", MethodNames(), ".")};
+  }
   if (at != std::string::npos) choice.budget = Must(ParseInteger(item.substr(at + 1), 1, kMaxInt));
   return choice;
 }
@@ -98,10 +109,9 @@ void AddMethodsFlags(CLI::App& app, Options& options) {
   EvaluateFlags& flags = options.evaluate;
   v1::ExplainRequest& request = options.request;
   Section methods(app, "Methods");
-  methods.List(
-      "--methods", "NAME[@BUDGET]",
-      Choices<v1::Method>() + ". The first is tested against the rest. Default: the paper's",
-      [&](const auto& item) { AddOnce(flags.methods, ChooseMethod(item), item); });
+  methods.List("--methods", "NAME[@BUDGET]",
+               MethodNames() + ". The first is tested against the rest. Default: the paper's",
+               [&](const auto& item) { AddOnce(flags.methods, ChooseMethod(item), item); });
   AddFieldFlag(methods, "--importances_field", "other tools' importances, by tool, to compare too",
                flags.importances);
   AddBudgetFlag(methods, request);

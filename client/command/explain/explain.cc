@@ -1,102 +1,107 @@
 #include "client/command/explain/explain.h"
 
-#include <unistd.h>
+#include <utility>
 
-#include <functional>
-
-#include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
-
-#include "client/command/explain/calls.h"
+#include "client/command/explain/candidates.h"
 #include "client/command/explain/explain_page.h"
-#include "client/command/explain/inputs.h"
-#include "client/command/pages/output_file.h"
-#include "client/command/session/json_output.h"
-#include "client/command/session/pipeline.h"
+#include "client/command/explain/phrases.h"
+#include "client/command/explain/render.h"
+#include "client/command/inputs/process.h"
 
 namespace pith::cli {
 namespace {
 
-constexpr absl::Duration kRedrawInterval = absl::Milliseconds(100);
-// One text is usually answered sooner, and then a progress line would only flicker.
-constexpr absl::Duration kQuietTime = absl::Seconds(1);
-
-// Prints an outcome, or reports its error. Fails only if standard output does.
-absl::Status Report(const Outcome& outcome, const Options& options, Console& console) {
-  for (const std::string& note : outcome.record.notes) console.Note(note);
-  if (outcome.output.ok()) return console.Print(*outcome.output);
-  const Record& record = outcome.record;
-  console.Complain((record.line > 0 ? absl::StrCat("line ", record.line, ": ") : "") +
-                   Describe(outcome.output.status()));
-  if (!options.json) return absl::OkStatus();
-  return console.Print(JsonErrorLine(outcome.output.status(), record));
+template <typename Request>
+Request BaseRequest(const v1::ExplainRequest& settings, const v1::Input& input) {
+  Request request;
+  request.set_model(settings.model());
+  request.set_model_version(settings.model_version());
+  *request.mutable_input() = input;
+  return request;
 }
 
-// `page` may be null.
-ExitCode ProcessRecords(RecordReader& reader, const Session& session, Warnings& warnings,
-                        html::ExplainPage* page) {
-  const auto& [client, options, console] = session;
-  const bool typed = options.input == "-" && isatty(STDIN_FILENO);
-  const bool show_progress = session.ShowsProgress() && !typed;
-  const absl::Time start = absl::Now();
-  Progress progress;
-  ExitCode code = ExitCode::kOk;
+v1::ExplainRequest MakeExplainRequest(v1::ExplainRequest settings, const v1::Input& input) {
+  *settings.mutable_input() = input;
+  return settings;
+}
 
-  OnExplained add_to_page;
-  if (page != nullptr) add_to_page = std::bind_front(&html::ExplainPage::Add, page);
-  Pipeline pipeline(reader, CallFor(client, options, session.style(), warnings, add_to_page),
-                    options.concurrency);
-  while (!pipeline.Finished()) {
-    progress.elapsed = absl::Now() - start;
-    if (show_progress && (options.input || progress.elapsed > kQuietTime)) {
-      console.ShowProgress(progress);
-    }
-    const std::optional<Outcome> outcome = pipeline.Next(kRedrawInterval);
-    if (!outcome) continue;
-    if (page != nullptr && !outcome->output.ok())
-      page->AddFailure(outcome->record, outcome->output.status());
-    if (const absl::Status status = Report(*outcome, options, console); !status.ok()) {
-      console.Complain(Describe(status));
-      return ExitCodeFor(status);
-    }
-    if (outcome->fatal) {
-      if (outcome->record.line > 0) {
-        console.Complain(absl::StrCat("Stopped at line ", outcome->record.line,
-                                      ", because the rest would fail the same way."));
-      }
-      return ExitCodeFor(outcome->output.status());
-    }
-    ++progress.done;
-    progress.position = outcome->record.position;
-    if (!outcome->output.ok() && progress.failed++ == 0) {
-      code = ExitCodeFor(outcome->output.status());
-    }
+v1::ScoreRequest MakeScoreRequest(const v1::ExplainRequest& settings, const v1::Input& input,
+                                  const std::vector<v1::Candidate>& candidates) {
+  auto request = BaseRequest<v1::ScoreRequest>(settings, input);
+  request.mutable_explanations()->Add(candidates.begin(), candidates.end());
+  *request.mutable_metrics() = settings.metrics();
+  request.set_unit(settings.unit());
+  request.set_replace(settings.replace());
+  if (settings.has_marginalize()) *request.mutable_marginalize() = settings.marginalize();
+  if (settings.has_seed()) request.set_seed(settings.seed());
+  if (settings.has_target_label()) request.set_target_label(settings.target_label());
+  if (settings.has_threshold()) request.set_threshold(settings.threshold());
+  request.set_reproducible(settings.reproducible());
+  return request;
+}
+
+v1::PredictRequest MakePredictRequest(const v1::ExplainRequest& settings, const v1::Input& input) {
+  auto request = BaseRequest<v1::PredictRequest>(settings, input);
+  if (settings.has_threshold()) request.set_threshold(settings.threshold());
+  request.set_reproducible(settings.reproducible());
+  return request;
+}
+
+v1::TokenizeRequest MakeTokenizeRequest(const v1::ExplainRequest& settings,
+                                        const v1::Input& input) {
+  auto request = BaseRequest<v1::TokenizeRequest>(settings, input);
+  request.set_unit(settings.unit());
+  return request;
+}
+
+template <typename Response>
+std::string ReplyText(const RecordCall& call, const Response& response) {
+  return call.Headed(Render(call.input, response, call.style));
+}
+
+std::string ExplainText(const RecordCall& call, const v1::ExplainResponse& response) {
+  if (IsPadded(response)) {
+    call.notes->Add("PADDED",
+                    "Where the sizes score alike, the larger sets add nothing. `pith why` shows "
+                    "only what is needed.");
   }
-  if (options.input && progress.failed > 0) {
-    console.Complain(absl::StrCat(progress.failed, " of ", progress.done, " inputs failed."));
+  return ReplyText(call, response);
+}
+
+std::string PredictText(const RecordCall& call, const v1::PredictResponse& response) {
+  if (call.record->line == 0) return ReplyText(call, response);
+  return RenderRow(*call.record, call.input, response, call.style);
+}
+
+void Start(const Session& session, const RecordCall& call, Client::Done<std::string> done) {
+  const auto& [client, options, console] = session;
+  const v1::ExplainRequest& settings = options.request;
+  if (options.command == Command::kScore) {
+    const auto candidates = CandidatesFor(*call.record, call.input, options);
+    if (!candidates.ok()) return done(candidates.status());
+    client.ScoreAsync(MakeScoreRequest(settings, call.input, *candidates), call.options,
+                      Receiver<v1::ScoreResponse>(call, {ReplyText}, std::move(done)));
+  } else if (options.command == Command::kPredict) {
+    client.PredictAsync(MakePredictRequest(settings, call.input), call.options,
+                        Receiver<v1::PredictResponse>(call, {PredictText}, std::move(done)));
+  } else if (options.command == Command::kTokenize) {
+    client.TokenizeAsync(MakeTokenizeRequest(settings, call.input), call.options,
+                         Receiver<v1::TokenizeResponse>(call, {ReplyText}, std::move(done)));
+  } else {
+    client.ExplainAsync(
+        MakeExplainRequest(settings, call.input), call.options,
+        Receiver<v1::ExplainResponse>(call, {ExplainText, html::ExplainSection}, std::move(done)));
   }
-  if (progress.done == 0) console.Complain("The input holds no records.");
-  return code;
 }
 
 }  // namespace
 
-ExitCode ProcessInputs(const Session& session) {
-  const std::optional<std::string>& page_path = session.options.html;
-  if (page_path) {
-    if (absl::Status status = CheckReplaceable(*page_path); !status.ok())
-      return session.Conclude(status);
-  }
-  const absl::StatusOr<std::unique_ptr<RecordReader>> reader = OpenInputs(session.options);
-  if (!reader.ok()) return session.Conclude(reader.status());
-  Warnings warnings;
-  html::ExplainPage page;
-  const ExitCode code = ProcessRecords(**reader, session, warnings, page_path ? &page : nullptr);
-  warnings.Show(session.console);
-  if (!page.HasExplanations()) return code;
-  const absl::Status written = ReplaceFile(*page_path, page.Html());
-  if (!written.ok()) session.console.Complain(Describe(written));
-  return code == ExitCode::kOk ? ExitCodeFor(written) : code;
+ExitCode RunExplainCommand(const Session& session) {
+  const auto start = [&](const RecordCall& call, Client::Done<std::string> done) {
+    Start(session, call, std::move(done));
+  };
+  html::ResultsPage page("Explanations");
+  return ProcessInputs(session, start, page);
 }
 
 }  // namespace pith::cli

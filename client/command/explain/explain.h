@@ -10,6 +10,6 @@ namespace pith::cli {
 void AddExplainCommands(CLI::App& app, Options& options);
 
 // Runs the one of them that the session's options name, and reports every error itself.
-ExitCode ProcessInputs(const Session& session);
+ExitCode RunExplainCommand(const Session& session);
 
 }  // namespace pith::cli

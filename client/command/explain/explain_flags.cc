@@ -4,8 +4,12 @@
 namespace pith::cli {
 namespace {
 
-constexpr char kExplainFooter[] = R"(Examples:
+constexpr char kExplainFooter[] = R"(Each set has the size asked for, even if fewer words would do.
+For only the words that are needed, in plain sentences, use: pith why
+
+Examples:
   pith explain "A gorgeous, witty film."
+  pith explain "A gorgeous, witty film." --preset fast --metrics sufficiency,comprehensiveness
   pith explain --counts 1,3 --metrics sufficiency,comprehensiveness < review.txt
   pith explain "A gorgeous, witty film." --smallest --metrics comprehensiveness
   pith explain --windows --method guided_search --budget 250 < long-review.txt
@@ -26,44 +30,6 @@ constexpr char kPredictFooter[] = R"(Examples:
 
 constexpr char kTokenizeFooter[] = R"(Example:
   pith tokenize "Unputdownable!" --unit token)";
-
-void SetTimeLimit(absl::Duration limit, v1::ExplainRequest& request) {
-  request.clear_time_limit();
-  if (limit == absl::InfiniteDuration()) return;
-  const timespec time = absl::ToTimespec(limit);
-  request.mutable_time_limit()->set_seconds(time.tv_sec);
-  request.mutable_time_limit()->set_nanos(time.tv_nsec);
-}
-
-void AddInputFlags(CLI::App& app, Options& options, bool with_explanations) {
-  const Flag text = AddArgument(app, "TEXT", "The text, in quotes. Default: standard input",
-                                [&](const std::string& value) {
-                                  if (value != "-") options.text = value;
-                                });
-
-  Section one(app, "Input");
-  const Flag pair = one.Value("--pair", "TEXT", "The second text, for models that read pairs",
-                              [&](const auto& value) { options.pair = value; });
-  AddWindowFlags(one, AddTruncationFlags(one, options.request), options.request);
-
-  Section many(app, "Many inputs");
-  const Flag input =
-      many.Value("--input", "FILE", "JSON Lines, CSV or TSV to read, or - for standard input",
-                 [&](const auto& value) { options.input = value; });
-  input.Excludes(text).Excludes(pair);
-  FieldNames& fields = options.read.fields;
-  if (with_explanations)
-    AddFieldFlag(many, "--explanations_field", "the explanations", fields.explanations)
-        .Needs(input);
-  AddFieldFlag(many, "--id_field", "an id to copy to the output", fields.id).Needs(input);
-  for (const Flag flag : AddFileFlags(many, options.read)) flag.Needs(input);
-  AddConcurrencyFlag(many, options);
-
-  AddModelFlag(app, options);
-  Section(app, "Server")
-      .Value("--model_version", "ID", "Fail unless this version of the model is loaded",
-             [&](const auto& value) { options.request.set_model_version(value); });
-}
 
 void AddMetricFlags(Section section, const std::string& default_metrics,
                     v1::ExplainRequest& request) {
@@ -87,18 +53,17 @@ void AddExplainFlags(CLI::App& app, Options& options) {
              "The probability that the smallest sufficient set may lose. Default: 0.05",
              [&](const auto& value) { request.set_tolerance(Must(ParseNumber(value))); });
   AddMetricFlags(what, "sufficiency", request);
-  what.Value("--html", "FILE", "Also write a page with the highlighted texts",
-             [&](const std::string& value) {
-               if (value.empty()) throw BadValue{"The name is empty."};
-               options.html = value;
-             });
+  AddHtmlFlag(what, options);
 
   Section search(app, "Search");
+  search.Value("--preset", "NAME",
+               "fast: guided_search on the draft, with a small budget. Other flags override it",
+               [&](const auto& value) { request.set_preset(Choose<v1::Preset>(value)); });
   search.Value("--method", "NAME", Choices<v1::Method>() + ". Default: parallel_local_search",
                [&](const auto& value) { request.set_method(Choose<v1::Method>(value)); });
   AddBudgetFlag(search, request);
-  search.Value("--time_limit", "TIME", "Take the best found after this long, such as 500ms",
-               [&](const auto& value) { SetTimeLimit(Must(ParseDuration(value)), request); });
+  AddTimeLimitFlag(search, request);
+  AddDraftFlags(search, "off", request);
   AddEarlyStoppingFlags(search, request);
   AddSeedFlag(search, request);
   search.Switch("--trace", "Show each score after every round", [&] { request.set_trace(true); });
@@ -147,8 +112,9 @@ void AddScoreFlags(CLI::App& app, Options& options) {
 }  // namespace
 
 void AddExplainCommands(CLI::App& app, Options& options) {
-  CLI::App& explain = AddCommand(app, options, Command::kExplain, "explain",
-                                 "Find the words that decide a prediction", kExplainFooter);
+  CLI::App& explain =
+      AddCommand(app, options, Command::kExplain, "explain",
+                 "Find the best sets of words of given sizes, and score them", kExplainFooter);
   AddExplainFlags(explain, options);
 
   CLI::App& score = AddCommand(app, options, Command::kScore, "score",

@@ -1,72 +1,104 @@
 #include "client/command/explain/explain_page.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include "client/command/explain/phrases.h"
 #include "client/command/flags/values.h"
-#include "client/command/pages/marked_text.h"
-#include "client/command/pages/page.h"
-#include "client/command/terminal/failures.h"
+#include "client/command/replies/blocks.h"
+#include "client/command/replies/quotes.h"
+#include "client/command/replies/ranking.h"
+#include "client/command/replies/wording.h"
 #include "client/command/terminal/layout.h"
 
 namespace pith::html {
 namespace {
 
-Markup RecordHeading(const cli::Record& record) {
-  return record.line == 0 ? Markup() : Tag("h2", Name(cli::RecordName(record)));
-}
+constexpr std::size_t kUnitsListed = 10;
 
 Markup Verdict(const char* role, const std::string& label, double probability, v1::Head head) {
-  return Tag("p", Markup(role) + Tag("strong", Name(label)) +
-                      Markup(" " + cli::Probability(probability, head)));
+  return Tag("p", {{"class", "verdict"}},
+             Markup(role) + Tag("strong", Name(label)) +
+                 Markup(" " + cli::Probability(probability, head)));
 }
 
-Markup SalienceBlock(const v1::Input& input, const v1::ExplainResponse& response,
-                     const v1::Salience& salience) {
-  const int units = std::min(salience.importances_size(), response.units_size());
-  double largest = 0;
-  for (const double value : salience.importances()) largest = std::max(largest, std::abs(value));
-  std::vector<Mark> marks;
-  for (int i = 0; i < units; ++i) {
-    const double value = salience.importances(i);
-    if (value == 0) continue;
-    marks.push_back({response.units(i),
-                     {{"class", value > 0 ? "for" : "against"},
-                      {"style", absl::StrFormat("--strength:%.2f", std::abs(value) / largest)},
-                      {"title", absl::StrFormat("%+.3g", value)}}});
+// Empty if the metric has none, or if its search for the smallest set failed.
+std::vector<v1::Span> SmallestSet(const v1::ExplainResponse& response, v1::Metric metric) {
+  const v1::Explanation* smallest = nullptr;
+  for (const v1::Explanation& found : response.explanations()) {
+    if (found.metric() != metric || (found.has_smallest() && !found.smallest().found())) continue;
+    if (smallest == nullptr || found.count() < smallest->count()) smallest = &found;
   }
-  const Markup key = Tag("mark", {{"class", "for"}}, Markup("For")) + Markup(" and ") +
-                     Tag("mark", {{"class", "against"}}, Markup("against")) +
-                     Markup(absl::StrFormat(" the label; the strongest colour is %.3g. %s", largest,
-                                            cli::CompletenessNote(salience)));
-  return Tag("h3", cli::SalienceTitle(response, salience)) + Tag("p", {{"class", "faint"}}, key) +
-         MarkedText(input, response.truncation(), marks);
+  if (smallest == nullptr) return {};
+  return {smallest->spans().begin(), smallest->spans().end()};
+}
+
+// The text, with each metric's smallest set and any `salience`, and what those marks mean.
+Markup TextBlock(const v1::Input& input, const v1::ExplainResponse& response,
+                 const v1::Salience* salience) {
+  Annotations annotations{.kept = SmallestSet(response, v1::METRIC_SUFFICIENCY),
+                          .removed = SmallestSet(response, v1::METRIC_COMPREHENSIVENESS)};
+  Markup key;
+  if (!annotations.kept.empty()) {
+    key += Sample("kept", "Underlined") + Markup(": the smallest set for sufficiency. ");
+  }
+  if (!annotations.removed.empty()) {
+    key += Sample("removed", "Boxed") + Markup(": the smallest set for comprehensiveness. ");
+  }
+  if (salience != nullptr) {
+    annotations.units.assign(response.units().begin(), response.units().end());
+    annotations.importances = salience->importances();
+    key += Markup(cli::SalienceTitle(response, *salience) + ": ") + Sample("for", "for") +
+           Markup(" and ") + Sample("against", "against") +
+           Markup(" the label. " + cli::CompletenessNote(*salience));
+  }
+  return AnnotatedText(input, response.truncation(), annotations) +
+         Tag("p", {{"class", "key"}}, key);
+}
+
+// For a salience that is not the one shaded.
+Markup StrongestUnits(const v1::ExplainResponse& response, const v1::Salience& salience) {
+  const std::vector<int> order = cli::StrongestFirst(salience.importances(), response.units_size());
+  cli::Sentence list = cli::SalienceTitle(response, salience) + ": ";
+  for (std::size_t i = 0; i < std::min(order.size(), kUnitsListed); ++i) {
+    list += (i == 0 ? "" : ", ") + cli::Sentence::Quote(response.units(order[i]).text()) +
+            absl::StrFormat(" %+.3g", salience.importances(order[i]));
+  }
+  return Tag("p", {{"class", "faint"}}, Inline(list));
+}
+
+Markup SetCell(const v1::Input& input, const v1::Explanation& found, const v1::Settings& settings) {
+  const auto phrases = cli::JoinNeighbours(input, {found.spans().begin(), found.spans().end()});
+  Markup cell = Inline(cli::QuotePhrases(input, phrases, /*full=*/true));
+  if (found.has_anchor()) cell += Remark(cli::AnchorNote(found.anchor()));
+  if (found.has_smallest()) cell += Remark(cli::SmallestNote(found, settings));
+  return cell;
 }
 
 Markup MetricBlock(const v1::Input& input, const v1::ExplainResponse& response, v1::Metric metric) {
-  std::vector<Cells> rows = {TextCells({"Size", "Score", "Text"})};
+  const Markup heading = Tag("h3", cli::MetricName(metric));
+  std::vector<Cells> rows = {TextCells({"Size", "Score", "Set"})};
   for (const v1::Explanation& found : response.explanations()) {
     if (found.metric() != metric) continue;
-    std::vector<Mark> marks;
-    for (const v1::Span& span : found.spans()) marks.push_back({span, {{"class", "chosen"}}});
+    if (cli::HasNothingToRemove(found)) {
+      return heading + Tag("p", Inline(cli::NothingToRemoveNote(response)));
+    }
     Cells& row = rows.emplace_back(
         TextCells({absl::StrFormat("%.3g%% · %s", 100 * found.fraction(),
                                    cli::Count(found.count(), cli::UnitNoun(response.settings()))),
                    cli::MarkedScore(found)}));
-    row.push_back(MarkedText(input, response.truncation(), marks));
-    if (found.has_anchor()) row.back() += Remark(cli::AnchorNote(found.anchor()));
-    if (found.has_smallest()) row.back() += Remark(cli::SmallestNote(found, response.settings()));
+    row.push_back(SetCell(input, found, response.settings()));
   }
-  return Tag("h3", cli::MetricName(metric)) +
+  return heading +
          Remark("The score is the " + cli::MetricMeaning(metric, response.settings()) + ".") +
          Table(rows, "rrl");
 }
 
-Markup Explained(const v1::Input& input, const v1::ExplainResponse& response) {
+}  // namespace
+
+Markup ExplainSection(const v1::Input& input, const v1::ExplainResponse& response) {
   const v1::Settings& settings = response.settings();
   const v1::Prediction& prediction = response.prediction();
   const v1::ClassScore& target = response.target();
@@ -75,8 +107,11 @@ Markup Explained(const v1::Input& input, const v1::ExplainResponse& response) {
   if (!target.label().empty() && target.label() != prediction.label()) {
     section += Verdict("Target: ", target.label(), target.probability(), settings.head());
   }
-  for (const v1::Salience* salience : cli::DistinctSaliences(response)) {
-    section += SalienceBlock(input, response, *salience);
+  section += WarningBlocks(cli::WarningsOf(response));
+  const std::vector<const v1::Salience*> saliences = cli::DistinctSaliences(response);
+  section += TextBlock(input, response, saliences.empty() ? nullptr : saliences.front());
+  for (std::size_t i = 1; i < saliences.size(); ++i) {
+    section += StrongestUnits(response, *saliences[i]);
   }
   for (int i = 0; i < response.explanations_size(); ++i) {
     const v1::Metric metric = response.explanations(i).metric();
@@ -89,41 +124,6 @@ Markup Explained(const v1::Input& input, const v1::ExplainResponse& response) {
                            Markup(absl::StrCat(
                                " · ", cli::EnumName(v1::Method_descriptor(), settings.method()),
                                " · ", cli::UsageText(settings, response.usage()))));
-}
-
-}  // namespace
-
-void ExplainPage::Add(const cli::Record& record, const v1::Input& input,
-                      const v1::ExplainResponse& response) {
-  const Markup section = RecordHeading(record) + Explained(input, response);
-  const std::lock_guard lock(mutex_);
-  sections_[record.line] = section;
-  has_explanations_ = true;
-  for (const v1::Warning& warning : response.warnings()) {
-    warnings_.emplace(warning.reason(), warning.message());
-  }
-}
-
-void ExplainPage::AddFailure(const cli::Record& record, const absl::Status& status) {
-  // An error in reading the file belongs to no record.
-  if (record.line == 0) return;
-  const std::lock_guard lock(mutex_);
-  sections_[record.line] =
-      RecordHeading(record) + Tag("p", Markup("Not explained: ") + Name(cli::Describe(status)));
-}
-
-bool ExplainPage::HasExplanations() const {
-  const std::lock_guard lock(mutex_);
-  return has_explanations_;
-}
-
-std::string ExplainPage::Html() const {
-  const std::lock_guard lock(mutex_);
-  Markup notes;
-  for (const auto& [reason, message] : warnings_) notes += Tag("li", Name(message));
-  Markup body = warnings_.empty() ? Markup() : Tag("ul", {{"class", "notes"}}, notes);
-  for (const auto& [line, section] : sections_) body += Tag("section", section);
-  return Page("Explanations", body);
 }
 
 }  // namespace pith::html

@@ -1,17 +1,23 @@
 #include "client/command/explain/phrases.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include "client/command/flags/values.h"
+#include "client/command/replies/warnings.h"
+#include "client/command/replies/wording.h"
 #include "client/command/terminal/layout.h"
-#include "client/command/terminal/printable.h"
 
 namespace pith::cli {
 namespace {
+
+// Scores that are this close count as the same.
+constexpr double kSameScore = 0.01;
 
 struct StopSign {
   const char* sign;
@@ -25,6 +31,7 @@ constexpr StopSign kCompleteSign = {"†",
 constexpr StopSign kStalledSign = {"‡", "Stopped early: it was no longer improving."};
 
 const StopSign* SignOf(const v1::Explanation& found) {
+  if (HasNothingToRemove(found)) return nullptr;
   if (found.optimal()) return &kOptimalSign;
   if (found.stop_reason() == v1::STOP_REASON_DEADLINE) return &kDeadlineSign;
   if (found.stop_reason() == v1::STOP_REASON_STALLED) return &kStalledSign;
@@ -32,31 +39,7 @@ const StopSign* SignOf(const v1::Explanation& found) {
   return found.stop_reason() == v1::STOP_REASON_COMPLETE ? &kCompleteSign : nullptr;
 }
 
-double Seconds(const google::protobuf::Duration& time) {
-  return time.seconds() + time.nanos() / 1e9;
-}
-
 }  // namespace
-
-std::string RecordName(const Record& record) {
-  if (record.id.empty()) return absl::StrCat("line ", record.line);
-  const bool plain_string = record.id.starts_with('"') && record.id.find('\\') == std::string::npos;
-  return Printable(plain_string ? record.id.substr(1, record.id.size() - 2) : record.id);
-}
-
-std::string UnitNoun(const v1::Settings& settings) {
-  const bool named = settings.unit() != v1::UNIT_UNSPECIFIED && v1::Unit_IsValid(settings.unit());
-  return named ? EnumName(v1::Unit_descriptor(), settings.unit()) : "unit";
-}
-
-std::string Probability(double value, v1::Head head) {
-  if (head == v1::HEAD_REGRESSION) return absl::StrFormat("%.4f", value);
-  if (value >= 0.9995 && value < 1) return ">99.9%";
-  if (value > 0 && value < 0.0005) return "<0.1%";
-  return absl::StrFormat("%.1f%%", 100 * value);
-}
-
-std::string Difference(double value) { return absl::StrFormat("%+.4f", value); }
 
 std::string MetricName(v1::Metric metric) {
   std::string name = EnumName(v1::Metric_descriptor(), metric);
@@ -93,8 +76,7 @@ std::string SmallestNote(const v1::Explanation& found, const v1::Settings& setti
   if (found.metric() == v1::METRIC_SUFFICIENCY) {
     job = absl::StrCat("loses at most ", settings.tolerance());
   } else if (settings.has_threshold()) {
-    const bool rises = found.score() + found.masked_probability() < settings.threshold() &&
-                       !(smallest.found() && found.count() == 0);
+    const bool rises = found.score() + found.masked_probability() < settings.threshold();
     job = absl::StrCat("takes the label ", rises ? "over " : "under ", settings.threshold(),
                        " when removed");
   }
@@ -105,6 +87,40 @@ std::string SmallestNote(const v1::Explanation& found, const v1::Settings& setti
   if (smallest.proven()) return absl::StrCat("Minimal: no smaller set ", job, ".");
   return absl::StrCat("The smallest found that ", job, ". Any has at least ",
                       Count(smallest.lower_bound(), UnitNoun(settings)), ".");
+}
+
+bool HasNothingToRemove(const v1::Explanation& found) {
+  return found.metric() == v1::METRIC_COMPREHENSIVENESS && found.smallest().found() &&
+         found.count() == 0;
+}
+
+Sentence NothingToRemoveNote(const v1::ExplainResponse& response) {
+  const v1::Settings& settings = response.settings();
+  const std::string& label = response.target().label();
+  const Sentence note =
+      Sentence::Label(label) +
+      (settings.has_threshold() ? " is already under the threshold" : " is not the prediction") +
+      ", so there is nothing to remove. To ask why not: pith why --target " + ShellWord(label);
+  return note +
+         (settings.has_threshold() ? absl::StrCat(" --threshold ", settings.threshold()) : "");
+}
+
+bool IsPadded(const v1::ExplainResponse& response) {
+  std::map<v1::Metric, const v1::Explanation*> first_levels;
+  bool sizes_differ = false;
+  for (const v1::Explanation& found : response.explanations()) {
+    const v1::Explanation& first = *first_levels.emplace(found.metric(), &found).first->second;
+    if (std::abs(found.score() - first.score()) > kSameScore) return false;
+    sizes_differ |= found.count() != first.count();
+  }
+  return sizes_differ;
+}
+
+std::vector<std::string> WarningsOf(const v1::ExplainResponse& response) {
+  if (std::ranges::any_of(response.explanations(), HasNothingToRemove)) {
+    return InputWarnings(response.warnings(), {"TARGET_NOT_PREDICTED"});
+  }
+  return InputWarnings(response.warnings());
 }
 
 std::vector<std::string> Footnotes(const v1::ExplainResponse& response) {
@@ -135,6 +151,7 @@ std::string TruncationNote(const v1::Truncation& truncation, const v1::Windows& 
 std::vector<const v1::Salience*> DistinctSaliences(const v1::ExplainResponse& response) {
   std::vector<const v1::Salience*> distinct;
   for (const v1::Salience& salience : response.saliences()) {
+    if (std::ranges::count(salience.importances(), 0.0) == salience.importances_size()) continue;
     if (distinct.empty() ||
         !std::ranges::equal(salience.importances(), distinct.back()->importances())) {
       distinct.push_back(&salience);
@@ -153,24 +170,6 @@ std::string CompletenessNote(const v1::Salience& salience) {
   return absl::StrFormat(
       "Completeness error: %+.2g. If that is far from 0, raise --budget, and any --steps.",
       salience.completeness_error());
-}
-
-std::string UsageText(const v1::Settings& settings, const v1::Usage& usage) {
-  std::string text =
-      absl::StrCat(Count(usage.units(), UnitNoun(settings)), " · ",
-                   Count(usage.evaluations(), "evaluation"), " in ", Count(usage.passes(), "pass"));
-  if (usage.backward_passes() > 0)
-    absl::StrAppend(&text, " (", usage.backward_passes(), " backward)");
-  if (settings.has_early_stopping()) {
-    absl::StrAppend(&text, " · ", usage.unspent_evaluations(), " unspent");
-  }
-  if (usage.language_model_passes() > 0) {
-    absl::StrAppend(&text, " · ", Count(usage.language_model_passes(), "language model pass"));
-  }
-  const double seconds = Seconds(usage.queue_time()) + Seconds(usage.compute_time());
-  return absl::StrCat(text, " · ",
-                      seconds < 1 ? absl::StrFormat("%.0f ms", seconds * 1000)
-                                  : absl::StrFormat("%.1f s", seconds));
 }
 
 }  // namespace pith::cli

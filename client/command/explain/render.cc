@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <numeric>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include "client/command/explain/phrases.h"
+#include "client/command/replies/lines.h"
+#include "client/command/replies/ranking.h"
+#include "client/command/replies/warnings.h"
+#include "client/command/replies/wording.h"
 #include "client/command/terminal/highlight.h"
 #include "client/command/terminal/layout.h"
 #include "client/command/terminal/printable.h"
@@ -48,11 +51,6 @@ std::string TruncationLine(const Response& response) {
   return note.empty() ? "" : Line(note);
 }
 
-std::string UsageLine(const v1::Settings& settings, const v1::Usage& usage, const Style& style) {
-  return Line(style.Paint(Ink::kFaint,
-                          StrCat(Printable(settings.model()), " · ", UsageText(settings, usage))));
-}
-
 std::string MetricHeading(v1::Metric metric, const v1::Settings& settings, const Style& style) {
   const std::string meaning = MetricMeaning(metric, settings);
   return Line(style.Paint(Ink::kBold, MetricName(metric)) +
@@ -77,16 +75,13 @@ std::string TraceNote(const v1::Explanation& found, const Style& style) {
 
 std::string SalienceLines(const v1::ExplainResponse& response, const v1::Salience& salience,
                           const Style& style) {
-  std::vector<int> order(std::min(salience.importances_size(), response.units_size()));
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {},
-                    [&](int i) { return std::pair(-std::abs(salience.importances(i)), i); });
+  const std::vector<int> order = StrongestFirst(salience.importances(), response.units_size());
   std::vector<Row> rows;
   for (const int i : order) {
     if (rows.size() >= kSaliencesShown && !style.full) break;
     const double value = salience.importances(i);
     const double share = std::abs(value / salience.importances(order.front()));
-    const int columns = share > 0 ? std::lround(share * kSalienceBarColumns) : 0;
+    const int columns = std::lround(share * kSalienceBarColumns);
     rows.push_back({StrFormat("%+.3g", value), std::string(columns, value > 0 ? '+' : '-'),
                     Printable(response.units(i).text())});
   }
@@ -113,9 +108,15 @@ std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
   const std::vector<std::string> levels = Align(rows, "rll");
 
   std::string text =
-      Headline(response.prediction(), response.target(), response.settings().head(), style);
+      Headline(response.prediction(), response.target(), response.settings().head(), style) +
+      WarningLines(WarningsOf(response), style);
   for (int i = 0; i < response.explanations_size(); ++i) {
     const v1::Explanation& found = response.explanations(i);
+    if (HasNothingToRemove(found)) {
+      StrAppend(&text, "\n", style.Paint(Ink::kBold, MetricName(found.metric())), ": ",
+                Line(Painted(NothingToRemoveNote(response), style)));
+      continue;
+    }
     if (i == 0 || found.metric() != response.explanations(i - 1).metric()) {
       StrAppend(&text, "\n", MetricHeading(found.metric(), response.settings(), style));
     }
@@ -150,7 +151,8 @@ std::string Render(const v1::Input& input, const v1::ScoreResponse& response, co
 
   std::string text =
       StrCat(Headline(response.prediction(), response.target(), response.settings().head(), style),
-             "\n", Line(style.Paint(Ink::kFaint, lines[0] + "Explanation")));
+             WarningLines(InputWarnings(response.warnings()), style), "\n",
+             Line(style.Paint(Ink::kFaint, lines[0] + "Explanation")));
   for (int i = 0; i < response.scores_size(); ++i) {
     std::vector<v1::Span> spans;
     for (const int index : response.scores(i).unit_indexes()) {
@@ -202,10 +204,6 @@ std::string Render(const v1::Input& /*input*/, const v1::TokenizeResponse& respo
              " · ", Count(response.units_size(), "unit"));
   return StrCat(Table(rows, "rllrl", style), "\n", TruncationLine(response),
                 Line(style.Paint(Ink::kFaint, summary)));
-}
-
-std::string RenderHeading(const Record& record, const Style& style) {
-  return Line(style.Paint(Ink::kBold, StrCat("── ", RecordName(record))));
 }
 
 std::string RenderRow(const Record& record, const v1::Input& input,

@@ -15,9 +15,6 @@ std::string Render(const v1::Input& input, const v1::PredictResponse& response, 
 std::string Render(const v1::Input& input, const v1::TokenizeResponse& response,
                    const Style& style);
 
-// The line that comes before the reply to one record of many.
-std::string RenderHeading(const Record& record, const Style& style);
-
 // The prediction for one record of many, on one line.
 std::string RenderRow(const Record& record, const v1::Input& input,
                       const v1::PredictResponse& response, const Style& style);

@@ -1,5 +1,7 @@
 #include "client/command/flags/flag_section.h"
 
+#include <cstdint>
+
 #include <CLI/CLI.hpp>
 #include <absl/strings/str_split.h>
 
@@ -57,6 +59,12 @@ Flag Section::List(const std::string& name, const std::string& type, const std::
 
 Flag Section::Switch(const std::string& name, const std::string& help, std::function<void()> set) {
   return Flag(app_.add_flag_callback(name, std::move(set), help)->group(heading_));
+}
+
+Flag Section::Toggle(const std::string& name, const std::string& help,
+                     std::function<void(bool)> set) {
+  const auto count_uses = [set = std::move(set)](std::int64_t uses) { set(uses > 0); };
+  return Flag(app_.add_flag_function(name, count_uses, help)->group(heading_));
 }
 
 }  // namespace pith::cli

@@ -79,6 +79,8 @@ class Section {
   // `add` runs for each item between commas.
   Flag List(const std::string& name, const std::string& type, const std::string& help, Setter add);
   Flag Switch(const std::string& name, const std::string& help, std::function<void()> set);
+  // A switch whose "=false" reaches `set` too, for a setting that may be on by default.
+  Flag Toggle(const std::string& name, const std::string& help, std::function<void(bool)> set);
 
  private:
   CLI::App& app_;

@@ -12,6 +12,7 @@
 namespace pith::cli {
 
 enum class Command {
+  kWhy,
   kExplain,
   kScore,
   kPredict,
@@ -74,9 +75,10 @@ struct ModelGroup {
   std::vector<std::string> models;
 };
 
-// A method, and any budget of its own.
+// A method or a preset, and any budget of its own.
 struct MethodChoice {
   v1::Method method = v1::METHOD_UNSPECIFIED;
+  v1::Preset preset = v1::PRESET_UNSPECIFIED;
   std::optional<int> budget;
 
   friend bool operator==(const MethodChoice&, const MethodChoice&) = default;
@@ -107,8 +109,8 @@ struct Options {
   // Whether --server gave the address.
   bool server_flag = false;
 
-  // The model, and the settings of explain, score, predict and tokenize, whose fields are a subset
-  // of this one's. Its texts are left empty.
+  // The model, and the settings of why, explain, score, predict and tokenize, whose fields are a
+  // subset of this one's. Why's budget is in budget_per_metric. The texts are left empty.
   v1::ExplainRequest request;
   CandidateFlags candidates;
   TrainFlags train;
@@ -122,7 +124,7 @@ struct Options {
   ReadOptions read;
   int concurrency = 16;
 
-  // The page that `pith explain` also writes.
+  // The page that `pith why` and `pith explain` also write.
   std::optional<std::string> html;
   bool json = false;
   ColorMode color = ColorMode::kAuto;

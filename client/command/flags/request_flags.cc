@@ -16,6 +16,14 @@ void Protect(const std::string& part, v1::Input& input) {
   }
 }
 
+void SetTimeLimit(absl::Duration limit, v1::ExplainRequest& request) {
+  request.clear_time_limit();
+  if (limit == absl::InfiniteDuration()) return;
+  const timespec time = absl::ToTimespec(limit);
+  request.mutable_time_limit()->set_seconds(time.tv_sec);
+  request.mutable_time_limit()->set_nanos(time.tv_nsec);
+}
+
 }  // namespace
 
 void AddModelFlag(CLI::App& app, Options& options) {
@@ -138,6 +146,19 @@ void AddBudgetFlag(Section section, v1::ExplainRequest& request) {
                 [&](const auto& value) {
                   request.set_budget_per_metric(Must(ParseInteger(value, 1, kMaxInt)));
                 });
+}
+
+void AddTimeLimitFlag(Section section, v1::ExplainRequest& request) {
+  section.Value("--time_limit", "TIME", "Take the best found after this long, such as 500ms",
+                [&](const auto& value) { SetTimeLimit(Must(ParseDuration(value)), request); });
+}
+
+void AddDraftFlags(Section section, const std::string& usual, v1::ExplainRequest& request) {
+  const Flag draft = section.Toggle(
+      "--draft", "Explore on the model's int8 draft; results are scored exactly. Default: " + usual,
+      [&](bool on) { request.set_draft(on); });
+  section.Switch("--no_draft", "Explore on the exact model", [&] { request.set_draft(false); })
+      .Excludes(draft);
 }
 
 void AddSeedFlag(Section section, v1::ExplainRequest& request) {

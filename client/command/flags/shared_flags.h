@@ -29,7 +29,14 @@ void AddReplaceFlag(Section section, v1::ExplainRequest& request);
 void AddMarginalizeFlags(Section section, v1::ExplainRequest& request);
 void AddSizeFlags(Section section, const std::string& about_fractions, v1::ExplainRequest& request);
 void AddBudgetFlag(Section section, v1::ExplainRequest& request);
+void AddTimeLimitFlag(Section section, v1::ExplainRequest& request);
+// --draft and --no_draft. `usual` is the default, for the help.
+void AddDraftFlags(Section section, const std::string& usual, v1::ExplainRequest& request);
 void AddSeedFlag(Section section, v1::ExplainRequest& request);
+
+// For a command that makes one call per input: the text or the file, and the model.
+void AddInputFlags(CLI::App& app, Options& options, bool with_explanations);
+void AddHtmlFlag(Section section, Options& options);
 
 // A flag that renames `field`, which holds `what`.
 Flag AddFieldFlag(Section section, const std::string& flag, const std::string& what,

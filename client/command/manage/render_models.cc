@@ -67,6 +67,8 @@ std::string RenderModel(const v1::Model& model, const Style& style) {
       {"Parameters", StrFormat("%.1f million", model.parameters() / 1e6)},
       {"Device", Printable(model.device())},
       {"Precision", Printable(model.precision())},
+      {"Draft",
+       model.draft_kernels().empty() ? "none" : "int8, " + Printable(model.draft_kernels())},
       {"Default replace", EnumName(v1::Replace_descriptor(), model.default_replace())}};
   return StrCat(name, Details(rows),
                 model.has_training() ? "\n" + RenderTraining(model.training(), style) : "");

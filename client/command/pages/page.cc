@@ -17,10 +17,10 @@ constexpr char kPageHead[] = R"(<!DOCTYPE html>
 // The series' colours are Okabe and Ito's, which colour-blind readers can tell apart.
 constexpr char kStyleSheet[] = R"(
 :root { color-scheme: light dark; --paper: #fff; --ink: #1b1f24; --faint: #59616b; --rule: #dde1e6;
-  --panel: #f4f6f8; --blue: #0072b2; --for: 60 155 230; --against: 235 140 20; }
+  --panel: #f4f6f8; --blue: #0072b2; --for: 60 155 230; --against: 235 140 20; --box: #b3261e; }
 @media (prefers-color-scheme: dark) {
   :root { --paper: #15181c; --ink: #e6e9ed; --faint: #a0a9b4; --rule: #343a42; --panel: #1f242a;
-    --blue: #3d8fe0; --for: 20 110 200; --against: 175 90 0; }
+    --blue: #3d8fe0; --for: 20 110 200; --against: 175 90 0; --box: #ff8a80; }
 }
 body { background: var(--paper); color: var(--ink); font: 15px/1.5 system-ui, sans-serif;
   max-width: 68rem; margin: 0 auto; padding: 1rem 1.25rem 4rem; overflow-wrap: break-word; }
@@ -42,12 +42,20 @@ td.number { white-space: nowrap; }
 .text { display: block; white-space: pre-wrap; overflow: hidden; overflow-wrap: anywhere;
   line-height: 1.7; min-width: 12rem; text-align: start; }
 .text + .text { border-top: 1px dashed var(--rule); }
-mark { color: var(--ink); border-radius: 3px; padding: .1em 0; }
-mark.for, mark.chosen { background: rgb(var(--for) / calc(var(--strength, .6) * .8)); }
-mark.against { background: rgb(var(--against) / calc(var(--strength, .6) * .8)); }
-mark.chosen { font-weight: 600; }
-mark.against { text-underline-offset: .25em;
+.input { font-size: 1.1rem; margin: .5rem 0; padding: .3rem 1rem; border-left: 4px solid var(--rule); }
+.input .text { line-height: 2; padding: .1em .2em; }
+.verdict { font-size: 1.2rem; }
+section:first-of-type { margin-top: 1.4rem; }
+.key { color: var(--faint); font-size: .9rem; line-height: 1.9; }
+.warning { background: var(--panel); border-left: 4px solid rgb(var(--against)); padding: .4rem 1rem; }
+mark, .key span { background: none; color: var(--ink); border-radius: 3px; padding: .1em 0;
+  text-underline-offset: .3em; }
+:is(mark, span).for { background: rgb(var(--for) / calc(var(--strength, .6) * .7)); }
+:is(mark, span).against { background: rgb(var(--against) / calc(var(--strength, .6) * .7));
   text-decoration: underline dotted rgb(128 128 128 / calc(var(--strength, .6) * 3)); }
+:is(mark, span).kept { font-weight: 600; text-decoration: underline solid var(--ink) 2px;
+  text-decoration-skip-ink: none; }
+:is(mark, span).removed { font-weight: 600; padding: .2em .15em .3em; border: 2px solid var(--box); }
 .plots { display: grid; gap: .5rem 1.5rem; margin: .6rem 0;
   grid-template-columns: repeat(auto-fit, minmax(min(100%, 20rem), 1fr)); }
 figure { margin: 0; max-width: 31rem; }

@@ -11,7 +11,8 @@ namespace pith::cli {
 namespace {
 
 constexpr int kLongTextColumns = 240;
-constexpr int kContextWords = 3;
+// A text of a pair that is no longer than this, such as a question, is never shortened.
+constexpr int kShortTextLength = 100;
 constexpr int kShortestGap = 4;
 constexpr int kNarrowestText = 20;
 
@@ -20,8 +21,9 @@ struct Word {
   std::string text;
   int columns = 0;
   bool space_before = true;
-  // Whether it stays when a long text is shortened.
+  // Whether it stays when a long text is shortened, with the words around it.
   bool pinned = false;
+  bool in_short_text = false;
 };
 
 Word Ellipsis() { return {"…", 1}; }
@@ -88,29 +90,37 @@ std::vector<Word> SplitIntoWords(const v1::Input& input, const v1::Truncation& t
     const auto [start, end] = PartRead(truncation, segment, text.size());
     if (start > 0) words.push_back(Ellipsis());
     const std::vector<int> owners = Owners(spans, segment, end);
+    const std::size_t first = words.size();
     AppendWords(std::u32string_view(text).substr(start, end - start),
                 {owners.begin() + start, owners.end()}, ink, style, words);
+    for (std::size_t i = first; i < words.size(); ++i) {
+      words[i].in_short_text = end - start <= kShortTextLength;
+    }
     if (end < std::ssize(text)) words.push_back(Ellipsis());
   }
   return words;
 }
 
-std::vector<Word> Shorten(std::vector<Word> words) {
+std::vector<Word> Shorten(std::vector<Word> words, int context_words) {
   const int count = words.size();
   int columns = 0;
-  std::vector<bool> near_pinned(count);
+  std::vector<bool> shown(count);
   for (int i = 0; i < count; ++i) {
     columns += words[i].columns + words[i].space_before;
+    if (words[i].in_short_text) shown[i] = true;
     if (!words[i].pinned) continue;
-    std::fill(near_pinned.begin() + std::max(i - kContextWords, 0),
-              near_pinned.begin() + std::min(i + kContextWords + 1, count), true);
+    std::fill(shown.begin() + std::max(i - context_words, 0),
+              shown.begin() + std::min(i + context_words + 1, count), true);
   }
   if (columns <= kLongTextColumns) return words;
+  // With nothing to show, the start at least tells which text it is.
+  if (std::ranges::count(shown, true) == 0) {
+    std::fill_n(shown.begin(), std::min(2 * context_words, count), true);
+  }
 
   std::vector<Word> kept;
   for (int i = 0; i < count; ++i) {
-    const int gap_end =
-        std::find(near_pinned.begin() + i, near_pinned.end(), true) - near_pinned.begin();
+    const int gap_end = std::find(shown.begin() + i, shown.end(), true) - shown.begin();
     if (gap_end - i >= kShortestGap) {
       kept.push_back(Ellipsis());
       i = gap_end - 1;
@@ -140,7 +150,7 @@ std::pair<int, int> PartRead(const v1::Truncation& truncation, int segment, int 
 std::string Highlight(const v1::Input& input, const v1::Truncation& truncation,
                       const std::vector<v1::Span>& spans, Ink ink, int indent, const Style& style) {
   std::vector<Word> words = SplitIntoWords(input, truncation, spans, ink, style);
-  if (!style.full) words = Shorten(std::move(words));
+  if (!style.full) words = Shorten(std::move(words), style.context_words);
 
   const int room = std::max(style.width - indent, kNarrowestText);
   std::string text;

@@ -15,6 +15,8 @@ struct Style {
   int width = 0;
   // Whether long texts are shown whole.
   bool full = false;
+  // If not: the words that are shown on each side of a highlight.
+  int context_words = 3;
 
   std::string Paint(Ink ink, const std::string& text) const {
     if (!color || text.empty()) return text;

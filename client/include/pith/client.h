@@ -112,6 +112,9 @@ class Client {
   // inside one.
   ~Client();
 
+  // The fewest units that are enough for the model's decision, and the fewest that flip it.
+  absl::StatusOr<v1::WhyResponse> Why(const v1::WhyRequest& request,
+                                      const CallOptions& options = {}) const;
   absl::StatusOr<v1::ExplainResponse> Explain(const v1::ExplainRequest& request,
                                               const CallOptions& options = {}) const;
   // Explain, which also shows `on_progress` the best result so far, on the calling thread. A slow
@@ -172,6 +175,8 @@ class Client {
   // These return at once and keep no reference to their arguments. `done` runs exactly once, on
   // the client's only thread, so it must not block. It may start asynchronous calls; a blocking
   // one fails there with FAILED_PRECONDITION. The same holds for `on_progress`.
+  void WhyAsync(const v1::WhyRequest& request, const CallOptions& options,
+                Done<v1::WhyResponse> done) const;
   void ExplainAsync(const v1::ExplainRequest& request, const CallOptions& options,
                     Done<v1::ExplainResponse> done) const;
   void ExplainStreamAsync(const v1::ExplainRequest& request, const CallOptions& options,

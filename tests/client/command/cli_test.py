@@ -86,6 +86,9 @@ def test_every_explain_flag_reaches_the_request(pith, server):
         ("explain --trace --steps 5", {"trace": True, "integratedGradients": {"steps": 5}}),
         ("explain --min_precision 0.8", {"anchors": {"minPrecision": 0.8}}),
         ("explain --smallest --tolerance 0", {"goal": "GOAL_SMALLEST", "tolerance": 0}),
+        ("explain --method faded_gradient", {"method": "METHOD_FADED_GRADIENT"}),
+        ("explain --draft", {"draft": True}),
+        ("explain --preset fast --no_draft --budget 9", {"draft": False, "budgetPerMetric": 9}),
         ("explain --early_stopping", {"earlyStopping": {}}),
         ("explain --patience 9 --min_gain 0", {"earlyStopping": {"patience": 9, "minGain": 0}}),
         ("explain --completions 3", {"marginalize": {"completions": 3}}),
@@ -104,6 +107,11 @@ def test_options_of_methods_and_of_marginalize_reach_the_request(pith, server, f
 def test_max_tokens_implies_truncation(pith, server, command):
     pith(*command.split(), "--max_tokens", "64", feed=b"a")
     assert sent(server)["input"] == {"text": "a", "maxTokens": 64, "overflow": "OVERFLOW_TRUNCATE"}
+
+
+def test_a_preset_is_sent_without_the_fields_that_would_override_it(pith, server):
+    pith("explain", "a", "--preset", "fast")
+    assert sent(server) == {"input": {"text": "a"}, "preset": "PRESET_FAST"}
 
 
 def test_options_of_two_methods_are_refused(pith):
@@ -125,12 +133,27 @@ def test_json_is_the_apis_own_form_with_zero_values(pith):
 
 
 @pytest.mark.parametrize("command", ["explain", "score --spans 0:1"])
-def test_a_warning_is_shown_once_a_run(pith, server, command):
+def test_a_warning_about_the_model_is_shown_once_a_run(pith, server, command):
     server.warnings = [{"reason": "NOT_COUNTERFACTUALLY_TRAINED", "message": "Beware."}]
     arguments = [*command.split(), "--input", "-"]
     assert pith(*arguments, feed=numbered(5)).stderr == "Note: Beware.\n"
     result = pith(*arguments, "--json", feed=numbered(1))
     assert (parsed(result)[0]["warnings"], result.stderr) == (server.warnings, "")
+
+
+@pytest.mark.parametrize("command", ["explain", "score --spans 0:1"])
+@pytest.mark.parametrize("reason", ["SEARCH_CUT_SHORT", "FROM_A_NEWER_SERVER"])
+def test_any_other_warning_is_shown_with_each_input(pith, server, command, reason):
+    server.warnings = [{"reason": reason, "message": "Beware."}]
+    answers = pith(*command.split(), "--input", "-", feed=numbered(3)).stdout.split("── ")[1:]
+    assert [answer.count("Warning: Beware.\n") for answer in answers] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(("score", "hints"), [(-0.001, 1), (-0.2, 0)])
+def test_sizes_that_score_alike_get_one_hint_a_run(pith, server, score, hints):
+    larger = {"metric": "METRIC_SUFFICIENCY", "count": 2, "score": score}
+    server.amend = lambda request, response: response.explanations.add(**larger)
+    assert pith("explain", "--input", "-", feed=numbered(3)).stderr.count("pith why") == hints
 
 
 def test_score_takes_words_spans_and_importances(pith, server):
@@ -189,7 +212,9 @@ def test_tokenize_shows_a_row_per_token(pith, server):
 def test_models_lists_every_page_or_describes_one(pith):
     assert [row.split()[0] for row in pith("models").stdout.splitlines()] == ["Name", "nli", "sst2"]
     assert [model["name"] for model in parsed(pith("models", "--json"))] == ["nli", "sst2"]
-    assert "softmax" in pith("models", "show", "sst2").stdout
+    rows = [row.split() for row in pith("models", "show", "sst2").stdout.splitlines()]
+    assert ["Head", "softmax"] in rows
+    assert ["Draft", "int8,", "AVX2"] in rows
     assert pith("models", "show", "other", code=NOT_FOUND).stderr == "pith: No such model.\n"
 
 
@@ -204,6 +229,9 @@ def test_models_lists_every_page_or_describes_one(pith):
         ("explain a --unit unspecified", "token, word, sentence"),
         ("explain a --fractions 20", "20% as 0.2"),
         ("explain a --fractions 0.2 --counts 1", "excludes"),
+        ("explain a --preset slow", "one of: fast"),
+        ("why a --draft --no_draft", "excludes"),
+        ("why a --counts 1", "no flag --counts"),
         ("explain a --seed -1", "whole number"),
         ("explain a --threshold nan", "not a number"),
         ("explain a --timeout soon", "such as 500ms"),

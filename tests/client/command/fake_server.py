@@ -142,6 +142,10 @@ class FakeServer(explain_pb2_grpc.ExplainServiceServicer, model_pb2_grpc.ModelSe
         # Runs before each answer, and may wait or refuse.
         self.before = lambda request, context: None
         self.warnings = []
+        # Gives the reply to one Why call.
+        self.why = lambda request: explain_pb2.WhyResponse()
+        # May change a reply of Explain before it is sent.
+        self.amend = lambda request, response: None
         # Gives the pieces that one DownloadModel call sends.
         self.download = lambda context: []
         self.trainer = FakeTrainer(self._receive)
@@ -177,11 +181,19 @@ class FakeServer(explain_pb2_grpc.ExplainServiceServicer, model_pb2_grpc.ModelSe
             "usage": {"units": len(_words(request.input.text))},
         }
 
+    def Why(self, request, context):
+        self._receive(request, context)
+        return self.why(request)
+
     def Explain(self, request, context):
         common = self._admit(request, context)
         longest = max(_words(request.input.text), key=lambda word: len(word.text))
         found = {"metric": "METRIC_SUFFICIENCY", "fraction": 0.2, "count": 1, "spans": [longest]}
-        return explain_pb2.ExplainResponse(explanations=[found], warnings=self.warnings, **common)
+        response = explain_pb2.ExplainResponse(
+            explanations=[found], warnings=self.warnings, **common
+        )
+        self.amend(request, response)
+        return response
 
     def Score(self, request, context):
         return explain_pb2.ScoreResponse(
@@ -216,6 +228,7 @@ class FakeServer(explain_pb2_grpc.ExplainServiceServicer, model_pb2_grpc.ModelSe
             refuse(context, grpc.StatusCode.NOT_FOUND, "MODEL_NOT_FOUND", "No such model.")
         model = {"name": "sst2", "head": "HEAD_SOFTMAX", "labels": [self.label]}
         model |= {"loaded": True, "stored_versions": ["2", "3"], "training": RECORD}
+        model |= {"draft_kernels": "AVX2"}
         return model_pb2.GetModelResponse(model=model)
 
     def LoadModel(self, request, context):

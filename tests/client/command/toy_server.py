@@ -14,6 +14,7 @@ SALIENCE = {
     explain_pb2.METHOD_INTEGRATED_GRADIENTS,
 }
 ROUNDS = 5
+PRESET_BUDGET = 48
 
 
 def weight(model, word):
@@ -122,7 +123,7 @@ class ToyServer(FakeServer):
             weights = [-w for w in weights]
         fractions = request.fractions or [0.2, 0.5]
         metrics = request.metrics or [explain_pb2.METRIC_SUFFICIENCY]
-        budget = request.budget_per_metric or 1000
+        budget = request.budget_per_metric or (PRESET_BUDGET if request.preset else 1000)
         sizes = [math.ceil(fraction * len(units)) for fraction in fractions]
         exhaustive = request.method == explain_pb2.METHOD_EXHAUSTIVE_SEARCH
         if exhaustive and max(math.comb(len(units), k) for k in sizes) > budget // len(sizes):
@@ -131,7 +132,12 @@ class ToyServer(FakeServer):
         response = explain_pb2.ExplainResponse(
             prediction=prediction,
             target=prediction,
-            settings={"model": request.model, "unit": "UNIT_WORD", "method": request.method},
+            settings={
+                "model": request.model,
+                "unit": "UNIT_WORD",
+                "method": request.method,
+                "budget_per_metric": budget,
+            },
             usage={
                 "units": len(units),
                 "evaluations": budget * len(metrics),
@@ -149,6 +155,7 @@ class ToyServer(FakeServer):
                 response.saliences.add(metric=metric, importances=weights)
         if request.method in SALIENCE:
             response.units.extend(units)
+        self.amend(request, response)
         return self._answer(request, response)
 
 

@@ -61,6 +61,11 @@ class FakeExplainService : public v1::ExplainService::Service {
   std::function<grpc::Status(Writer&)> on_stream;
   std::atomic<int> calls = 0;
 
+  grpc::Status Why(grpc::ServerContext* context, const v1::WhyRequest* request,
+                   v1::WhyResponse* response) override {
+    response->mutable_prediction()->set_label(request->input().text());
+    return on_call(++calls, *context);
+  }
   grpc::Status Explain(grpc::ServerContext* context, const v1::ExplainRequest* request,
                        v1::ExplainResponse* response) override {
     response->mutable_prediction()->set_label(request->input().text());
@@ -195,6 +200,20 @@ TEST_F(ClientTest, RetriesUnavailableAndBusy) {
   };
   EXPECT_EQ(Connect().Explain(Request("again")).value().prediction().label(), "again");
   EXPECT_EQ(service_.calls, 3);
+}
+
+TEST_F(ClientTest, WhyIsRetriedInBothItsForms) {
+  service_.on_call = [](int call, grpc::ServerContext&) {
+    return call % 2 == 1 ? Refusal(grpc::RESOURCE_EXHAUSTED, "SERVER_BUSY") : grpc::Status::OK;
+  };
+  v1::WhyRequest request;
+  request.mutable_input()->set_text("again");
+  std::promise<absl::StatusOr<v1::WhyResponse>> later;
+  const Client client = Connect();
+  EXPECT_EQ(client.Why(request).value().prediction().label(), "again");
+  client.WhyAsync(request, {}, [&](auto reply) { later.set_value(std::move(reply)); });
+  EXPECT_EQ(later.get_future().get().value().prediction().label(), "again");
+  EXPECT_EQ(service_.calls, 4);
 }
 
 TEST_F(ClientTest, OtherExhaustionIsNotRetried) {

@@ -66,7 +66,8 @@ Call ExplainCall(const Study& study, const MethodPlan& plan, std::size_t model, 
   const v1::Replace replace = ReplaceFor(study, model);
   auto request = study.RequestFor<v1::ExplainRequest>(model, input);
   request.set_method(plan.method);
-  request.set_budget_per_metric(plan.budget);
+  request.set_preset(plan.preset);
+  if (plan.budget > 0) request.set_budget_per_metric(plan.budget);
   for (const v1::Metric metric : kMetrics) request.add_metrics(metric);
   *request.mutable_fractions() = settings.fractions();
   *request.mutable_counts() = settings.counts();

@@ -37,6 +37,7 @@ int BudgetOf(v1::Method method, const cli::Options& options) {
     return *flags.exhaustive_budget;
   }
   if (options.request.has_budget_per_metric()) return options.request.budget_per_metric();
+  if (method == v1::METHOD_UNSPECIFIED) return 0;  // A preset has its own.
   for (const auto& [listed, budget] : kPaperBudgets) {
     if (flags.paper && listed == method) return budget;
   }
@@ -52,10 +53,12 @@ absl::StatusOr<std::vector<MethodPlan>> PlansOf(const Study& study,
     for (const auto& [method, budget] : kPaperBudgets) choices.push_back({method});
   }
   std::vector<MethodPlan> plans;
-  for (const auto& [method, budget] : choices) {
-    std::string name = cli::EnumName(v1::Method_descriptor(), method);
+  for (const auto& [method, preset, budget] : choices) {
+    std::string name = preset == v1::PRESET_UNSPECIFIED
+                           ? cli::EnumName(v1::Method_descriptor(), method)
+                           : cli::EnumName(v1::Preset_descriptor(), preset);
     if (budget) absl::StrAppend(&name, "@", *budget);
-    plans.push_back({method, name, budget.value_or(BudgetOf(method, options))});
+    plans.push_back({method, preset, name, budget.value_or(BudgetOf(method, options))});
   }
   if (std::ranges::count(plans, v1::METHOD_EXHAUSTIVE_SEARCH, &MethodPlan::method) > 1) {
     return absl::InvalidArgumentError("--methods has exhaustive_search twice. Remove one.");
@@ -201,6 +204,8 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
     for (std::size_t k = 0; k < kMetrics.size(); ++k) {
       score.metrics[k] = MetricScoreOf(*response, kMetrics[k]);
     }
+    MethodPlan& plan = results.plans[score.plan];
+    plan.preset_budget = std::max(plan.preset_budget, response->settings().budget_per_metric());
     score.cost = CostOf(response->usage());
     StudyModel& model = study.models[score.model];
     model.predicted[score.input] = model.IndexOf(response->prediction().label());

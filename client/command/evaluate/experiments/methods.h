@@ -20,12 +20,19 @@ inline constexpr std::array<const char*, 2> kMetricNames = {"sufficiency", "comp
 inline constexpr char kEvidenceSuffix[] = "_woe";
 
 struct MethodPlan {
-  // Unspecified for another tool, whose importances are in the inputs and whose budget is unknown.
+  // Both are unspecified for another tool, whose importances are in the inputs.
   v1::Method method = v1::METHOD_UNSPECIFIED;
+  v1::Preset preset = v1::PRESET_UNSPECIFIED;
   std::string name;
+  // Per metric. 0 for another tool, and for a preset that is left its own.
   int budget = 0;
+  // The largest that the server's replies report for such a preset.
+  int preset_budget = 0;
 
-  bool is_external() const { return method == v1::METHOD_UNSPECIFIED; }
+  bool is_external() const {
+    return method == v1::METHOD_UNSPECIFIED && preset == v1::PRESET_UNSPECIFIED;
+  }
+  int budget_used() const { return budget > 0 ? budget : preset_budget; }
 };
 
 // Of one call, which serves both metrics.

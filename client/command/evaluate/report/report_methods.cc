@@ -81,10 +81,11 @@ Markup CostsSection(const MethodResults& results, const MethodComparison& compar
   for (const MethodSummary& summary : comparison.summaries) {
     const Cost& cost = summary.cost;
     const MethodPlan& plan = results.plans[PlanOf(results, summary.method)];
-    html::Cells row = TextCells(
-        {TitleCase(summary.method), plan.is_external() ? "unknown" : absl::StrCat(plan.budget),
-         Fixed(cost.evaluations, 0), Fixed(cost.passes, 0), Fixed(cost.backward_passes, 0),
-         Fixed(cost.computed_tokens, 0), Fixed(cost.compute_seconds)});
+    html::Cells row = TextCells({TitleCase(summary.method),
+                                 plan.is_external() ? "unknown" : absl::StrCat(plan.budget_used()),
+                                 Fixed(cost.evaluations, 0), Fixed(cost.passes, 0),
+                                 Fixed(cost.backward_passes, 0), Fixed(cost.computed_tokens, 0),
+                                 Fixed(cost.compute_seconds)});
     row.insert(row.begin(), html::Name(summary.group));
     rows.push_back(std::move(row));
   }

@@ -223,7 +223,7 @@ ResultsJson ToJson(const Study& study, const MethodResults& results) {
   settings["threshold"] =
       study.settings.has_threshold() ? Json(study.settings.threshold()) : Json();
   for (const MethodPlan& plan : results.plans) {
-    settings["budgets"][plan.name] = plan.is_external() ? Json() : Json(plan.budget);
+    settings["budgets"][plan.name] = plan.is_external() ? Json() : Json(plan.budget_used());
   }
   if (const v1::EarlyStopping& given = study.settings.early_stopping();
       study.settings.has_early_stopping()) {

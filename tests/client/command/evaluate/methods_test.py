@@ -15,7 +15,7 @@ from tests.client.command.experiment import (
 )
 from tests.client.command.fake_server import refuse
 from tests.client.command.support import NOT_FOUND, REFUSED, USAGE, Code, wait_until_cancelled
-from tests.client.command.toy_server import reviews, weight
+from tests.client.command.toy_server import PRESET_BUDGET, reviews, weight
 from tests.support.api import common_pb2, explain_pb2
 
 PLS = "parallel_local_search"
@@ -43,6 +43,20 @@ def sent_matrix(server, records, models, method, value):
         return np.mean([v for found in reply.explanations if (v := value(found)) is not None])
 
     return np.array([[mean(replies[r["text"], m, method]) for m in models] for r in records])
+
+
+def test_the_fast_preset_stands_for_a_method_and_keeps_its_own_budget(server, experiment):
+    experiment.run("methods", "--methods", "fast,fast@20,faded_gradient", "--limit", "1")
+    fast = explain_pb2.PRESET_FAST
+    assert {
+        (call.preset, call.method, call.HasField("budget_per_metric") and call.budget_per_metric)
+        for call in server.calls("Explain")
+    } == {(fast, 0, False), (fast, 0, 20), (0, explain_pb2.METHOD_FADED_GRADIENT, 1000)}
+    assert experiment.results()["settings"]["budgets"] == {
+        "fast": PRESET_BUDGET,
+        "fast@20": 20,
+        "faded_gradient": 1000,
+    }
 
 
 def test_intervals_and_tests_match_numpy(server, experiment):

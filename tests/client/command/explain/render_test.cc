@@ -75,6 +75,7 @@ TEST_F(RenderTest, SpansOutsideTheTextAreClipped) {
 TEST_F(RenderTest, ALongTextKeepsOnlyTheWordsAroundItsSpans) {
   const v1::Input input = Input(Repeat("blah ", 50) + "great" + Repeat(" yada", 50));
   EXPECT_EQ(Mark(input, {Span(250, 255)}), "… blah blah blah [great] yada yada yada …");
+  EXPECT_EQ(Mark(input, {}), Repeat("blah ", 6) + "…");
   EXPECT_EQ(Mark(input, {}, {.full = true}), input.text());
 }
 
@@ -189,6 +190,23 @@ m · 2 units · 8 evaluations in 6 passes (2 backward) · 40 language model pass
 )"));
   response.mutable_saliences(1)->set_importances(0, 0);
   EXPECT_THAT(Render({}, response, {}), HasSubstr("Salience for comprehensiveness:"));
+}
+
+TEST_F(RenderTest, NeitherCertaintyNorANegativeZeroIsShown) {
+  const auto response = Parse<v1::ExplainResponse>(R"pb(
+    prediction { label: "yes" probability: 1 }
+    target { label: "no" probability: 0 }
+    explanations { metric: METRIC_SUFFICIENCY fraction: 0.5 count: 1 score: -0.00004 }
+  )pb");
+  const std::string shown = Render(Input("a"), response, {});
+  EXPECT_THAT(shown, HasSubstr("Prediction: yes >99.9%\nTarget: no <0.1%\n"));
+  EXPECT_THAT(shown, HasSubstr("1 unit  +0.0000  a\n"));
+}
+
+TEST_F(RenderTest, DraftPassesAreCountedBesideBackwardOnes) {
+  const auto response =
+      Parse<v1::ExplainResponse>("usage { passes: 60 backward_passes: 1 draft_passes: 50 }");
+  EXPECT_THAT(Render({}, response, {}), HasSubstr("in 60 passes (50 draft, 1 backward) ·"));
 }
 
 TEST_F(RenderTest, ARegressionOutputIsNotAPercentage) {

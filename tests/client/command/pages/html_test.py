@@ -1,5 +1,6 @@
-"""The pages: that of `pith explain --html`, and the reports of `pith evaluate`."""
+"""The pages: those of `pith why` and `pith explain`, and the reports of `pith evaluate`."""
 
+import dataclasses
 import os
 from html.parser import HTMLParser
 
@@ -8,6 +9,7 @@ import pytest
 from tests.client.command.experiment import GROUPS, having
 from tests.client.command.support import HOSTILE, REFUSED, UNAVAILABLE, is_inert, lines_of, parsed
 from tests.client.command.toy_server import reviews, weight
+from tests.client.command.why.cases import CASES, CUT_SHORT, softmax
 
 MARKUP = "</title></style></svg><script>alert(1)</script>\"'><img/src/onerror>&amp;<!--"
 ELEMENTS = {
@@ -63,6 +65,10 @@ class Page(HTMLParser):
         found = having(self.elements, tag=tag, **({"class": kind} if kind else {}))
         return [element["text"] for element in found]
 
+    def marked(self, look):
+        marks = having(self.elements, tag="mark")
+        return [mark["text"] for mark in marks if look in mark["class"].split()]
+
     def isolated(self, text):
         """How often `text` is shown. It must be isolated each time."""
         places = [tags for run, tags in self.runs if text in run]
@@ -79,13 +85,104 @@ def explain(pith, tmp_path):
     return run
 
 
-def test_the_marks_are_the_explanations_and_the_text_stays_whole(explain):
+@pytest.fixture
+def why(pith, server, tmp_path):
+    def run(case):
+        server.why = lambda request: case.reply()
+        pith("why", case.text, *case.flags, "--html", tmp_path / "page.html")
+        return Page((tmp_path / "page.html").read_text())
+
+    return run
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_whys_page_says_what_the_terminal_does(why, name):
+    first, *rest = CASES[name].lines
+    # The key comes before them, and the usage after.
+    assert why(CASES[name]).texts("p")[1:-1] == [first.split("   ")[0], *rest]
+
+
+def test_whys_page_shows_the_text_once_with_shading_and_both_sets(why):
+    case = CASES["neighbours join into phrases"]
+    page = why(dataclasses.replace(case, more={"importances": [0, 0, 0, -1, *[0] * 6, 2, 0]}))
+    assert page.texts("bdi", "text") == [case.text]
+    assert page.marked("kept") == ["plot", "thin", ",", "but", "two", "leads"]
+    assert page.marked("removed") == ["two", "leads", "charming"]
+    assert (page.marked("for"), page.marked("against")) == (["charming"], ["thin"])
+
+
+def test_hostile_text_stays_text_on_whys_page(why):
+    prediction = softmax(1.0) | {"label": f"label{MARKUP}{HOSTILE}"}
+    case = dataclasses.replace(
+        CASES["one word"],
+        text=f"text{MARKUP} {HOSTILE}",
+        unit=r"\S+",
+        prediction=prediction,
+        enough=([0], prediction),
+        flip=([1], prediction),
+        more={"warnings": [{"reason": "NEW", "message": f"warning{MARKUP}{HOSTILE}"}]},
+    )
+    page = why(case)
+    assert [page.isolated(part + MARKUP) for part in ("text", "label", "warning")] == [2, 3, 1]
+
+
+def test_the_text_is_shown_once_and_whole_with_each_metrics_smallest_set(explain):
     text = "🦊 café\tשלום\nwitty 映画"
-    page, result = explain(text, "--pair", "second", "--json")
+    metrics = "sufficiency,comprehensiveness"
+    page, result = explain(text, "--pair", "second", "--metrics", metrics, "--json")
     [reply] = parsed(result)
-    chosen = [span["text"] for found in reply["explanations"] for span in found["spans"]]
-    assert page.texts("mark") == chosen
-    assert page.texts("bdi", "text") == [text, "second"] * 2
+    sets = [[span["text"] for span in found["spans"]] for found in reply["explanations"]]
+    assert page.texts("bdi", "text") == [text, "second"]
+    assert (page.marked("kept"), page.marked("removed")) == (sets[0], sets[2])
+    for words, cell in zip(sets, page.texts("td")[2::3], strict=True):
+        assert [word for word in text.split() if word in cell] == words
+
+
+def test_a_warning_is_on_the_page_with_each_input_that_has_it(server, explain):
+    def warn(request, response):
+        response.warnings.add(reason="NOT_COUNTERFACTUALLY_TRAINED", message="Beware.")
+        if request.input.text != "b":
+            response.warnings.add(**CUT_SHORT)
+
+    server.amend = warn
+    page, _ = explain("--input", "-", "--json", feed=lines_of(*({"text": t} for t in "abc")))
+    assert ["Time ran out." in text for text in page.texts("section")] == [True, False, True]
+    assert page.isolated("Beware.") == 1
+
+
+def test_a_long_text_has_only_its_strongest_words_shaded(explain):
+    words = [f"w{i}" for i in range(40)]
+    page, _ = explain(" ".join(words), "--model", "m", "--method", "lime")
+    strongest = sorted(words, key=lambda word: -abs(weight("m", word)))[:20]
+    assert sorted(page.marked("for") + page.marked("against")) == sorted(strongest)
+
+
+def test_a_salience_of_zeros_is_not_shown(server, explain):
+    def clear(request, response):
+        response.saliences[0].importances[:] = [0, 0]
+
+    server.amend = clear
+    page, result = explain("a b", "--method", "lime")
+    assert "Salience" not in result.stdout + page.texts("body")[0]
+
+
+def test_a_label_that_is_not_the_prediction_has_no_smallest_set(server, explain):
+    def empty(request, response):
+        del response.explanations[:]
+        response.explanations.add(
+            metric="METRIC_COMPREHENSIVENESS",
+            optimal=True,
+            smallest={"found": True, "proven": True},
+        )
+        response.target.label = "my label"
+        response.warnings.add(reason="TARGET_NOT_PREDICTED", message="Not predicted.")
+
+    server.amend = empty
+    page, result = explain("a b")
+    for shown in (result.stdout, page.texts("section")[0]):
+        assert "my label is not the prediction" in shown
+        assert "pith why --target 'my label'" in shown
+        assert not any(claim in shown for claim in ("Minimal", "Optimal", "Not predicted."))
 
 
 def test_salience_sets_each_words_colour_and_strength(explain):
@@ -95,7 +192,7 @@ def test_salience_sets_each_words_colour_and_strength(explain):
     metrics = "sufficiency,comprehensiveness"
     page, _ = explain(" ".join(words), "--model", "m", "--method", "lime", "--metrics", metrics)
     marks = [element for element in page.elements if "style" in element]
-    assert [(mark["text"], mark["class"], mark["style"]) for mark in marks] == [
+    assert [(mark["text"], mark["class"].split()[0], mark["style"]) for mark in marks] == [
         (word, "for" if w > 0 else "against", f"--strength:{abs(w) / max(map(abs, weights)):.2f}")
         for word, w in zip(words, weights, strict=True)
     ]
@@ -161,5 +258,5 @@ def test_a_run_without_results_leaves_the_old_page(pith, closed_address, tmp_pat
     pith("explain", "a", "--html", page, *flags, code=UNAVAILABLE)
     assert page.read_text() == "old"
     pith("explain", "a", "--html", page)
-    assert Page(page.read_text()).texts("mark") == ["a", "a"]
+    assert Page(page.read_text()).texts("mark") == ["a"]
     assert os.listdir(tmp_path) == ["page.html"]

@@ -1,4 +1,4 @@
-#include "client/command/explain/inputs.h"
+#include "client/command/inputs/open_inputs.h"
 
 #include <utility>
 
