@@ -1,18 +1,19 @@
-"""Explains one text, then several at once. The server is the one in PITH_SERVER."""
+"""Asks why the model decides as it does, then for the paper's scores. The server is PITH_SERVER."""
 
 import asyncio
 
 import pith
 
 with pith.Client() as client:
-    print(client.explain("A gorgeous, witty film.", method="guided_search", counts=[2]))
+    print(client.why("The plot is thin, but the two leads are charming."))
+    print(client.explain("A gorgeous, witty film.", preset="fast", counts=[2]))
 
 
 async def main() -> None:
     async with pith.AsyncClient() as client:
         texts = ["It was dreadful.", "Two charming leads."]
-        for result in await asyncio.gather(*(client.explain(t, goal="smallest") for t in texts)):
-            print(result.label, result.words[0])
+        for answer in await asyncio.gather(*(client.why(text) for text in texts)):
+            print(answer.label, answer.enough)
 
 
 asyncio.run(main())

@@ -8,10 +8,11 @@ import grpc
 import grpc.aio
 from google.protobuf.message import Message
 
+from pith._answer import Answer
 from pith._channel import Connection, Tls
 from pith._errors import PithError
 from pith._explained import Explained
-from pith._requests import ExplainOptions, InputOptions, MaskOptions, make
+from pith._requests import ExplainOptions, InputOptions, MaskOptions, WhyOptions, make
 from pith.v1 import explain_pb2, model_pb2, train_pb2
 
 Response = TypeVar("Response", bound=Message)
@@ -63,6 +64,11 @@ class Client:
             if to.credentials
             else grpc.insecure_channel(to.target, to.options)
         )
+
+    def why(self, text: str, **options: Unpack[WhyOptions]) -> Answer:
+        """The fewest words that are enough for the decision, and the fewest that flip it."""
+        request = make(explain_pb2.WhyRequest, text, options)
+        return Answer(request.input, self.call(request, explain_pb2.WhyResponse))
 
     def explain(self, text: str, **options: Unpack[ExplainOptions]) -> Explained:
         request = make(explain_pb2.ExplainRequest, text, options)
@@ -121,6 +127,10 @@ class AsyncClient:
             if to.credentials
             else grpc.aio.insecure_channel(to.target, to.options)
         )
+
+    async def why(self, text: str, **options: Unpack[WhyOptions]) -> Answer:
+        request = make(explain_pb2.WhyRequest, text, options)
+        return Answer(request.input, await self.call(request, explain_pb2.WhyResponse))
 
     async def explain(self, text: str, **options: Unpack[ExplainOptions]) -> Explained:
         request = make(explain_pb2.ExplainRequest, text, options)

@@ -1,29 +1,11 @@
 """A reply of Explain, as a terminal and a notebook show it."""
 
-import html
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from pith._text import NO_MATH, escaped, inert, marked
+from pith._warnings import warning_lines
 from pith.v1 import common_pb2, explain_pb2
-
-_DIRECTION_CHANGES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
-
-
-def _inert(text: str) -> str:
-    """On one line, with no character that a terminal or a browser would act on."""
-    return "".join(
-        " "
-        if char in "\t\n\r"
-        else ascii(char)[1:-1]
-        if unicodedata.category(char) == "Cc" or char in _DIRECTION_CHANGES
-        else char
-        for char in text
-    )
-
-
-def _escaped(text: str) -> str:
-    return html.escape(_inert(text))
 
 
 @dataclass(frozen=True)
@@ -48,51 +30,66 @@ class Explained:
         return [[span.text for span in found.spans] for found in self.response.explanations]
 
     def __repr__(self) -> str:
-        lines = [_inert(self._headline())]
-        for found in self.response.explanations:
-            text = self._marked(found.spans, _inert, lambda part: f"[{part}]")
-            lines.append(f"{'  '.join(_describe(found))}  {text}")
+        lines = [inert(line) for line in (self._headline(), *self._notes())]
+        lines += ["  ".join(row) for row in self._rows(inert, "[{}]")]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        rows = []
-        for found in self.response.explanations:
-            text = self._marked(found.spans, _escaped, lambda part: f"<mark>{part}</mark>")
-            cells = "".join(f"<td>{cell}</td>" for cell in _describe(found))
-            rows.append(f'<tr>{cells}<td style="text-align: start"><bdi>{text}</bdi></td></tr>')
-        # The classes keep Jupyter from reading dollar signs as mathematics.
-        return (
-            '<table class="tex2jax_ignore mathjax_ignore">'
-            f"<caption><bdi>{_escaped(self._headline())}</bdi></caption>{''.join(rows)}</table>"
-        )
+        start = 'style="text-align: start"'
+        rows = [
+            f'<td colspan="4" {start}><bdi>{escaped(note)}</bdi></td>' for note in self._notes()
+        ]
+        for *described, text in self._rows(escaped, "<mark>{}</mark>"):
+            cells = "".join(f"<td>{cell}</td>" for cell in described)
+            rows.append(f"{cells}<td {start}><bdi>{text}</bdi></td>")
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        caption = f"<caption><bdi>{escaped(self._headline())}</bdi></caption>"
+        return f"<table {NO_MATH}>{caption}{body}</table>"
 
     def _headline(self) -> str:
-        return f"{self.label} {self.probability:.4f}"
+        probability = self.probability
+        if self.response.settings.head != common_pb2.HEAD_REGRESSION:
+            if probability >= 0.99995:
+                return f"{self.label} >0.9999"
+            if probability < 0.00005:
+                return f"{self.label} <0.0001"
+        return f"{self.label} {probability:z.4f}"
 
-    def _marked(
-        self,
-        spans: Sequence[common_pb2.Span],
-        escape: Callable[[str], str],
-        mark: Callable[[str], str],
-    ) -> str:
-        """The text that the model read, with `spans` marked."""
+    def _notes(self) -> list[str]:
+        """The warnings, and what stands in for a set with nothing to remove."""
+        if not any(map(_has_nothing_to_remove, self.response.explanations)):
+            return warning_lines(self.response.warnings)
+        state, options = "is not the prediction", f"target_label={self.label!r}"
+        if self.response.settings.HasField("threshold"):
+            state = "is already under the threshold"
+            options += f", threshold={self.response.settings.threshold:g}"
+        return [
+            *warning_lines(self.response.warnings, {"TARGET_NOT_PREDICTED"}),
+            f"{self.label} {state}, so there is nothing to remove."
+            f" To ask why not: why(text, {options})",
+        ]
 
-        def pieces(segment: int, text: str) -> Iterator[str]:
-            chosen = [(span, True) for span in spans]
-            dropped = [(span, False) for span in self.response.truncation.dropped]
-            done = 0
-            for span, is_chosen in sorted(chosen + dropped, key=lambda pair: pair[0].start):
-                if span.segment == segment:
-                    yield escape(text[done : span.start])
-                    yield mark(escape(text[span.start : span.end])) if is_chosen else " … "
-                    done = span.end
-            yield escape(text[done:])
+    def _rows(self, escape: Callable[[str], str], mark: str) -> list[list[str]]:
+        """For each set: its metric, its size, its score, and the text with the set in `mark`."""
 
-        segments = enumerate((self.input.text, self.input.text_pair))
-        return " ‖ ".join("".join(pieces(index, text)) for index, text in segments if text)
+        def write(_: common_pb2.Span, part: str) -> str:
+            return mark.format(escape(part))
+
+        cut = self.response.truncation
+        return [
+            [*_describe(found), marked(self.input, cut, found.spans, escape, write)]
+            for found in self.response.explanations
+            if not _has_nothing_to_remove(found)
+        ]
+
+
+def _has_nothing_to_remove(found: explain_pb2.Explanation) -> bool:
+    """Whether the empty set only does the job because the model did not give the label."""
+    removes = found.metric == explain_pb2.METRIC_COMPREHENSIVENESS
+    return removes and found.smallest.found and found.count == 0
 
 
 def _describe(found: explain_pb2.Explanation) -> list[str]:
     metric = explain_pb2.Metric.Name(found.metric).removeprefix("METRIC_").lower()
     failed = found.HasField("smallest") and not found.smallest.found
-    return [metric, "none found; closest" if failed else str(found.count), f"{found.score:+.4f}"]
+    return [metric, "none found; closest" if failed else str(found.count), f"{found.score:+z.4f}"]

@@ -24,8 +24,7 @@ class InputOptions(TypedDict, total=False):
     protected_spans: Sequence[common_pb2.Span]
 
 
-class MaskOptions(InputOptions, total=False):
-    metrics: Sequence[Literal["sufficiency", "comprehensiveness"]]
+class _RemovalOptions(InputOptions, total=False):
     unit: Literal["token", "word", "sentence"]
     replace: Literal["attention_mask", "mask_token", "slice_out", "zero_vector", "marginalize"]
     marginalize: Mapping[str, Any]
@@ -35,7 +34,20 @@ class MaskOptions(InputOptions, total=False):
     reproducible: bool
 
 
+class WhyOptions(_RemovalOptions, total=False):
+    tolerance: float
+    budget: int
+    time_limit: datetime.timedelta
+    draft: bool
+
+
+class MaskOptions(_RemovalOptions, total=False):
+    metrics: Sequence[Literal["sufficiency", "comprehensiveness"]]
+
+
 class ExplainOptions(MaskOptions, total=False):
+    preset: Literal["fast"]
+    draft: bool
     method: str  # Such as "guided_search" or "lime".
     fractions: Sequence[float]
     counts: Sequence[int]

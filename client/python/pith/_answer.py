@@ -1,0 +1,127 @@
+"""A reply of Why, as a terminal and a notebook show it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from pith._sentences import Sentences, is_part_enough
+from pith._text import NO_MATH, escaped, head, inert, join_neighbours, marked, tail
+from pith.v1 import common_pb2, explain_pb2
+
+# In code points: a longer text is printed with this much context on each side of a phrase.
+_LONG_TEXT, _CONTEXT = 240, 40
+_UNITS_SHADED = 20
+
+# They suit a light and a dark notebook alike.
+_PLAIN = "background: none; color: inherit; border-radius: 3px"
+_KEPT = "font-weight: 600; text-decoration: underline 2px; text-underline-offset: .3em"
+_REMOVED = "font-weight: 600; padding: .2em .15em .3em; border: 2px solid #d9483b"
+
+
+def _shade(strength: float) -> str:
+    """`strength` is from -1, against the decision, to 1."""
+    colour = "60, 155, 230" if strength > 0 else "235, 140, 20"
+    return f"background: rgba({colour}, {0.6 * abs(strength):.2f})"
+
+
+_KEY = (
+    f'<span style="{_KEPT}">Underlined</span> words are enough for the decision. Removing the'
+    f' <span style="{_REMOVED}">boxed</span> ones flips it. Shading estimates how much a word'
+    f' speaks <span style="{_shade(0.6)}">for</span> or <span style="{_shade(-0.6)}">against</span>'
+    " it."
+)
+
+
+def _shortened(stretch: str) -> str:
+    if len(stretch) <= 2.5 * _CONTEXT:
+        return inert(stretch)
+    return inert(f"{head(stretch, _CONTEXT)} … {tail(stretch, _CONTEXT)}")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Prints as plain sentences. `response` has everything; the rest is for the commonest uses."""
+
+    input: common_pb2.Input = field(repr=False)
+    response: explain_pb2.WhyResponse = field(repr=False)
+
+    @property
+    def label(self) -> str:
+        """The one that the decision is about."""
+        return self.response.target.label
+
+    @property
+    def probability(self) -> float:
+        return self.response.target.probability
+
+    @property
+    def selected(self) -> bool:
+        """Whether the model assigned `label`."""
+        return self.response.target.selected
+
+    @property
+    def enough(self) -> list[str]:
+        """The phrases that alone keep the decision. Empty if an empty input does."""
+        return self._phrases(self.response.enough)
+
+    @property
+    def flip(self) -> list[str] | None:
+        """The phrases whose removal changes the decision, or None if no small set was found."""
+        return self._phrases(self.response.flip) if self.response.flip.found else None
+
+    @property
+    def strongest(self) -> list[str]:
+        """Up to three units that speak most for the decision, strongest first."""
+        return [self.response.units[index].text for index in self.response.strongest]
+
+    def __repr__(self) -> str:
+        said = Sentences(self.input, self.response, inert, inert)
+        is_long = len(self.input.text) + len(self.input.text_pair) > _LONG_TEXT
+        text = marked(
+            self.input,
+            self.response.truncation,
+            join_neighbours(self.input, said.quoted),
+            _shortened if is_long else inert,
+            lambda _, part: f"[{inert(part)}]",
+        )
+        headline = f"{said.verdict}   {text.strip()}"
+        return "\n".join([headline, *said.findings, *map(inert, said.warnings)])
+
+    def _repr_html_(self) -> str:
+        said = Sentences(
+            self.input,
+            self.response,
+            lambda label: f"<strong><bdi>{escaped(label)}</bdi></strong>",
+            lambda words: f"<bdi>{escaped(words)}</bdi>",
+        )
+        blocks = [
+            f"<p>{said.verdict}</p>",
+            f'<p style="font-size: 115%; line-height: 2"><bdi>{self._shaded_text()}</bdi></p>',
+            *(f"<p>{finding}</p>" for finding in said.findings),
+            *(f"<p><bdi>{escaped(warning)}</bdi></p>" for warning in said.warnings),
+            f'<p style="font-size: 85%; line-height: 2; opacity: .75">{_KEY}</p>',
+        ]
+        return f"<div {NO_MATH}>{''.join(blocks)}</div>"
+
+    def _phrases(self, evidence: explain_pb2.Evidence) -> list[str]:
+        return [phrase.text for phrase in join_neighbours(self.input, evidence.spans)]
+
+    def _shaded_text(self) -> str:
+        response = self.response
+        styles: dict[int, list[str]] = defaultdict(lambda: [_PLAIN])
+        ranked = sorted(enumerate(response.importances), key=lambda pair: -abs(pair[1]))
+        for index, importance in ranked[:_UNITS_SHADED]:
+            if importance:
+                styles[index].append(_shade(importance / abs(ranked[0][1])))
+        for index in response.enough.unit_indexes if is_part_enough(response) else ():
+            styles[index].append(_KEPT)
+        for index in response.flip.unit_indexes:
+            styles[index].append(_REMOVED)
+
+        units = [response.units[index] for index in styles]
+        by_place = {(u.segment, u.start): s for u, s in zip(units, styles.values(), strict=True)}
+
+        def mark(unit: common_pb2.Span, part: str) -> str:
+            style = "; ".join(by_place[unit.segment, unit.start])
+            return f'<mark style="{style}">{escaped(part)}</mark>'
+
+        return marked(self.input, response.truncation, units, escaped, mark)
