@@ -34,7 +34,7 @@ def serving(prefix):
 
 def check_it_explains(prefix):
     with serving(prefix) as address:
-        shown = run(prefix / "bin" / "pith", "explain", TEXT, "--counts", "1", "--server", address)
+        shown = run(prefix / "bin" / "pith", "why", TEXT, "--server", address)
     assert "NEGATIVE" in shown
     assert "[dreadful]" in shown
 
@@ -46,6 +46,8 @@ def check_the_example(prefix, folder, setting):
     assert "torch" not in run("ldd", folder / "explain")
     with serving(prefix) as address:
         label, *words = run(folder / "explain", address, TEXT).split()
+        answer = run(folder / "why", address, TEXT).splitlines()
+    assert answer[:2] == ["NEGATIVE", "Enough: dreadful (NEGATIVE)"]
     assert (label, len(words), words[-1]) == ("NEGATIVE:", 2, "dreadful")
 
 

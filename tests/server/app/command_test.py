@@ -12,6 +12,47 @@ def pith(server):
     return server.pith
 
 
+def test_why_says_what_is_enough_and_what_flips_it(pith, tmp_path):
+    page = tmp_path / "page.html"
+    lines = pith("why", REVIEW, "--model", "sst2", "--html", page).stdout.splitlines()
+    assert lines[0].endswith("%.   The plot is thin, but the two leads are [charming].")
+    assert lines[1].startswith('"charming" alone is enough: POSITIVE, ')
+    assert lines[2].startswith('Without "charming": NEGATIVE, ')
+    assert 'class="for kept removed" style="--strength:1.00"' in page.read_text()
+
+
+def test_why_names_the_side_of_the_threshold_and_an_empty_input_that_agrees(pith):
+    lines = pith("why", REVIEW, "--model", "reranker").stdout.splitlines()
+    assert lines[0].startswith("Score 11.9%, below the threshold of 50%.")
+    assert lines[1] == "An empty input gets the same decision: score 11.9%, below the threshold."
+    assert lines[-1] == "No small set of words was found whose removal flips the decision."
+
+
+def test_a_label_that_was_not_given_leads_from_explain_to_why_not(pith):
+    asked = ["The food was great but the waiter was rude.", "--model", "sst2"]
+    asked += ["--target", "POSITIVE"]
+    shown = pith("explain", *asked, "--smallest", "--metrics", "comprehensiveness").stdout
+    assert "POSITIVE is not the prediction" in shown
+    assert "pith why --target POSITIVE" in shown
+    assert "Minimal" not in shown
+    verdict, flip, *_ = pith("why", *asked).stdout.splitlines()
+    assert "Why not POSITIVE" in verdict
+    assert flip.startswith("Without ")
+    assert ": POSITIVE, " in flip
+
+
+def test_the_fast_preset_is_evaluated_at_the_budget_that_the_server_gives_it(
+    server, pith, tmp_path
+):
+    data = tmp_path / "data.jsonl"
+    data.write_text(json.dumps({"text": REVIEW}))
+    flags = ["--model", "bert", "--methods", "fast,faded_gradient", "--replicates", "100"]
+    pith("evaluate", "methods", *flags, "--data", data, "--output", tmp_path)
+    budgets = json.loads((tmp_path / "results.json").read_text())["settings"]["budgets"]
+    reply = server.explain(REVIEW, model="bert", preset="PRESET_FAST")
+    assert budgets["fast"] == reply.settings.budget_per_metric
+
+
 def test_the_smallest_set_is_shown_with_its_proof_or_its_absence(pith, tmp_path):
     page = tmp_path / "page.html"
     flags = ["--smallest", "--metrics", "comprehensiveness", "--budget", "60", "--html", page]

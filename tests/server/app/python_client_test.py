@@ -24,6 +24,38 @@ def client(server):
         yield connected
 
 
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ("sst2", {}),
+        ("sst2", {"target_label": "NEGATIVE"}),
+        ("tags", {"target_label": "price"}),
+        ("reranker", {}),
+        ("regression", {}),
+    ],
+)
+def test_why_prints_what_the_command_does(server, client, model, options):
+    answer = client.why(TEXT, model=model, reproducible=True, **options)
+    flags = ["--target", options["target_label"]] if options else []
+    shown = server.pith("why", TEXT, "--model", model, "--reproducible", *flags)
+    assert sorted(str(answer).splitlines()) == sorted((shown.stdout + shown.stderr).splitlines())
+
+
+def test_why_gives_its_phrases(client):
+    answer = client.why(TEXT, model="sst2")
+    assert (answer.label, answer.enough, answer.flip) == ("POSITIVE", ["charming"], ["charming"])
+
+
+def test_a_preset_applies_unless_an_option_is_given(client):
+    settings = client.explain(TEXT, model="bert", preset="fast").response.settings
+    assert settings.method == explain_pb2.METHOD_GUIDED_SEARCH
+    result = client.explain(TEXT, model="bert", preset="fast", draft=False, budget_per_metric=33)
+    assert (result.response.settings.draft, result.response.settings.budget_per_metric) == (
+        False,
+        33,
+    )
+
+
 def test_options_mean_what_the_apis_fields_do(server, client):
     shared = {"model": "bert", "counts": [1, 3], "seed": 5, "reproducible": True}
     result = client.explain(
@@ -66,6 +98,11 @@ def test_the_typed_options_are_exactly_the_requests_fields():
         *common_pb2.Input.DESCRIPTOR.fields_by_name,
     }
     assert set(typing.get_type_hints(pith.ExplainOptions)) == fields - {"input", "text"}
+    fields = {
+        *explain_pb2.WhyRequest.DESCRIPTOR.fields_by_name,
+        *common_pb2.Input.DESCRIPTOR.fields_by_name,
+    }
+    assert set(typing.get_type_hints(pith.WhyOptions)) == fields - {"input", "text"}
     for options, request in [
         (pith.MaskOptions, explain_pb2.ScoreRequest),
         (pith.InputOptions, explain_pb2.PredictRequest),
@@ -161,4 +198,5 @@ def test_the_installed_package_runs_the_example(sources, tmp_path):
             env=os.environ | {"PITH_SERVER": server.address},
             text=True,
         )
+    assert '"charming" alone is enough' in output.splitlines()[1]
     assert "NEGATIVE ['dreadful']" in output
