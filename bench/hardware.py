@@ -4,11 +4,11 @@ import contextlib
 import importlib.metadata
 import math
 import os
-import platform
 from pathlib import Path
 
 import torch
 
+from bench import processor
 from bench.pith_process import Json
 
 
@@ -22,20 +22,13 @@ def usable_cores() -> int:
     return cores
 
 
-def _processor() -> str:
-    for line in Path("/proc/cpuinfo").read_text().splitlines():
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
-    return platform.machine()
-
-
 def describe(device: str) -> Json:
     versions = {}
     for package in ("torch", "transformers", "onnxruntime"):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
     return {
-        "cpu": _processor(),
+        "cpu": processor.name(),
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "threads": torch.get_num_threads(),
         "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),

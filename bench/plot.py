@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from html import escape
 
 from bench.pith_process import Json
+from bench.svg import document, line, text
 
 WIDTH, HEIGHT = 640, 380
 LEFT, RIGHT, TOP, BOTTOM = 72, 616, 64, 326
@@ -19,15 +19,6 @@ def _ticks(highest: float) -> list[float]:
     return [step * index for index in range(math.ceil(highest / step) + 1)]
 
 
-def _text(x: float, y: float, words: str, anchor: str = "middle", more: str = "") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"{more}>{escape(words)}</text>'
-
-
-def _line(points: Sequence[tuple[float, float]], style: str) -> str:
-    path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-    return f'<polyline points="{path}" fill="none" {style}/>'
-
-
 def throughput_svg(rows: Sequence[Json], title: str) -> str:
     """`rows` are those of the callers part, rising from one caller to more than one."""
     callers = [row["on"]["callers"] for row in rows]
@@ -40,26 +31,20 @@ def throughput_svg(rows: Sequence[Json], title: str) -> str:
 
     middle = (TOP + BOTTOM) / 2
     shapes = [
-        f"<title>{escape(title)}</title>",
-        f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>',
-        _text(WIDTH / 2, 24, title, more=' font-weight="bold"'),
-        _text((LEFT + RIGHT) / 2, BOTTOM + 42, "Callers"),
-        _text(18, middle, "Explanations per second", more=f' transform="rotate(-90 18 {middle})"'),
+        text(WIDTH / 2, 24, title, more=' font-weight="bold"'),
+        text((LEFT + RIGHT) / 2, BOTTOM + 42, "Callers"),
+        text(18, middle, "Explanations per second", more=f' transform="rotate(-90 18 {middle})"'),
     ]
     for tick in ticks:
-        shapes.append(_line([(LEFT, y_of(tick)), (RIGHT, y_of(tick))], 'stroke="#ddd"'))
-        shapes.append(_text(LEFT - 10, y_of(tick) + 4, f"{tick:,g}", "end"))
-    shapes += [_text(x, BOTTOM + 20, str(count)) for x, count in zip(xs, callers, strict=True)]
+        shapes.append(line([(LEFT, y_of(tick)), (RIGHT, y_of(tick))], 'stroke="#ddd"'))
+        shapes.append(text(LEFT - 10, y_of(tick) + 4, f"{tick:,g}", "end"))
+    shapes += [text(x, BOTTOM + 20, str(count)) for x, count in zip(xs, callers, strict=True)]
     for index, (key, colour, dashes) in enumerate(LINES):
         style = f'stroke="{colour}" stroke-width="2" stroke-dasharray="{dashes}"'
         points = list(zip(xs, map(y_of, rates[key]), strict=True))
-        shapes.append(_line(points, style))
+        shapes.append(line(points, style))
         shapes += [f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{colour}"/>' for x, y in points]
         legend = LEFT + 140 * index
-        shapes.append(_line([(legend, 44), (legend + 26, 44)], style))
-        shapes.append(_text(legend + 32, 48, f"Batching {key}", "start"))
-    opening = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" '
-        f'viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif" font-size="13" fill="#222">'
-    )
-    return "\n".join([opening, *shapes, "</svg>", ""])
+        shapes.append(line([(legend, 44), (legend + 26, 44)], style))
+        shapes.append(text(legend + 32, 48, f"Batching {key}", "start"))
+    return document(WIDTH, HEIGHT, title, shapes)
