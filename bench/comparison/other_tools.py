@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,31 +16,44 @@ from bench.pith_process import Json
 Array = Any
 
 
+def partition(units: list[Json], score: Callable[[list[Json]], Json], budget: int) -> list[float]:
+    """shap's Partition explainer. Its masks run through Score, so it hides units as Pith does.
+
+    `score` answers a list of Candidates with a ScoreResponse that has their sufficiency.
+    """
+
+    def probabilities(masks: Iterable[Array]) -> Array:
+        reply = score([{"importances": mask.tolist(), "count": len(units)} for mask in masks])
+        whole = reply["target"]["probability"]
+        return np.array([whole - each["sufficiency"] for each in reply["scores"]])
+
+    if len(units) == 1:  # shap cannot build a tree of one leaf.
+        return [float(np.diff(probabilities(np.array([[0.0], [1.0]])))[0])]
+    masker = shap.maskers.Partition(np.zeros((1, len(units))), clustering=_tree(units))
+    explainer = shap.PartitionExplainer(probabilities, masker)
+    found = explainer(np.ones((1, len(units))), max_evals=budget, silent=True)
+    return list(map(float, found.values[0]))
+
+
 class Partition:
-    """shap's Partition explainer. Its masks run through Score, so it hides units as Pith does."""
+    """`partition` over the `pith score` command."""
 
     def __init__(self, score_command: list[str], budget: int) -> None:
         self._command = [*score_command, "--metrics", "sufficiency", "--input", "-"]
         self._budget = budget
 
     def __call__(self, record: Json, tokenized: Json) -> list[float]:
-        units = tokenized["units"]
         pipe = subprocess.PIPE
         with subprocess.Popen(self._command, stdin=pipe, stdout=pipe, text=True) as scorer:
 
-            def probabilities(masks: Iterable[Array]) -> Array:
+            def score(sets: list[Json]) -> Json:
                 assert scorer.stdin is not None
                 assert scorer.stdout is not None
-                sets = [{"importances": m.tolist(), "count": len(units)} for m in masks]
                 print(json.dumps(record | {"explanations": sets}), file=scorer.stdin, flush=True)
-                reply = json.loads(scorer.stdout.readline())
-                whole = reply["target"]["probability"]
-                return np.array([whole - score["sufficiency"] for score in reply["scores"]])
+                reply: Json = json.loads(scorer.stdout.readline())
+                return reply
 
-            masker = shap.maskers.Partition(np.zeros((1, len(units))), clustering=_tree(units))
-            explainer = shap.PartitionExplainer(probabilities, masker)
-            found = explainer(np.ones((1, len(units))), max_evals=self._budget, silent=True)
-        return list(map(float, found.values[0]))
+            return partition(tokenized["units"], score, self._budget)
 
 
 def _tree(units: list[Json]) -> Array:
@@ -80,7 +93,8 @@ class Gradients:
 
         def probabilities(words: Array) -> Array:
             extra = {"token_type_ids": types.expand(len(words), -1)} if has_types else {}
-            return self._model(inputs_embeds=words, **extra).logits.softmax(-1)
+            logits = self._model(inputs_embeds=words, **extra).logits
+            return logits.sigmoid() if logits.shape[-1] == 1 else logits.softmax(-1)
 
         embed = self._model.get_input_embeddings()
         words, baseline = embed(torch.tensor([ids])), embed(torch.tensor([hidden]))

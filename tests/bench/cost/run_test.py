@@ -1,0 +1,60 @@
+"""The benchmark of cost from end to end, on the real server and a tiny model."""
+
+import json
+
+import pytest
+
+from bench.cost.__main__ import main
+from bench.cost.jobs import JOBS, Job
+from tests.support.checkpoints import write_checkpoint
+from tests.support.paths import BUILD
+
+TEXTS = ["the soup was cold", "the wine was good"]
+
+
+@pytest.fixture
+def arguments(tmp_path):
+    (tmp_path / "sst2").mkdir()
+    records = [{"text": text, "label": "any"} for text in TEXTS]
+    (tmp_path / "sst2" / "dev.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records))
+    parts = [tmp_path, tmp_path / "out", "--binaries", BUILD / "bin", "--jobs", "reviews"]
+    return list(map(str, parts))
+
+
+def test_it_runs_through_and_a_second_run_repeats_nothing(tmp_path, monkeypatch, arguments):
+    # As in comparison_test.py: shap's functions take longer to compile than to interpret.
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    source = write_checkpoint(tmp_path / "model", "bert")
+    monkeypatch.setitem(JOBS, "reviews", Job("Tiny", "sst2", str(source)))
+    arguments += ["--released", str(BUILD / "bin"), "--lengths", "6"]
+    arguments += ["--rows", "pls1000", "pls50", "lime200", "shap", "captum", "smallest"]
+    output = tmp_path / "out"
+
+    main(arguments)
+    files = {path: path.read_text() for path in output.rglob("*.*")}
+    main(arguments)
+    assert {path: path.read_text() for path in output.rglob("*.*")} == files
+
+    job = json.loads(files[output / "results.json"])["jobs"]["reviews"]
+    # What Score makes of the sets is what the search said of them.
+    entries = files[output / "journal" / "reviews.jsonl"].splitlines()
+    replies = [next(iter(json.loads(line).values()))["reply"] for line in entries]
+    for metric in ("sufficiency", "comprehensiveness"):
+        sets = [e for r in replies for e in r["explanations"] if metric.upper() in e["metric"]]
+        own = 100 * sum(each["score"] for each in sets) / len(sets)
+        assert job["explain"]["pls1000"][metric] == pytest.approx(own, abs=1e-3)
+    assert "Captum IG" in files[output / "cost.svg"]
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (["--jobs", "nli"], "dev.jsonl is missing"),
+        (["--rows", "smallest"], "Give its folder as --released"),
+        (["--released", "nowhere"], "nowhere has no pith-server"),
+    ],
+)
+def test_a_bad_option_is_refused_with_its_remedy(arguments, capsys, more, message):
+    with pytest.raises(SystemExit):
+        main([*arguments, *more])
+    assert message in capsys.readouterr().err
