@@ -42,7 +42,7 @@ Markup TextBlock(const v1::Input& input, const v1::ExplainResponse& response,
                           .removed = SmallestSet(response, v1::METRIC_COMPREHENSIVENESS)};
   Markup key;
   if (!annotations.kept.empty()) {
-    key += Sample("kept", "Underlined") + Markup(": the smallest set for sufficiency. ");
+    key += Sample("kept", "Solid underline") + Markup(": the smallest set for sufficiency. ");
   }
   if (!annotations.removed.empty()) {
     key += Sample("removed", "Boxed") + Markup(": the smallest set for comprehensiveness. ");

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
@@ -106,14 +105,16 @@ Sentence NothingToRemoveNote(const v1::ExplainResponse& response) {
 }
 
 bool IsPadded(const v1::ExplainResponse& response) {
-  std::map<v1::Metric, const v1::Explanation*> first_levels;
-  bool sizes_differ = false;
-  for (const v1::Explanation& found : response.explanations()) {
-    const v1::Explanation& first = *first_levels.emplace(found.metric(), &found).first->second;
-    if (std::abs(found.score() - first.score()) > kSameScore) return false;
-    sizes_differ |= found.count() != first.count();
-  }
-  return sizes_differ;
+  const auto is_padded = [&](const v1::Explanation& smaller) {
+    bool has_larger = false;
+    for (const v1::Explanation& found : response.explanations()) {
+      if (found.metric() != smaller.metric()) continue;
+      if (std::abs(found.score() - smaller.score()) > kSameScore) return false;
+      has_larger |= found.count() > smaller.count();
+    }
+    return has_larger;
+  };
+  return std::ranges::any_of(response.explanations(), is_padded);
 }
 
 std::vector<std::string> WarningsOf(const v1::ExplainResponse& response) {

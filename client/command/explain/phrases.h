@@ -24,7 +24,7 @@ bool HasNothingToRemove(const v1::Explanation& found);
 // What to say in place of such a set.
 Sentence NothingToRemoveNote(const v1::ExplainResponse& response);
 
-// Whether every metric has sets of several sizes, which all score about the same.
+// Whether a metric has sets of several sizes, which all score about the same.
 bool IsPadded(const v1::ExplainResponse& response);
 
 // The messages of the input's warnings that no note here covers.

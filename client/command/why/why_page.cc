@@ -8,8 +8,9 @@ namespace pith::html {
 
 Markup WhyKey() {
   return Tag("p", {{"class", "key"}},
-             Sample("kept", "Underlined") + Markup(" words are enough for the decision. ") +
-                 Markup("Removing the ") + Sample("removed", "boxed") + Markup(" ones flips it. ") +
+             Markup("Words with a ") + Sample("kept", "solid underline") +
+                 Markup(" are enough for the decision. ") + Markup("Removing the ") +
+                 Sample("removed", "boxed") + Markup(" ones flips it. ") +
                  Markup("Shading estimates how much a word speaks ") + Sample("for", "for") +
                  Markup(" or ") + Sample("against", "against") + Markup(" it."));
 }
