@@ -11,7 +11,7 @@ pith_library(pith_cli
           session/json_output.cc session/pipeline.cc session/session.cc flags/values.cc
           replies/lines.cc replies/quotes.cc replies/wording.cc
           why/answer.cc why/decision.cc why/render_why.cc
-          explain/candidates.cc explain/phrases.cc explain/render.cc
+          explain/candidates.cc explain/phrases.cc explain/render.cc explain/saliences.cc
           manage/manage.cc manage/render_models.cc
           train/render_training.cc train/train.cc train/watch.cc
   PUBLIC pith_base pith_client

@@ -7,18 +7,10 @@
 #include "client/command/explain/phrases.h"
 #include "client/command/explain/render.h"
 #include "client/command/inputs/process.h"
+#include "client/command/inputs/requests.h"
 
 namespace pith::cli {
 namespace {
-
-template <typename Request>
-Request BaseRequest(const v1::ExplainRequest& settings, const v1::Input& input) {
-  Request request;
-  request.set_model(settings.model());
-  request.set_model_version(settings.model_version());
-  *request.mutable_input() = input;
-  return request;
-}
 
 v1::ExplainRequest MakeExplainRequest(v1::ExplainRequest settings, const v1::Input& input) {
   *settings.mutable_input() = input;
@@ -27,23 +19,9 @@ v1::ExplainRequest MakeExplainRequest(v1::ExplainRequest settings, const v1::Inp
 
 v1::ScoreRequest MakeScoreRequest(const v1::ExplainRequest& settings, const v1::Input& input,
                                   const std::vector<v1::Candidate>& candidates) {
-  auto request = BaseRequest<v1::ScoreRequest>(settings, input);
+  auto request = MaskingRequest<v1::ScoreRequest>(settings, input);
   request.mutable_explanations()->Add(candidates.begin(), candidates.end());
   *request.mutable_metrics() = settings.metrics();
-  request.set_unit(settings.unit());
-  request.set_replace(settings.replace());
-  if (settings.has_marginalize()) *request.mutable_marginalize() = settings.marginalize();
-  if (settings.has_seed()) request.set_seed(settings.seed());
-  if (settings.has_target_label()) request.set_target_label(settings.target_label());
-  if (settings.has_threshold()) request.set_threshold(settings.threshold());
-  request.set_reproducible(settings.reproducible());
-  return request;
-}
-
-v1::PredictRequest MakePredictRequest(const v1::ExplainRequest& settings, const v1::Input& input) {
-  auto request = BaseRequest<v1::PredictRequest>(settings, input);
-  if (settings.has_threshold()) request.set_threshold(settings.threshold());
-  request.set_reproducible(settings.reproducible());
   return request;
 }
 
@@ -82,7 +60,7 @@ void Start(const Session& session, const RecordCall& call, Client::Done<std::str
     client.ScoreAsync(MakeScoreRequest(settings, call.input, *candidates), call.options,
                       Receiver<v1::ScoreResponse>(call, {ReplyText}, std::move(done)));
   } else if (options.command == Command::kPredict) {
-    client.PredictAsync(MakePredictRequest(settings, call.input), call.options,
+    client.PredictAsync(PredictingRequest<v1::PredictRequest>(settings, call.input), call.options,
                         Receiver<v1::PredictResponse>(call, {PredictText}, std::move(done)));
   } else if (options.command == Command::kTokenize) {
     client.TokenizeAsync(MakeTokenizeRequest(settings, call.input), call.options,

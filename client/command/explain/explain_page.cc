@@ -6,6 +6,7 @@
 #include <absl/strings/str_format.h>
 
 #include "client/command/explain/phrases.h"
+#include "client/command/explain/saliences.h"
 #include "client/command/flags/values.h"
 #include "client/command/replies/blocks.h"
 #include "client/command/replies/quotes.h"
@@ -78,20 +79,17 @@ Markup SetCell(const v1::Input& input, const v1::Explanation& found, const v1::S
 }
 
 Markup MetricBlock(const v1::Input& input, const v1::ExplainResponse& response, v1::Metric metric) {
-  const Markup heading = Tag("h3", cli::MetricName(metric));
   std::vector<Cells> rows = {TextCells({"Size", "Score", "Set"})};
   for (const v1::Explanation& found : response.explanations()) {
     if (found.metric() != metric) continue;
-    if (cli::HasNothingToRemove(found)) {
-      return heading + Tag("p", Inline(cli::NothingToRemoveNote(response)));
-    }
+    if (cli::IsVacuous(response, found)) return {};
     Cells& row = rows.emplace_back(
         TextCells({absl::StrFormat("%.3g%% · %s", 100 * found.fraction(),
                                    cli::Count(found.count(), cli::UnitNoun(response.settings()))),
                    cli::MarkedScore(found)}));
     row.push_back(SetCell(input, found, response.settings()));
   }
-  return heading +
+  return Tag("h3", cli::MetricName(metric)) +
          Remark("The score is the " + cli::MetricMeaning(metric, response.settings()) + ".") +
          Table(rows, "rrl");
 }
@@ -108,7 +106,8 @@ Markup ExplainSection(const v1::Input& input, const v1::ExplainResponse& respons
     section += Verdict("Target: ", target.label(), target.probability(), settings.head());
   }
   section += WarningBlocks(cli::WarningsOf(response));
-  const std::vector<const v1::Salience*> saliences = cli::DistinctSaliences(response);
+  if (const auto note = cli::NotPredictedNote(response)) section += Tag("p", Inline(*note));
+  const std::vector<const v1::Salience*> saliences = cli::ChartedSaliences(response);
   section += TextBlock(input, response, saliences.empty() ? nullptr : saliences.front());
   for (std::size_t i = 1; i < saliences.size(); ++i) {
     section += StrongestUnits(response, *saliences[i]);

@@ -6,7 +6,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 
+#include "client/command/explain/saliences.h"
 #include "client/command/flags/values.h"
 #include "client/command/replies/warnings.h"
 #include "client/command/replies/wording.h"
@@ -30,12 +32,18 @@ constexpr StopSign kCompleteSign = {"†",
 constexpr StopSign kStalledSign = {"‡", "Stopped early: it was no longer improving."};
 
 const StopSign* SignOf(const v1::Explanation& found) {
-  if (HasNothingToRemove(found)) return nullptr;
+  if (found.smallest().found() && found.count() == 0) return nullptr;  // It took no search.
   if (found.optimal()) return &kOptimalSign;
   if (found.stop_reason() == v1::STOP_REASON_DEADLINE) return &kDeadlineSign;
   if (found.stop_reason() == v1::STOP_REASON_STALLED) return &kStalledSign;
   if (found.has_smallest()) return nullptr;  // SmallestNote() covers it.
   return found.stop_reason() == v1::STOP_REASON_COMPLETE ? &kCompleteSign : nullptr;
+}
+
+bool IsTargetUnassigned(const v1::ExplainResponse& response) {
+  const v1::Settings& settings = response.settings();
+  const bool decides = settings.head() != v1::HEAD_REGRESSION || settings.has_threshold();
+  return decides && response.has_target() && !response.target().selected();
 }
 
 }  // namespace
@@ -83,25 +91,38 @@ std::string SmallestNote(const v1::Explanation& found, const v1::Settings& setti
     return absl::StrCat(smallest.proven() ? "No set " : "No set was found that ", job,
                         ". This one came closest.");
   }
+  if (found.count() == 0 && found.metric() == v1::METRIC_SUFFICIENCY) {
+    return absl::StrCat("With every ", UnitNoun(settings), " removed, the model already ", job,
+                        ". `pith why` shows the strongest evidence.");
+  }
   if (smallest.proven()) return absl::StrCat("Minimal: no smaller set ", job, ".");
   return absl::StrCat("The smallest found that ", job, ". Any has at least ",
                       Count(smallest.lower_bound(), UnitNoun(settings)), ".");
 }
 
-bool HasNothingToRemove(const v1::Explanation& found) {
-  return found.metric() == v1::METRIC_COMPREHENSIVENESS && found.smallest().found() &&
-         found.count() == 0;
+bool IsVacuous(const v1::ExplainResponse& response, const v1::Explanation& found) {
+  return found.smallest().found() && found.count() == 0 && IsTargetUnassigned(response);
 }
 
-Sentence NothingToRemoveNote(const v1::ExplainResponse& response) {
+std::optional<Sentence> NotPredictedNote(const v1::ExplainResponse& response) {
+  if (!IsTargetUnassigned(response) ||
+      std::ranges::none_of(response.explanations(), &v1::Explanation::has_smallest)) {
+    return std::nullopt;
+  }
+  std::vector<std::string> verbs;
+  for (const v1::Explanation& found : response.explanations()) {
+    if (!IsVacuous(response, found)) continue;
+    verbs.emplace_back(found.metric() == v1::METRIC_SUFFICIENCY ? "keep" : "remove");
+  }
   const v1::Settings& settings = response.settings();
   const std::string& label = response.target().label();
-  const Sentence note =
-      Sentence::Label(label) +
-      (settings.has_threshold() ? " is already under the threshold" : " is not the prediction") +
-      ", so there is nothing to remove. To ask why not: pith why --target " + ShellWord(label);
-  return note +
-         (settings.has_threshold() ? absl::StrCat(" --threshold ", settings.threshold()) : "");
+  const bool by_threshold = settings.has_threshold() || settings.head() == v1::HEAD_SIGMOID;
+  Sentence note = Sentence::Label(label);
+  note += by_threshold ? " is below the threshold" : " is not the prediction";
+  if (!verbs.empty()) note += ", so there is nothing to " + absl::StrJoin(verbs, " or ");
+  note += ". To ask why not: pith why --target " + ShellWord(label);
+  if (settings.has_threshold()) note += absl::StrCat(" --threshold ", settings.threshold());
+  return note;
 }
 
 bool IsPadded(const v1::ExplainResponse& response) {
@@ -118,9 +139,8 @@ bool IsPadded(const v1::ExplainResponse& response) {
 }
 
 std::vector<std::string> WarningsOf(const v1::ExplainResponse& response) {
-  if (std::ranges::any_of(response.explanations(), HasNothingToRemove)) {
+  if (NotPredictedNote(response))
     return InputWarnings(response.warnings(), {"TARGET_NOT_PREDICTED"});
-  }
   return InputWarnings(response.warnings());
 }
 
@@ -131,8 +151,9 @@ std::vector<std::string> Footnotes(const v1::ExplainResponse& response) {
       notes.push_back(absl::StrCat(stop->sign, " ", stop->meaning));
     }
   }
-  const std::string cut = TruncationNote(response.truncation(), response.windows());
-  if (!cut.empty()) notes.push_back(cut);
+  notes.push_back(UntrustedSalienceNote(response));
+  notes.push_back(TruncationNote(response.truncation(), response.windows()));
+  std::erase(notes, "");
   return notes;
 }
 
@@ -147,30 +168,6 @@ std::string TruncationNote(const v1::Truncation& truncation, const v1::Windows& 
   if (truncation.original_tokens() == 0) return "";
   return absl::StrCat("Truncated: the model read ", truncation.kept_tokens(), " of ",
                       truncation.original_tokens(), " tokens.");
-}
-
-std::vector<const v1::Salience*> DistinctSaliences(const v1::ExplainResponse& response) {
-  std::vector<const v1::Salience*> distinct;
-  for (const v1::Salience& salience : response.saliences()) {
-    if (std::ranges::count(salience.importances(), 0.0) == salience.importances_size()) continue;
-    if (distinct.empty() ||
-        !std::ranges::equal(salience.importances(), distinct.back()->importances())) {
-      distinct.push_back(&salience);
-    }
-  }
-  return distinct;
-}
-
-std::string SalienceTitle(const v1::ExplainResponse& response, const v1::Salience& salience) {
-  if (DistinctSaliences(response).size() == 1) return "Salience";
-  return "Salience for " + EnumName(v1::Metric_descriptor(), salience.metric());
-}
-
-std::string CompletenessNote(const v1::Salience& salience) {
-  if (!salience.has_completeness_error()) return "";
-  return absl::StrFormat(
-      "Completeness error: %+.2g. If that is far from 0, raise --budget, and any --steps.",
-      salience.completeness_error());
 }
 
 }  // namespace pith::cli

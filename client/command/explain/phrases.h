@@ -2,6 +2,7 @@
 // text, except those of WarningsOf().
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,10 +20,11 @@ std::string MarkedScore(const v1::Explanation& found);
 std::string AnchorNote(const v1::Anchor& anchor);
 std::string SmallestNote(const v1::Explanation& found, const v1::Settings& settings);
 
-// Whether the empty set only does the job because the model did not give the label to begin with.
-bool HasNothingToRemove(const v1::Explanation& found);
-// What to say in place of such a set.
-Sentence NothingToRemoveNote(const v1::ExplainResponse& response);
+// Whether `found` is a smallest set that is empty only because the model did not give the label.
+// Such a set is not shown.
+bool IsVacuous(const v1::ExplainResponse& response, const v1::Explanation& found);
+// If smallest sets were asked for a label that the model did not give: says so, and what to ask.
+std::optional<Sentence> NotPredictedNote(const v1::ExplainResponse& response);
 
 // Whether a metric has sets of several sizes, which all score about the same.
 bool IsPadded(const v1::ExplainResponse& response);
@@ -32,11 +34,5 @@ std::vector<std::string> WarningsOf(const v1::ExplainResponse& response);
 std::vector<std::string> Footnotes(const v1::ExplainResponse& response);
 // Empty if nothing was cut.
 std::string TruncationNote(const v1::Truncation& truncation, const v1::Windows& windows);
-
-// One for all metrics, unless they differ. One that is all zeros says nothing, and is left out.
-std::vector<const v1::Salience*> DistinctSaliences(const v1::ExplainResponse& response);
-std::string SalienceTitle(const v1::ExplainResponse& response, const v1::Salience& salience);
-// Empty if the method has no such check.
-std::string CompletenessNote(const v1::Salience& salience);
 
 }  // namespace pith::cli

@@ -9,6 +9,7 @@
 #include <absl/strings/str_format.h>
 
 #include "client/command/explain/phrases.h"
+#include "client/command/explain/saliences.h"
 #include "client/command/replies/lines.h"
 #include "client/command/replies/ranking.h"
 #include "client/command/replies/warnings.h"
@@ -110,13 +111,10 @@ std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
   std::string text =
       Headline(response.prediction(), response.target(), response.settings().head(), style) +
       WarningLines(WarningsOf(response), style);
+  if (const auto note = NotPredictedNote(response)) text += Line(Painted(*note, style));
   for (int i = 0; i < response.explanations_size(); ++i) {
     const v1::Explanation& found = response.explanations(i);
-    if (HasNothingToRemove(found)) {
-      StrAppend(&text, "\n", style.Paint(Ink::kBold, MetricName(found.metric())), ": ",
-                Line(Painted(NothingToRemoveNote(response), style)));
-      continue;
-    }
+    if (IsVacuous(response, found)) continue;
     if (i == 0 || found.metric() != response.explanations(i - 1).metric()) {
       StrAppend(&text, "\n", MetricHeading(found.metric(), response.settings(), style));
     }
@@ -133,7 +131,7 @@ std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
     if (!found.trace().empty())
       text += Line(style.Paint(Ink::kFaint, TraceNote(found, style)), indent);
   }
-  for (const v1::Salience* salience : DistinctSaliences(response)) {
+  for (const v1::Salience* salience : ChartedSaliences(response)) {
     StrAppend(&text, "\n", SalienceLines(response, *salience, style));
   }
   text += "\n";

@@ -11,6 +11,8 @@ namespace pith::cli {
 
 using WarningList = google::protobuf::RepeatedPtrField<v1::Warning>;
 
+inline constexpr char kSearchCutShort[] = "SEARCH_CUT_SHORT";
+
 // Whether every reply of a run would have it, so that saying it once is enough.
 inline bool IsAboutModel(const v1::Warning& warning) {
   return warning.reason() == "NOT_COUNTERFACTUALLY_TRAINED";

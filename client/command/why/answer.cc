@@ -34,7 +34,7 @@ class Findings {
         full_(full),
         unit_(UnitNoun(response.settings())),
         protected_(ProtectedPart(input)),
-        cut_short_(HasWarning(response.warnings(), "SEARCH_CUT_SHORT")) {}
+        cut_short_(HasWarning(response.warnings(), kSearchCutShort)) {}
 
   Answer Write() && {
     // The removal answers "why not?", so it comes first there.
@@ -51,6 +51,7 @@ class Findings {
       AddBaseline();
       if (IsPartEnough(response_) && !QuotesStrongest()) AddStrongest();
     }
+    if (const auto others = decision_.OtherLabels()) findings_.push_back(*others);
     AddPartRead();
     return {decision_.Verdict(), std::move(findings_), JoinNeighbours(input_, std::move(quoted_)),
             InputWarnings(response_.warnings(), {kSameWhenEmpty, kNoThreshold})};
@@ -121,9 +122,9 @@ class Findings {
     const v1::Windows& windows = response_.windows();
     const v1::Truncation& cut = response_.truncation();
     if (windows.has_chosen()) {
-      findings_.emplace_back(absl::StrCat(
-          "The text is too long to read at once. Of its ", Count(windows.windows_size(), "window"),
-          ", counted from 0, this is about window ", windows.chosen(), "."));
+      findings_.emplace_back(
+          absl::StrCat("The text was read in ", Count(windows.windows_size(), "window"),
+                       ", numbered from 0. This answer is for window ", windows.chosen(), "."));
     } else if (cut.original_tokens() > 0) {
       findings_.emplace_back(absl::StrCat("The text was cut: the model read ", cut.kept_tokens(),
                                           " of its ", cut.original_tokens(), " tokens."));

@@ -41,9 +41,9 @@ Sentence Decision::Verdict() const {
     const std::string limit = head_ == v1::HEAD_REGRESSION
                                   ? absl::StrFormat("%g", *threshold_)
                                   : absl::StrFormat("%g%%", 100 * *threshold_);
-    return TargetScore(target, "Score") + absl::StrCat(SideOfThreshold(target), " of ", limit, ".");
+    return NamedScore(target, "Score") + absl::StrCat(SideOfThreshold(target), " of ", limit, ".");
   }
-  if (IsPlainScore()) return TargetScore(target, "Score") + ".";
+  if (IsPlainScore()) return NamedScore(target, "Score") + ".";
   const Sentence predicted = Outcome(response_.prediction());
   if (!IsWhyNot()) return predicted;
   return predicted + " Why not " + Sentence::Label(target.label()) +
@@ -57,14 +57,25 @@ Sentence Decision::Outcome(const v1::Prediction& prediction) const {
     return Sentence::Label(prediction.label()) +
            absl::StrCat(", ", Value(prediction.probability()), ".");
   }
-  return TargetScore(*score, "score") + (threshold_ ? SideOfThreshold(*score) : "") + ".";
+  return NamedScore(*score, "score") + (threshold_ ? SideOfThreshold(*score) : "") + ".";
+}
+
+std::optional<Sentence> Decision::OtherLabels() const {
+  if (!threshold_) return std::nullopt;
+  std::optional<Sentence> list;
+  for (const v1::ClassScore& score : response_.prediction().classes()) {
+    if (!score.selected() || score.index() == response_.target().index()) continue;
+    list = (list ? *list + ", " : "Other labels above the threshold: ") + NamedScore(score, "");
+  }
+  if (list) *list += ".";
+  return list;
 }
 
 std::string Decision::Value(double probability) const {
   return ProbabilityInWords(probability, head_);
 }
 
-Sentence Decision::TargetScore(const v1::ClassScore& score, const std::string& unnamed) const {
+Sentence Decision::NamedScore(const v1::ClassScore& score, const std::string& unnamed) const {
   if (response_.prediction().classes_size() == 1 && score.label() == kUnnamedOutput) {
     return absl::StrCat(unnamed, " ", Value(score.probability()));
   }

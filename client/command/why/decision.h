@@ -23,11 +23,13 @@ class Decision {
   Sentence Verdict() const;
   // To end a sentence: "NEGATIVE, 99.6%." or "score 98.0%, above the threshold."
   Sentence Outcome(const v1::Prediction& prediction) const;
+  // Where a threshold lets several labels apply, those that do besides the target.
+  std::optional<Sentence> OtherLabels() const;
 
  private:
   std::string Value(double probability) const;
   // "toxic at 3.1%", or `unnamed` and the value for a single output that has no name.
-  Sentence TargetScore(const v1::ClassScore& score, const std::string& unnamed) const;
+  Sentence NamedScore(const v1::ClassScore& score, const std::string& unnamed) const;
 
   const v1::WhyResponse& response_;
   v1::Head head_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "client/command/inputs/process.h"
+#include "client/command/inputs/requests.h"
 #include "client/command/why/render_why.h"
 #include "client/command/why/why_page.h"
 
@@ -10,18 +11,8 @@ namespace pith::cli {
 namespace {
 
 v1::WhyRequest MakeWhyRequest(const v1::ExplainRequest& settings, const v1::Input& input) {
-  v1::WhyRequest request;
-  request.set_model(settings.model());
-  request.set_model_version(settings.model_version());
-  *request.mutable_input() = input;
-  request.set_unit(settings.unit());
-  request.set_replace(settings.replace());
-  request.set_reproducible(settings.reproducible());
-  if (settings.has_target_label()) request.set_target_label(settings.target_label());
-  if (settings.has_threshold()) request.set_threshold(settings.threshold());
+  auto request = MaskingRequest<v1::WhyRequest>(settings, input);
   if (settings.has_time_limit()) *request.mutable_time_limit() = settings.time_limit();
-  if (settings.has_marginalize()) *request.mutable_marginalize() = settings.marginalize();
-  if (settings.has_seed()) request.set_seed(settings.seed());
   if (settings.has_tolerance()) request.set_tolerance(settings.tolerance());
   if (settings.has_draft()) request.set_draft(settings.draft());
   if (settings.has_budget_per_metric()) request.set_budget(settings.budget_per_metric());

@@ -1,10 +1,11 @@
 """A reply of Why, as a terminal and a notebook show it."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 
+from pith._result import Result
 from pith._sentences import Sentences, is_part_enough
 from pith._text import NO_MATH, escaped, head, inert, join_neighbours, marked, tail
+from pith._warnings import small_print, warning_html
 from pith.v1 import common_pb2, explain_pb2
 
 # In code points: a longer text is printed with this much context on each side of a phrase.
@@ -37,21 +38,8 @@ def _shortened(stretch: str) -> str:
     return inert(f"{head(stretch, _CONTEXT)} … {tail(stretch, _CONTEXT)}")
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Result[explain_pb2.WhyResponse]):
     """Prints as plain sentences. `response` has everything; the rest is for the commonest uses."""
-
-    input: common_pb2.Input = field(repr=False)
-    response: explain_pb2.WhyResponse = field(repr=False)
-
-    @property
-    def label(self) -> str:
-        """The one that the decision is about."""
-        return self.response.target.label
-
-    @property
-    def probability(self) -> float:
-        return self.response.target.probability
 
     @property
     def selected(self) -> bool:
@@ -97,8 +85,9 @@ class Answer:
             f"<p>{said.verdict}</p>",
             f'<p style="font-size: 115%; line-height: 2"><bdi>{self._shaded_text()}</bdi></p>',
             *(f"<p>{finding}</p>" for finding in said.findings),
-            *(f"<p><bdi>{escaped(warning)}</bdi></p>" for warning in said.warnings),
+            *(f"<p>{warning_html(warning)}</p>" for warning in said.warnings),
             f'<p style="font-size: 85%; line-height: 2; opacity: .75">{_KEY}</p>',
+            small_print(self.response.warnings),
         ]
         return f"<div {NO_MATH}>{''.join(blocks)}</div>"
 

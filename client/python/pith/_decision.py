@@ -44,6 +44,17 @@ class Decision:
                 return f"{self._score(score, 'score')}."
         return f"{self._label(prediction.label)}, {self._value(prediction.probability)}."
 
+    def other_labels(self) -> str | None:
+        """Where a threshold lets several labels apply, those that do besides the target."""
+        others = [
+            f"{self._label(score.label)} at {self._value(score.probability)}"
+            for score in self._response.prediction.classes
+            if score.selected and score.index != self._response.target.index
+        ]
+        if self._threshold is None or not others:
+            return None
+        return f"Other labels above the threshold: {', '.join(others)}."
+
     def _score(self, score: common_pb2.ClassScore, unnamed: str) -> str:
         name = f"{self._label(score.label)} at"
         if len(self._response.prediction.classes) == 1 and score.label == _UNNAMED_OUTPUT:

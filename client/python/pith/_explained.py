@@ -1,28 +1,15 @@
 """A reply of Explain, as a terminal and a notebook show it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
+from pith._result import Result
 from pith._text import NO_MATH, escaped, inert, marked
-from pith._warnings import warning_lines
+from pith._warnings import small_print, warning_html, warning_lines
 from pith.v1 import common_pb2, explain_pb2
 
 
-@dataclass(frozen=True)
-class Explained:
+class Explained(Result[explain_pb2.ExplainResponse]):
     """`response` has everything. The rest is for the commonest uses."""
-
-    input: common_pb2.Input = field(repr=False)
-    response: explain_pb2.ExplainResponse = field(repr=False)
-
-    @property
-    def label(self) -> str:
-        """The one that was explained."""
-        return self.response.target.label
-
-    @property
-    def probability(self) -> float:
-        return self.response.target.probability
 
     @property
     def words(self) -> list[list[str]]:
@@ -36,15 +23,13 @@ class Explained:
 
     def _repr_html_(self) -> str:
         start = 'style="text-align: start"'
-        rows = [
-            f'<td colspan="4" {start}><bdi>{escaped(note)}</bdi></td>' for note in self._notes()
-        ]
+        rows = [f'<td colspan="4" {start}>{warning_html(note)}</td>' for note in self._notes()]
         for *described, text in self._rows(escaped, "<mark>{}</mark>"):
             cells = "".join(f"<td>{cell}</td>" for cell in described)
             rows.append(f"{cells}<td {start}><bdi>{text}</bdi></td>")
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         caption = f"<caption><bdi>{escaped(self._headline())}</bdi></caption>"
-        return f"<table {NO_MATH}>{caption}{body}</table>"
+        return f"<table {NO_MATH}>{caption}{body}</table>{small_print(self.response.warnings)}"
 
     def _headline(self) -> str:
         probability = self.probability
@@ -56,18 +41,35 @@ class Explained:
         return f"{self.label} {probability:z.4f}"
 
     def _notes(self) -> list[str]:
-        """The warnings, and what stands in for a set with nothing to remove."""
-        if not any(map(_has_nothing_to_remove, self.response.explanations)):
-            return warning_lines(self.response.warnings)
+        """The warnings and, for smallest sets of a label that was not given, what to ask."""
+        response, settings = self.response, self.response.settings
+        if not self._is_target_unassigned() or not any(
+            found.HasField("smallest") for found in response.explanations
+        ):
+            return warning_lines(response.warnings)
         state, options = "is not the prediction", f"target_label={self.label!r}"
-        if self.response.settings.HasField("threshold"):
-            state = "is already under the threshold"
-            options += f", threshold={self.response.settings.threshold:g}"
+        if settings.HasField("threshold") or settings.head == common_pb2.HEAD_SIGMOID:
+            state = "is below the threshold"
+        if settings.HasField("threshold"):
+            options += f", threshold={settings.threshold:g}"
+        if verbs := [
+            "keep" if found.metric == explain_pb2.METRIC_SUFFICIENCY else "remove"
+            for found in filter(self._is_vacuous, response.explanations)
+        ]:
+            state += f", so there is nothing to {' or '.join(verbs)}"
         return [
-            *warning_lines(self.response.warnings, {"TARGET_NOT_PREDICTED"}),
-            f"{self.label} {state}, so there is nothing to remove."
-            f" To ask why not: why(text, {options})",
+            *warning_lines(response.warnings, {"TARGET_NOT_PREDICTED"}),
+            f"{self.label} {state}. To ask why not: why(text, {options})",
         ]
+
+    def _is_target_unassigned(self) -> bool:
+        settings = self.response.settings
+        decides = settings.head != common_pb2.HEAD_REGRESSION or settings.HasField("threshold")
+        return decides and not self.response.target.selected
+
+    def _is_vacuous(self, found: explain_pb2.Explanation) -> bool:
+        """Whether a smallest set is empty only because the model did not give the label."""
+        return found.smallest.found and found.count == 0 and self._is_target_unassigned()
 
     def _rows(self, escape: Callable[[str], str], mark: str) -> list[list[str]]:
         """For each set: its metric, its size, its score, and the text with the set in `mark`."""
@@ -79,14 +81,8 @@ class Explained:
         return [
             [*_describe(found), marked(self.input, cut, found.spans, escape, write)]
             for found in self.response.explanations
-            if not _has_nothing_to_remove(found)
+            if not self._is_vacuous(found)
         ]
-
-
-def _has_nothing_to_remove(found: explain_pb2.Explanation) -> bool:
-    """Whether the empty set only does the job because the model did not give the label."""
-    removes = found.metric == explain_pb2.METRIC_COMPREHENSIVENESS
-    return removes and found.smallest.found and found.count == 0
 
 
 def _describe(found: explain_pb2.Explanation) -> list[str]:

@@ -80,6 +80,8 @@ class Sentences:
             in_sets = {*response.enough.unit_indexes, *response.flip.unit_indexes}
             if is_part_enough(response) and not in_sets.issuperset(response.strongest[:1]):
                 self._add_strongest()
+        if others := self._decision.other_labels():
+            self.findings.append(others)
         self._add_part_read()
 
     def _add_enough(self) -> None:
@@ -134,8 +136,8 @@ class Sentences:
         if windows.HasField("chosen"):
             count = len(windows.windows)
             self.findings.append(
-                f"The text is too long to read at once. Of its {count} window{'s' * (count != 1)},"
-                f" counted from 0, this is about window {windows.chosen}."
+                f"The text was read in {count} window{'s' * (count != 1)}, numbered from 0."
+                f" This answer is for window {windows.chosen}."
             )
         elif cut.original_tokens:
             self.findings.append(

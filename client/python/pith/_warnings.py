@@ -1,16 +1,35 @@
+"""A reply's warnings, as a terminal and a notebook show them."""
+
 from collections.abc import Collection, Iterable
 
+from pith._text import escaped
 from pith.v1 import common_pb2
+
+# It would come with every answer of a model, so it goes in a notebook's small print alone.
+_ABOUT_MODEL = "NOT_COUNTERFACTUALLY_TRAINED"
 
 
 def warning_lines(
     warnings: Iterable[common_pb2.Warning], already_said: Collection[str] = ()
 ) -> list[str]:
-    """One for each warning whose reason is not in `already_said`. They are not escaped."""
+    """One for each warning about this input whose reason is not in `already_said`. Not escaped."""
     return [
-        # This one is about the model, not about the answer at hand.
-        ("Note: " if warning.reason == "NOT_COUNTERFACTUALLY_TRAINED" else "Warning: ")
-        + (warning.message or warning.reason)
+        f"Warning: {warning.message or warning.reason}"
         for warning in warnings
-        if warning.reason not in already_said
+        if warning.reason != _ABOUT_MODEL and warning.reason not in already_said
     ]
+
+
+def warning_html(line: str) -> str:
+    """`line`, escaped, in a look that a reader does not skip."""
+    style = "border-left: 4px solid rgb(235, 140, 20); padding-left: .6em"
+    return f'<bdi style="{style}">{escaped(line)}</bdi>'
+
+
+def small_print(warnings: Iterable[common_pb2.Warning]) -> str:
+    """HTML with the warnings about the model. Empty if there are none."""
+    return "".join(
+        f'<p style="font-size: 85%; opacity: .75">Note: <bdi>{escaped(warning.message)}</bdi></p>'
+        for warning in warnings
+        if warning.reason == _ABOUT_MODEL
+    )

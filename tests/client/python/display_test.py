@@ -5,6 +5,7 @@ import html.parser
 
 import pytest
 
+from tests.client.command.explain.cases import SMALLEST
 from tests.client.command.why.cases import CASES, CUT_SHORT, LONG_PAIR, softmax
 from tests.support.api import common_pb2, explain_pb2, pith
 
@@ -115,15 +116,20 @@ def test_an_explanation_shows_its_warnings_and_neither_certainty_nor_a_negative_
     assert "Warning: Time ran out." in Cell(result).text
 
 
-def test_the_empty_set_is_not_shown_for_a_label_that_is_not_the_prediction():
-    result = explained(
-        {"metric": "METRIC_COMPREHENSIVENESS", "smallest": {"found": True, "proven": True}},
-        target={"label": "NEGATIVE", "probability": 0.25},
-        warnings=[{"reason": "TARGET_NOT_PREDICTED", "message": "Not predicted."}],
-    )
-    note = (
-        "NEGATIVE is not the prediction, so there is nothing to remove."
-        " To ask why not: why(text, target_label='NEGATIVE')"
-    )
-    assert str(result).splitlines() == ["NEGATIVE 0.2500", note]
-    assert Cell(result).text == "NEGATIVE 0.2500" + note
+@pytest.mark.parametrize("name", SMALLEST)
+def test_smallest_sets_of_a_label_that_was_not_given_point_to_why(name):
+    reply, said, threshold = SMALLEST[name]
+    result = pith.Explained(common_pb2.Input(text="good"), reply)
+    options = "target_label='my label'" + (f", threshold={threshold}" if threshold else "")
+    _, note, *rows = str(result).splitlines()
+    assert note == f"{said} To ask why not: why(text, {options})"
+    assert [row.split()[-1] for row in rows] == ["[good]" for f in reply.explanations if f.count]
+    assert note in Cell(result).text
+
+
+def test_a_warning_about_the_model_is_in_a_notebooks_small_print_alone():
+    warnings = [{"reason": "NOT_COUNTERFACTUALLY_TRAINED", "message": "<Beware>"}]
+    answer = answer_of(dataclasses.replace(CASES["one word"], more={"warnings": warnings}))
+    for result in (answer, explained({"metric": "METRIC_SUFFICIENCY"}, warnings=warnings)):
+        assert "Beware" not in str(result)
+        assert Cell(result).text.endswith("Note: <Beware>")

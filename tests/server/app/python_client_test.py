@@ -38,7 +38,7 @@ def test_why_prints_what_the_command_does(server, client, model, options):
     answer = client.why(TEXT, model=model, reproducible=True, **options)
     flags = ["--target", options["target_label"]] if options else []
     shown = server.pith("why", TEXT, "--model", model, "--reproducible", *flags)
-    assert sorted(str(answer).splitlines()) == sorted((shown.stdout + shown.stderr).splitlines())
+    assert str(answer).splitlines() == shown.stdout.splitlines()
 
 
 def test_why_gives_its_phrases(client):

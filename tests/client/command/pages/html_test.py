@@ -2,11 +2,13 @@
 
 import dataclasses
 import os
+import re
 from html.parser import HTMLParser
 
 import pytest
 
 from tests.client.command.experiment import GROUPS, having
+from tests.client.command.explain.cases import SMALLEST, smallest_set
 from tests.client.command.support import HOSTILE, REFUSED, UNAVAILABLE, is_inert, lines_of, parsed
 from tests.client.command.toy_server import reviews, weight
 from tests.client.command.why.cases import CASES, CUT_SHORT, softmax
@@ -166,23 +168,64 @@ def test_a_salience_of_zeros_is_not_shown(server, explain):
     assert "Salience" not in result.stdout + page.texts("body")[0]
 
 
-def test_a_label_that_is_not_the_prediction_has_no_smallest_set(server, explain):
-    def empty(request, response):
-        del response.explanations[:]
-        response.explanations.add(
-            metric="METRIC_COMPREHENSIVENESS",
-            optimal=True,
-            smallest={"found": True, "proven": True},
+@pytest.mark.parametrize(
+    ("method", "usage", "cut_short", "doubt"),
+    [
+        ("lime", {"evaluations": 4}, False, None),
+        ("lime", {"evaluations": 3}, False, "3 evaluations cannot rank 3 words. Raise --budget."),
+        ("lime", {"evaluations": 9}, True, "the time limit came too soon."),
+        ("gradient_search", {"backward_passes": 1}, True, "the time limit came too soon."),
+        ("faded_gradient", {"backward_passes": 1}, True, None),
+        ("guided_search", {"backward_passes": 1}, True, None),
+        ("guided_search", {"evaluations": 99}, False, "the search ran without its gradient."),
+    ],
+)
+def test_a_salience_is_charted_only_if_it_can_be_trusted(
+    server, explain, method, usage, cut_short, doubt
+):
+    def rank(request, response):
+        del response.saliences[:], response.units[:]
+        response.saliences.add(importances=[1, -2, 3])
+        for start in (0, 2, 4):
+            response.units.add(start=start, end=start + 1)
+        response.usage.CopyFrom(type(response.usage)(**usage))
+        if cut_short:
+            response.warnings.add(**CUT_SHORT)
+
+    server.amend = rank
+    page, result = explain("a b c", "--method", method)
+    assert page.marked("against") == ([] if doubt else ["b"])
+    assert ("Salience: above 0" in result.stdout) == (not doubt)
+    for shown in (result.stdout, page.texts("section")[0]):
+        assert re.findall(r"Salience is not shown: (.*?\.(?: Raise --budget\.)?)", shown) == (
+            [doubt] if doubt else []
         )
-        response.target.label = "my label"
-        response.warnings.add(reason="TARGET_NOT_PREDICTED", message="Not predicted.")
+
+
+@pytest.mark.parametrize("name", SMALLEST)
+def test_smallest_sets_of_a_label_that_was_not_given_point_to_why(server, explain, name):
+    reply, said, threshold = SMALLEST[name]
+    server.amend = lambda request, response: response.CopyFrom(reply)
+    page, result = explain("good")
+    for shown in (result.stdout, page.texts("section")[0]):
+        flags = f" --threshold {threshold}" if threshold else ""
+        assert f"{said} To ask why not: pith why --target 'my label'{flags}" in shown
+        assert shown.count("Minimal") == sum(found.count > 0 for found in reply.explanations)
+        assert not any(claim in shown for claim in ("0 words", "Optimal", "Not predicted."))
+
+
+def test_an_empty_set_that_is_enough_is_put_in_words(server, explain):
+    def empty(request, response):
+        response.explanations[0].CopyFrom(smallest_set("SUFFICIENCY", 0))
+        del response.explanations[1:]
+        response.target.selected = True
+        response.settings.tolerance = 0.05
 
     server.amend = empty
-    page, result = explain("a b")
+    page, result = explain("good")
     for shown in (result.stdout, page.texts("section")[0]):
-        assert "my label is not the prediction" in shown
-        assert "pith why --target 'my label'" in shown
-        assert not any(claim in shown for claim in ("Minimal", "Optimal", "Not predicted."))
+        assert "With every word removed, the model already loses at most 0.05." in shown
+        assert not any(claim in shown for claim in ("Minimal", "Optimal", "why not"))
 
 
 def test_salience_sets_each_words_colour_and_strength(explain):

@@ -201,6 +201,7 @@ CASES = {
             "service at 10.0%, below the threshold of 30%.   Good [soup]",
             '"soup" alone is enough: service at 5.0%, below the threshold.',
             'Without "soup": service at 40.0%, above the threshold.',
+            "Other labels above the threshold: food at 99.0%.",
         ],
         text="Good soup",
         settings={"head": "HEAD_SIGMOID", "threshold": 0.3},
@@ -346,8 +347,7 @@ CASES = {
         [
             "POSITIVE, over 99.9%.   … so [charming]",
             *CHARMING[1:],
-            "The text is too long to read at once."
-            " Of its 3 windows, counted from 0, this is about window 2.",
+            "The text was read in 3 windows, numbered from 0. This answer is for window 2.",
         ],
         text="It is so charming",
         enough=([3], softmax(1.0)),
