@@ -1,7 +1,7 @@
 """Quality against processor time as SVG: a column for each job, and a row for each measure."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bench.cost.rows import METRICS, ROWS
@@ -12,7 +12,7 @@ from bench.svg import document, line, text
 PANEL_WIDTH, PANEL_HEIGHT = 236, 180
 LEFT, TOP, COLUMN_GAP, ROW_GAP = 64, 108, 44, 34
 WIDTH = 884
-LEGEND_COLUMNS, LEGEND_WIDTH, LEGEND_LINE = 4, 205, 20
+LEGEND_COLUMNS, LEGEND_WIDTH, LEGEND_LINE = 4, 210, 20
 # Paths around the origin.
 CIRCLE = "m-4,0a4,4 0 1 0 8,0a4,4 0 1 0-8,0"
 SQUARE = "m-3.5,-3.5h7v7h-7z"
@@ -138,11 +138,11 @@ class _Panel:
             yield from (_marker(curve, x, y) for x, y in places)
 
 
-def _legend(measures: Iterable[_Measure]) -> Iterator[str]:
-    drawn = {curve for measure in measures for job in measure.points for curve in job}
+def _legend(measure: _Measure, first_line: int) -> Iterator[str]:
+    drawn = {curve for job in measure.points for curve in job}
     for index, curve in enumerate(curve for curve in CURVES if curve in drawn):
         row, column = divmod(index, LEGEND_COLUMNS)
-        x, y = LEFT + 8 + LEGEND_WIDTH * column, 20 + LEGEND_LINE * row
+        x, y = 40 + LEGEND_WIDTH * column, 20 + LEGEND_LINE * (first_line + row)
         yield _marker(curve, x, y)
         yield text(x + 14, y + 4, curve, "start")
 
@@ -161,7 +161,7 @@ def quality_svg(jobs: Sequence[Json]) -> str | None:
     times += filter(None, (job["predict_milliseconds"] for job in jobs))
     span = (min(times) / 3, max(times) * 1.5)
 
-    shapes = list(_legend(measures))
+    shapes = [*_legend(scores[0], 0), *_legend(sizes, 2)]
     lefts = [LEFT + column * (PANEL_WIDTH + COLUMN_GAP) for column in range(len(jobs))]
     for left, job in zip(lefts, jobs, strict=True):
         title = f"{job['title']}, {job['inputs']} inputs"
