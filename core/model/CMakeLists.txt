@@ -8,7 +8,7 @@ pith_library(pith_model
           passes/modules.cc passes/packed_ops.cc passes/positions.cc passes/torch_ops.cc
           passes/training_ops.cc
           serve/backends.cc serve/classifier.cc serve/cpu_backend.cc serve/cpu_gradients.cc
-          serve/cpu_packing.cc serve/gradient_backend.cc
+          serve/cpu_packing.cc serve/draft_trial.cc serve/gradient_backend.cc
           serve/graph_backend.cc serve/language_model.cc serve/packed_backend.cc
           serve/packed_pass.cc serve/trial.cc
           spec/config.cc spec/config_file.cc spec/family.cc spec/variants.cc

@@ -59,6 +59,12 @@ std::string DescribeWeights(const checkpoint::StoredWeights& weights) {
   return text;
 }
 
+std::string DescribeDraft(const model::LoadedBackend& packed) {
+  if (packed.draft == nullptr) return "none";
+  return absl::StrFormat("int8 on %s, rank correlation %.3f with float32 on trial masks",
+                         packed.draft_kernels, packed.draft_rank_correlation);
+}
+
 absl::StatusOr<std::string> RunSample(const model::Classifier& classifier) {
   const text::Tokenizer& tokenizer = *classifier.tokenizer;
   PITH_ASSIGN_OR_RETURN(const text::Encoding encoding,
@@ -95,17 +101,17 @@ absl::StatusOr<std::string> Inspect(const std::string& source, const ModelLoader
   PITH_ASSIGN_OR_RETURN(const auto weights, checkpoint::OpenWeights(snapshot.folder));
   const model::Classifier& classifier = model.classifier;
   PITH_ASSIGN_OR_RETURN(const std::string sample, RunSample(classifier));
-  return Cat(Line("Source", source), Line("Version", model.version),
-             Line("Family", classifier.config.family->model_type),
-             Line("Shape", DescribeShape(classifier.config)),
-             Line("Parameters", Cat(classifier.packed.parameters)),
-             Line("Labels", Cat(classifier.labels.size(), ": ", QuoteList(classifier.labels))),
-             Line("Head", HeadName(classifier.head)),
-             Line("Max tokens", Cat(classifier.config.max_tokens())),
-             Line("Tokenizer", DescribeTokenizer(model)),
-             Line("Weights", DescribeWeights(*weights)),
-             Line("Device", Cat(loader.device().name(), ", ", DescribeBackend(classifier.packed))),
-             sample, "This model can be served.\n");
+  return Cat(
+      Line("Source", source), Line("Version", model.version),
+      Line("Family", classifier.config.family->model_type),
+      Line("Shape", DescribeShape(classifier.config)),
+      Line("Parameters", Cat(classifier.packed.parameters)),
+      Line("Labels", Cat(classifier.labels.size(), ": ", QuoteList(classifier.labels))),
+      Line("Head", HeadName(classifier.head)),
+      Line("Max tokens", Cat(classifier.config.max_tokens())),
+      Line("Tokenizer", DescribeTokenizer(model)), Line("Weights", DescribeWeights(*weights)),
+      Line("Device", Cat(loader.device().name(), ", ", DescribeBackend(classifier.packed))),
+      Line("Draft", DescribeDraft(classifier.packed)), sample, "This model can be served.\n");
 }
 
 }  // namespace

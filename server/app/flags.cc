@@ -155,6 +155,8 @@ void AddDeviceFlags(CLI::App& app, DeviceOptions& options) {
                  "Replay small batches from CUDA graphs. Run scripts/gpu-check first");
   app.add_option("--cpu_kernels", options.cpu_kernels,
                  "Use Pith's own kernels on a CPU with AVX2 or AVX-512, instead of LibTorch's");
+  app.add_option("--drafts", options.drafts,
+                 "With those, keep an int8 copy of each model's layers for searches to explore on");
   app.add_option("--threads", options.threads, "Cores for a model on the CPU; 0 is all of them")
       ->check(CLI::Range(0, 1024));
   app.add_option("--streams", options.streams, "Batches that run at once on a GPU")

@@ -73,14 +73,16 @@ absl::StatusOr<model::BackendOptions> PrepareBackend(const DeviceOptions& option
                                .cuda_graphs = options.cuda_graphs,
                                .streams = options.streams,
                                .max_batch_tokens = batch_tokens,
-                               .cpu_kernels = options.cpu_kernels};
+                               .cpu_kernels = options.cpu_kernels,
+                               .drafts = options.drafts};
 }
 
 std::string DescribeBackend(const model::LoadedBackend& packed) {
   return Cat(NameOf(packed.precision), packed.flash_attention ? ", flash attention" : "",
              packed.fused_kernels ? ", fused kernels" : "",
              packed.cuda_graphs ? ", CUDA graphs" : "",
-             packed.cpu_kernels.empty() ? "" : Cat(", ", packed.cpu_kernels, " kernels"));
+             packed.cpu_kernels.empty() ? "" : Cat(", ", packed.cpu_kernels, " kernels"),
+             packed.draft == nullptr ? "" : Cat(", int8 draft on ", packed.draft_kernels));
 }
 
 ModelLoader::ModelLoader(model::BackendOptions backend, std::vector<fs::path> roots,

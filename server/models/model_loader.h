@@ -23,6 +23,7 @@ struct DeviceOptions {
   bool fused_kernels = false;
   bool cuda_graphs = false;
   bool cpu_kernels = true;
+  bool drafts = true;
   int threads = 0;
   int streams = 2;
   int max_batch_tokens = 0;

@@ -168,6 +168,7 @@ class ModelService final : public v1::ModelService::StreamedService {
     model.set_parameters(classifier.packed.parameters);
     model.set_device(models_.loader().device().name());
     model.set_precision(NameOf(classifier.packed.precision));
+    model.set_draft_kernels(classifier.packed.draft_kernels);
     model.set_default_replace(served.default_replace());
     if (served.training) *model.mutable_training() = *served.training;
     return model;

@@ -1,5 +1,5 @@
 pith_library(pith_model_cpu
-  SOURCES attention.cc encoder.cc kernels.cc linear.cc ops.cc panels.cc
+  SOURCES attention.cc blocks.cc encoder.cc kernels.cc linear.cc ops.cc panels.cc
   PUBLIC pith_schedule)
 
 # By flag and not as OpenMP::OpenMP_CXX, which names the compiler's libgomp by its path. LibTorch's

@@ -10,7 +10,9 @@ PackedDistances::PackedDistances(const Kernels& kernels, const Config& config,
     : shape_{.depth = config.head_width(),
              .columns = static_cast<int>(vectors.size() / config.hidden),
              .width = kernels.panel_width} {
-  float* const panels = panels_.Reserve(config.heads * shape_.size());
+  const auto buffer = std::make_shared<Buffer>();
+  float* const panels = buffer->Reserve(config.heads * shape_.size());
+  panels_ = buffer;
   const Rows<const float> by_bucket{vectors.data(), config.hidden};
   for (int head = 0; head < config.heads; ++head) {
     shape_.PackTransposed(From(by_bucket, 0, head * shape_.depth), panels + head * shape_.size());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -23,11 +24,11 @@ class PackedDistances {
   // `vectors` has the shape [buckets, heads, width].
   PackedDistances(const Kernels& kernels, const Config& config, std::span<const float> vectors);
 
-  const float* Of(int head) const { return panels_.data() + head * shape_.size(); }
+  const float* Of(int head) const { return panels_->data() + head * shape_.size(); }
 
  private:
   Panels shape_;
-  Buffer panels_;
+  std::shared_ptr<const Buffer> panels_;  // A draft shares them with the exact model.
 };
 
 struct Layer {

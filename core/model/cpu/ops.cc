@@ -12,7 +12,8 @@ Ops::Ops(const Encoder& encoder, const schedule::Batch& batch, const float* dist
       batch_(batch),
       distinct_{distinct, config_.hidden},
       attention_(encoder, batch, tables, threads, workspace.attention),
-      tokens_(static_cast<int>(batch.tokens.size())) {
+      tokens_(static_cast<int>(batch.tokens.size())),
+      scratch_(&workspace.quantized) {
   const int hidden = config_.hidden;
   x_ = workspace.x.ReserveRows(tokens_, hidden);
   heads_ = workspace.heads.ReserveRows(batch.rows(), hidden);
@@ -20,9 +21,16 @@ Ops::Ops(const Encoder& encoder, const schedule::Batch& batch, const float* dist
   query_ = workspace.query.ReserveRows(tokens_, hidden);
   key_and_value_ = workspace.key_and_value.ReserveRows(tokens_, 2 * hidden);
   // Attention borrows it, for the distinct tokens' projections and for the head's tokens.
+  const int most_rows = std::max(tokens_, static_cast<int>(batch.ids.size()));
   wide_ = workspace.wide.ReserveRows(
-      std::max(tokens_, static_cast<int>(batch.ids.size())),
-      std::max((config_.gated ? 2 : 1) * config_.intermediate, 2 * hidden));
+      most_rows, std::max((config_.gated ? 2 : 1) * config_.intermediate, 2 * hidden));
+  for (const Layer& layer : encoder.layers) {
+    for (const PackedLinear* linear :
+         {&layer.query, &layer.key_and_value, &layer.attention_out, &layer.up, &layer.down}) {
+      linear->Reserve(most_rows, *scratch_);
+    }
+    if (layer.gate) layer.gate->Reserve(most_rows, *scratch_);
+  }
 }
 
 template <typename Source>
@@ -68,15 +76,18 @@ Ops::Tensor Ops::Normalize(const Tensor& x, const NormWeights& norm) const {
 Ops::Tensor Ops::Attention(int index, const Tensor& x) const {
   // The first layer projects each distinct token once.
   const auto project = [&](const PackedLinear& linear, Rows<float> to, int width) {
-    if (index > 0) return linear.Apply({.rows = tokens_, .in = Const(x.values), .out = to});
-    linear.Apply({.rows = static_cast<int>(batch_.ids.size()), .in = distinct_, .out = wide_});
+    if (index > 0)
+      return linear.Apply({.rows = tokens_, .in = Const(x.values), .out = to}, scratch_);
+    linear.Apply({.rows = static_cast<int>(batch_.ids.size()), .in = distinct_, .out = wide_},
+                 scratch_);
     Gather(Const(wide_), width, {to, tokens_}, [&](int token) { return batch_.tokens[token]; });
   };
   const bool one_query = config_.needs_head_tokens_only(index);
   project(layer(index).key_and_value, key_and_value_, 2 * config_.hidden);
   if (one_query) {
     const Tensor heads = HeadTokensInto(wide_, x);
-    layer(index).query.Apply({.rows = heads.rows, .in = Const(heads.values), .out = query_});
+    layer(index).query.Apply({.rows = heads.rows, .in = Const(heads.values), .out = query_},
+                             scratch_);
   } else {
     project(layer(index).query, query_, config_.hidden);
   }
@@ -87,16 +98,18 @@ Ops::Tensor Ops::Attention(int index, const Tensor& x) const {
 Ops::Tensor Ops::AddLinear(const Tensor& x, const Tensor& y, const PackedLinear& linear,
                            const NormWeights* norm) const {
   linear.Apply(
-      {.rows = x.rows, .in = Const(y.values), .out = x.values, .residual = Const(x.values)});
+      {.rows = x.rows, .in = Const(y.values), .out = x.values, .residual = Const(x.values)},
+      scratch_);
   return norm != nullptr ? NormalizeInto(x.values, x, *norm) : x;
 }
 
 Ops::Tensor Ops::Expand(const Tensor& x, const Layer& layer) const {
   const Rows<const float> in = Const(x.values);
-  layer.up.Apply({.rows = x.rows, .in = in, .out = wide_, .activation = &config_.activation});
+  layer.up.Apply({.rows = x.rows, .in = in, .out = wide_, .activation = &config_.activation},
+                 scratch_);
   if (layer.gate) {
     const int width = config_.intermediate;
-    layer.gate->Apply({.rows = x.rows, .in = in, .out = From(wide_, 0, width)});
+    layer.gate->Apply({.rows = x.rows, .in = in, .out = From(wide_, 0, width)}, scratch_);
 #pragma omp for
     for (int row = 0; row < x.rows; ++row) {
       float* const values = From(wide_, row).data;

@@ -19,6 +19,7 @@ class Ops {
 
   struct Workspace {
     Buffer x, heads, normalized, query, key_and_value, wide;
+    QuantizedInputs quantized;
     RowAttention::Workspace attention;
   };
 
@@ -52,6 +53,7 @@ class Ops {
   const Rows<const float> distinct_;
   const RowAttention attention_;
   const int tokens_;
+  QuantizedInputs* const scratch_;
   Rows<float> x_, heads_, normalized_, query_, key_and_value_, wide_;
 };
 

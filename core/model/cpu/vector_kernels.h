@@ -121,13 +121,6 @@ class VectorKernels : VectorMath<Isa> {
     }
   }
 
-  static void ActivateRow(Activation activation, float* row, int length) {
-    int i = 0;
-    for (; i + kLanes <= length; i += kLanes)
-      Store(Math::Activate(activation, Load(row + i)), row + i);
-    for (; i < length; ++i) row[i] = Math::Activate(activation, Splat(row[i]))[0];
-  }
-
   static void Multiply(const Product& product) {
     for (int k = 0; k < product.depth; k += kPieceDepth) {
       for (int column = 0; column < product.columns; column += kPanelWidth) {
@@ -135,8 +128,8 @@ class VectorKernels : VectorMath<Isa> {
       }
     }
     for (int row = 0; row < product.rows && product.activation != nullptr; ++row) {
-      ActivateRow(*product.activation, product.out.data + row * product.out.stride,
-                  product.columns);
+      Math::ActivateRow(*product.activation, product.out.data + row * product.out.stride,
+                        product.columns);
     }
   }
 

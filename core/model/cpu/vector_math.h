@@ -86,6 +86,12 @@ struct VectorMath {
     }
     return x;
   }
+
+  static void ActivateRow(Activation activation, float* row, int length) {
+    int i = 0;
+    for (; i + kLanes <= length; i += kLanes) Store(Activate(activation, Load(row + i)), row + i);
+    for (; i < length; ++i) row[i] = Activate(activation, Splat(row[i]))[0];
+  }
 };
 
 }  // namespace pith::model::cpu

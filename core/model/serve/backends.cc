@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/log.h"
+#include "core/model/cpu/int8/draft.h"
 #include "core/model/cpu/ops.h"
 #include "core/model/device/torch_support.h"
 #include "core/model/serve/cpu_backend.h"
@@ -37,6 +38,10 @@ absl::StatusOr<Backends> OnKernels(const Config& config, Weights weights,
   }
   packed.backend = own.backend;
   packed.cpu_kernels = kernels.name;
+  if (const auto supported = cpu::int8::SupportedKernels(); options.drafts && !supported.empty()) {
+    packed.draft = MakeDraftBackend(*own.model, *supported.front());
+    packed.draft_kernels = supported.front()->name;
+  }
   return Backends{std::move(packed), MakeCpuGradientBackend(own)};
 }
 
@@ -75,6 +80,11 @@ absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::St
   Backends shared = owner->backends;
   shared.packed.backend = {owner, shared.packed.backend.get()};
   shared.gradients = {owner, shared.gradients.get()};
+  if (shared.packed.draft != nullptr) {  // It has its own owner, since it may be dropped alone.
+    const auto draft_owner = std::make_shared<Owner>();
+    draft_owner->backends.packed.draft = std::move(owner->backends.packed.draft);
+    shared.packed.draft = {draft_owner, shared.packed.draft.get()};
+  }
   return shared;
 }
 

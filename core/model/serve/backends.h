@@ -17,7 +17,8 @@ struct Backends {
 
 // Reads a model's weights, and readies its passes. On a CPU that Pith has kernels for, the packed
 // pass runs on those, if they take the model and in a first run agree with LibTorch's operators.
-// Their memory goes back to the driver or the system when both backends have been dropped.
+// Only then is there a draft, which the caller should put to TryDraft().
+// Their memory goes back to the driver or the system when the backends have been dropped.
 absl::StatusOr<Backends> LoadBackends(const Config& config, const checkpoint::StoredWeights& file,
                                       const BackendOptions& options);
 

@@ -1,12 +1,50 @@
 #include "core/model/serve/classifier.h"
 
 #include "core/base/error.h"
+#include "core/base/log.h"
 #include "core/checkpoint/stored_weights.h"
+#include "core/model/serve/draft_trial.h"
 #include "core/model/serve/language_model.h"
 
 namespace pith::model {
 
 using explain::Head;
+
+namespace {
+
+// Real words and special tokens, since those bring out the outliers that int8 rounds worst.
+absl::StatusOr<double> TryDraftOnText(const Classifier& classifier) {
+  constexpr std::string_view kText = "Is the film good?";
+  constexpr std::string_view kPair = "The plot is dull, but the film is good fun.";
+  const auto sequence = [&](std::string_view text,
+                            std::string_view pair) -> absl::StatusOr<schedule::Sequence> {
+    PITH_ASSIGN_OR_RETURN(const text::Encoding encoding,
+                          classifier.tokenizer->Encode(text, pair, classifier.config.max_tokens()));
+    return MakeSequence(classifier.config, *classifier.tokenizer, encoding,
+                        text::SplitIntoUnits(text, pair, encoding, text::Granularity::kToken, {}),
+                        schedule::Replace::kAttentionMask);
+  };
+  absl::StatusOr<schedule::Sequence> sample = sequence(kText, kPair);
+  if (!sample.ok()) sample = sequence(kPair, "");  // Some models take no pairs.
+  PITH_RETURN_IF_ERROR(sample.status());
+  return TryDraft(classifier.packed, classifier.head, *sample);
+}
+
+void KeepDraftIfItRanksWell(Classifier& classifier) {
+  LoadedBackend& packed = classifier.packed;
+  if (packed.draft == nullptr) return;
+  const absl::StatusOr<double> correlation = TryDraftOnText(classifier);
+  if (correlation.ok()) {
+    packed.draft_rank_correlation = *correlation;
+    return;
+  }
+  Log(Severity::kWarning, Cat("The int8 draft is off, so this model's searches run in float32. ",
+                              correlation.status().message()));
+  packed.draft = nullptr;
+  packed.draft_kernels.clear();
+}
+
+}  // namespace
 
 absl::StatusOr<Head> ChooseHead(const Config& config, int labels, std::optional<Head> chosen) {
   if (chosen == Head::kSoftmax && labels == 1) {
@@ -41,6 +79,7 @@ absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
                         text::Tokenizer::Load(folder, config.family->tokenizer));
   classifier.vocabulary_hash = HashVocabulary(*classifier.tokenizer);
   classifier.labels = config.LabelNames(classifier.packed.labels);
+  KeepDraftIfItRanksWell(classifier);
   return classifier;
 }
 

@@ -35,7 +35,8 @@ struct Classifier {
   std::shared_ptr<const schedule::GradientBackend> gradients;
 };
 
-// Loads a Hugging Face folder. Errors name the file at fault and the remedy.
+// Loads a Hugging Face folder. Errors name the file at fault and the remedy. A draft that ranks
+// masks badly is left out, with a warning.
 absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
                                           const ClassifierOptions& options);
 

@@ -7,6 +7,7 @@
 #include <ATen/ops/empty.h>
 #include <c10/core/InferenceMode.h>
 
+#include "core/model/cpu/int8/draft.h"
 #include "core/model/device/torch_support.h"
 #include "core/model/passes/device_batch.h"
 #include "core/model/passes/modules.h"
@@ -83,6 +84,12 @@ CpuBackend MakeCpuBackend(const Config& config, Weights weights, const cpu::Kern
   auto model = std::make_shared<const CpuModel>(Pack(config, std::move(weights), kernels));
   auto backend = std::make_shared<const KernelBackend>(model);
   return {backend, [backend] { return backend->Unpack(); }, model};
+}
+
+std::shared_ptr<const schedule::Backend> MakeDraftBackend(const CpuModel& exact,
+                                                          const cpu::int8::Kernels& kernels) {
+  return std::make_shared<const KernelBackend>(std::make_shared<const CpuModel>(
+      CpuModel{cpu::int8::MakeDraft(exact.encoder, kernels), exact.weights}));
 }
 
 }  // namespace pith::model

@@ -14,6 +14,7 @@ absl::StatusOr<LanguageModel> LoadLanguageModel(const std::filesystem::path& fol
   PITH_ASSIGN_OR_RETURN(Config config, ReadConfig(folder));
   config.predicts_tokens = true;
   options.cuda_graphs = false;  // Each would hold the whole vocabulary's logits for every row.
+  options.drafts = false;
   PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(folder));
   PITH_ASSIGN_OR_RETURN(const Backends backends, LoadBackends(config, *file, options));
   PITH_ASSIGN_OR_RETURN(const auto tokenizer,

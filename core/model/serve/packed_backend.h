@@ -46,7 +46,8 @@ struct LoadedBackend {
   std::string cpu_kernels;  // Their name, or empty.
   // The same pass in int8, which ranks masks nearly as `backend` does. Null if there is none.
   std::shared_ptr<const schedule::Backend> draft;
-  std::string draft_kernels;  // Their name, or empty.
+  std::string draft_kernels;          // Their name, or empty.
+  double draft_rank_correlation = 0;  // With `backend`, once LoadClassifier() has tried it.
 };
 
 // The forward pass that serves masks, on LibTorch's operators, run once. It computes only what a
