@@ -5,3 +5,7 @@ pith_executable(load_generator
 pith_executable(host_path
   SOURCES host_path.cc
   PRIVATE pith_schedule absl::flags absl::flags_parse absl::str_format)
+
+pith_executable(pass_times
+  SOURCES pass_times.cc
+  PRIVATE pith_model absl::flags absl::flags_parse nlohmann_json::nlohmann_json)

@@ -87,8 +87,24 @@ def _export(model: Any, path: Path) -> None:
     partial.rename(path)
 
 
-def onnx(source: str, cache: Path) -> Engine:
-    """On the CPU, in float32, after ONNX Runtime's optimiser for transformers."""
+def _quantize(exact: Path, path: Path) -> None:
+    from onnx import TensorProto
+    from onnxruntime.quantization import quantize_dynamic
+
+    partial = path.with_suffix(".partial")
+    quantize_dynamic(
+        exact,
+        partial,
+        op_types_to_quantize=["MatMul", "Attention"],
+        per_channel=True,
+        reduce_range=True,  # Or its sums saturate without VNNI.
+        extra_options={"DefaultTensorType": TensorProto.FLOAT},
+    )
+    partial.rename(path)
+
+
+def onnx(source: str, cache: Path, int8: bool = False) -> Engine:
+    """On the CPU, after ONNX Runtime's optimiser for transformers and any dynamic quantisation."""
     import onnxruntime
 
     model = _load(source, "float32", "eager")  # The optimiser cannot fuse an export of SDPA.
@@ -100,6 +116,10 @@ def onnx(source: str, cache: Path) -> Engine:
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
         _export(model, path)
+    if int8:
+        exact, path = path, path.with_suffix(".int8.onnx")
+        if not path.exists():
+            _quantize(exact, path)
     session = onnx_session(str(path))
 
     def run(ids: Rows, masks: Rows) -> NDArray[np.float32]:
