@@ -105,7 +105,7 @@ def time_shape(
     turns = []
     for _ in range(1 + repeats):
         answer = passes.run(ids, 0 * ids, positions, [positions] * rows)
-        turn = {name: result["seconds"] for name, result in answer.items()}
+        turn = {name: answer[name]["seconds"] for name in ("float32", "draft")}
         for name, engine in others.items():
             turn[name] = processor_seconds(engine, ids, np.ones(shape, np.int64))
         turns.append(turn)
@@ -136,7 +136,8 @@ def agreement(
 ) -> markdown.Cells:
     """`run` gives the float32 and the int8 logits of an input's masks."""
     random = np.random.default_rng(0)
-    correlations, errors = [], []
+    correlations = []
+    errors: list[float] = []
     for each in inputs:
         exact, rough = run(each, draw_masks(each.special, random))
         label = int(exact[-1].argmax())
@@ -179,7 +180,7 @@ def measure(
             return np.reshape(exact, (MASKS, -1)), np.reshape(draft, (MASKS, -1))
 
         def on_onnx(each: Input, masks: Rows) -> tuple[Logits, Logits]:
-            exact, rough = others.values()
+            exact, rough = others.values()  # Neither takes token types.
             return exact(each.ids, masks), rough(each.ids, masks)
 
         times: list[markdown.Cells] = []
