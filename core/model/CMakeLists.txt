@@ -9,11 +9,11 @@ pith_library(pith_model
           passes/training_ops.cc
           serve/backends.cc serve/classifier.cc serve/cpu_backend.cc serve/cpu_gradients.cc
           serve/cpu_packing.cc serve/draft_trial.cc serve/gradient_backend.cc
-          serve/graph_backend.cc serve/language_model.cc serve/packed_backend.cc
-          serve/packed_pass.cc serve/trial.cc
+          serve/gradient_trial.cc serve/graph_backend.cc serve/language_model.cc serve/log_odds.cc
+          serve/packed_backend.cc serve/packed_pass.cc serve/trial.cc
           spec/config.cc spec/config_file.cc spec/family.cc spec/variants.cc
           weights/parameters.cc weights/weights.cc
-  PUBLIC pith_model_cpu pith_schedule pith_text
+  PUBLIC pith_model_backward pith_model_cpu pith_schedule pith_text
   PRIVATE pith_checkpoint pith_cuda pith_libtorch)
 
 add_subdirectory(cpu/backward)

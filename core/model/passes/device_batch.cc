@@ -51,6 +51,16 @@ absl::Status CheckIndexes(const Config& config, const Batch& batch) {
   return absl::InternalError("A token, segment or position is outside the model's tables.");
 }
 
+absl::Status CheckRoomForGradients(double needed, int longest) {
+  const auto available = static_cast<double>(AvailableHostBytes());
+  if (needed <= available) return absl::OkStatus();
+  return Error(absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
+               Cat("Gradients and training on an input of ", longest, " tokens need about ",
+                   FormatBytes(needed), " of memory but ", FormatBytes(available),
+                   " is free. Cut the input with max_tokens, or explain it by a method that takes "
+                   "no gradients."));
+}
+
 absl::Status CheckRoomForScores(const Config& config, const Batch& batch, const Device& device,
                                 bool backward) {
   constexpr int kAlwaysShort = 512;
@@ -60,14 +70,7 @@ absl::Status CheckRoomForScores(const Config& config, const Batch& batch, const 
   for (int row = 0; row < batch.rows(); ++row) pairs += std::pow(batch.length(row), 2);
   // Up to three tensors of scores are kept for each layer, and as many come and go.
   const double tensors = 3.0 * (backward ? config.layers + 1 : 1);
-  const double needed = tensors * config.heads * pairs * sizeof(float);
-  const auto available = static_cast<double>(AvailableHostBytes());
-  if (needed <= available) return absl::OkStatus();
-  return Error(absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
-               Cat("Gradients and training on an input of ", longest, " tokens need about ",
-                   FormatBytes(needed), " of memory but ", FormatBytes(available),
-                   " is free. Cut the input with max_tokens, or explain it by a method that takes "
-                   "no gradients."));
+  return CheckRoomForGradients(tensors * config.heads * pairs * sizeof(float), longest);
 }
 
 DeviceBatch Upload(const Config& config, const Batch& batch, c10::Device device,

@@ -13,9 +13,12 @@ namespace pith::model {
 // On a GPU, one index outside its table would break CUDA until the process restarts.
 absl::Status CheckIndexes(const Config& config, const schedule::Batch& batch);
 
-// The differentiable passes hold the scores of every pair of tokens in a row: of each layer if
-// `backward`, else of one at a time. Linux would grant more than it has and then kill the server,
-// so on the CPU a batch whose scores would not fit is refused beforehand.
+// Refuses a pass that needs more bytes than the host has free, naming its longest row's tokens.
+// Linux would grant more than it has, and then kill the server.
+absl::Status CheckRoomForGradients(double needed, int longest);
+
+// That check, on the CPU, for LibTorch's differentiable passes. They hold the scores of every pair
+// of tokens in a row: of each layer if `backward`, else of one at a time.
 absl::Status CheckRoomForScores(const Config& config, const schedule::Batch& batch,
                                 const Device& device, bool backward);
 

@@ -9,6 +9,7 @@
 #include <ATen/ops/where.h>
 
 #include "core/model/passes/torch_ops.h"
+
 namespace pith::model {
 namespace {
 

@@ -9,6 +9,7 @@
 #include "core/model/serve/cpu_backend.h"
 #include "core/model/serve/cpu_gradients.h"
 #include "core/model/serve/gradient_backend.h"
+#include "core/model/serve/gradient_trial.h"
 #include "core/model/serve/trial.h"
 
 namespace pith::model {
@@ -21,12 +22,23 @@ absl::StatusOr<Backends> OnLibTorch(const Config& config, const Weights& weights
                   MakeGradientBackend(config, [weights] { return weights; }, options.device)};
 }
 
+std::shared_ptr<const schedule::GradientBackend> CheckedGradients(const CpuBackend& own,
+                                                                  const GradientTrial& trial) {
+  auto gradients = MakeCpuGradientBackend(own);
+  const absl::Status status = trial.Check(*gradients);
+  if (status.ok()) return gradients;
+  Log(Severity::kWarning,
+      Cat("This model's gradients run on LibTorch, slower and in more memory. ", status.message()));
+  return MakeGradientBackend(own.model->encoder.config, own.unpack, {});
+}
+
 absl::StatusOr<Backends> OnKernels(const Config& config, Weights weights,
                                    const BackendOptions& options, const cpu::Kernels& kernels) {
   PITH_ASSIGN_OR_RETURN(LoadedBackend packed, MakePackedBackend(config, weights, options));
   const schedule::Batch trial = TrialBatch(config, 40);
   PITH_ASSIGN_OR_RETURN(const explain::Logits expected, packed.backend->Forward(trial));
   packed.backend.reset();  // Or it would keep the matrices alive beside their packed form.
+  const GradientTrial gradient_trial(config, weights);
 
   const CpuBackend own = MakeCpuBackend(config, std::move(weights), kernels);
   if (const absl::Status status =
@@ -42,7 +54,7 @@ absl::StatusOr<Backends> OnKernels(const Config& config, Weights weights,
     packed.draft = MakeDraftBackend(*own.model, *supported.front());
     packed.draft_kernels = supported.front()->name;
   }
-  return Backends{std::move(packed), MakeCpuGradientBackend(own)};
+  return Backends{std::move(packed), CheckedGradients(own, gradient_trial)};
 }
 
 // Owns a model's backends, and gives their memory back when the last user lets go of either.

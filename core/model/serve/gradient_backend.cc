@@ -1,46 +1,24 @@
 #include "core/model/serve/gradient_backend.h"
 
-#include <limits>
 #include <mutex>
 #include <optional>
 #include <utility>
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/tensor.h>
-#include <ATen/ops/where.h>
-#include <ATen/ops/zeros.h>
 #include <c10/core/GradMode.h>
 
 #include "core/model/device/torch_support.h"
 #include "core/model/device/transfer.h"
 #include "core/model/passes/device_batch.h"
 #include "core/model/passes/masked_ops.h"
+#include "core/model/serve/log_odds.h"
 
 namespace pith::model {
 namespace {
 
 using schedule::GradientBatch;
 using schedule::TokenGradients;
-
-// The derivatives of each row's log-odds in its logits: 1 for the target, and under a softmax, less
-// each other label's share among the others. On the device, so that backward need not wait.
-at::Tensor Slopes(const at::Tensor& logits, const GradientBatch& batch) {
-  const at::Tensor marks = at::zeros({2, logits.size(0), logits.size(1)}, at::kBool);
-  auto cells = marks.accessor<bool, 3>();
-  for (int row = 0; row < logits.size(0); ++row) {
-    const auto [head, target] = batch.objectives[row];
-    for (int label = 0; label < logits.size(1); ++label) {
-      cells[0][row][label] = label == target;
-      cells[1][row][label] = label != target && head == explain::Head::kSoftmax;
-    }
-  }
-  const at::Tensor uploaded = ToDevice(marks, logits.device());
-  const at::Tensor is_target = uploaded[0];
-  const at::Tensor is_rival = uploaded[1];
-  const at::Tensor shares =
-      at::where(is_rival, logits.detach(), -std::numeric_limits<float>::infinity()).softmax(1);
-  return at::where(is_rival, shares.neg(), is_target.to(at::kFloat));
-}
 
 class MaskedGradients final : public schedule::GradientBackend {
  public:
@@ -84,7 +62,7 @@ class MaskedGradients final : public schedule::GradientBackend {
     const at::Tensor logits = MakeMaskedOps(config_, weights, batch.rows, lists,
                                             {words, keep, upload(batch.units), attention})
                                   ->Logits();
-    logits.backward(Slopes(logits, batch));
+    logits.backward(LogOddsSlopes(logits, batch));
 
     // In one download, which is the batch's only wait.
     const std::vector<float> all =

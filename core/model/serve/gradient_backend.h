@@ -9,10 +9,11 @@
 
 namespace pith::model {
 
-// Differentiates the masked pass, in float32: gradients are too small for float16.
+// Differentiates the masked pass with LibTorch's autograd, in float32: gradients are too small for
+// float16.
 //
-// Serving keeps its weights packed or in float16, so this needs a copy of its own. It calls
-// `weights` for one at its first batch, so that a model that is never differentiated pays nothing.
+// It calls `weights` at its first batch, and shares those that are float32 and copies the rest. So
+// a model that is never differentiated pays nothing.
 std::shared_ptr<const schedule::GradientBackend> MakeGradientBackend(
     const Config& config, std::function<Weights()> weights, const Device& device);
 

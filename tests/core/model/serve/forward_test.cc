@@ -255,9 +255,10 @@ TEST(GradientTest, ARowWhoseScoresWouldFillTheMemoryIsRefused) {
   const RandomModel model(
       {.model_type = "modernbert", .settings = R"({"max_position_embeddings": 1000000})"}, {});
   const schedule::GradientBatch batch{.rows = TrialBatch(model.config(), 1000000)};
-  EXPECT_THAT(
-      LoadBackends(model.config(), model.file(), {}).value().gradients->Differentiate(batch),
-      FailsWith(absl::StatusCode::kResourceExhausted, "an input of 1000000 tokens"));
+  const Backends backends =
+      LoadBackends(model.config(), model.file(), {.cpu_kernels = false}).value();
+  EXPECT_THAT(backends.gradients->Differentiate(batch),
+              FailsWith(absl::StatusCode::kResourceExhausted, "an input of 1000000 tokens"));
 }
 
 TEST(TrialTest, ABackendThatTakesPlacesInARowForPositionsFailsIt) {

@@ -1,0 +1,238 @@
+#include "core/model/cpu/backward/scores.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <span>
+
+namespace pith::model::cpu {
+
+void ZeroRows(Rows<float> rows, int count, int columns) {
+  for (int row = 0; row < count; ++row) std::fill_n(From(rows, row).data, columns, 0.0F);
+}
+
+HeadScores::HeadScores(const GradientContext& context, const RowHead& head,
+                       const HeadScratch& scratch)
+    : context_(context),
+      config_(context.config()),
+      kernels_(*context.encoder.kernels),
+      layer_(context.encoder.layers[head.layer]),
+      head_(head),
+      scratch_(scratch),
+      width_(config_.head_width()),
+      query_positions_(context.batch.rows.positions.data() + head.first_query),
+      key_positions_(context.batch.rows.positions.data() + head.first_token) {
+  const int panel = kernels_.panel_width;
+  Rotate(RecordedQueries(), head.first_query, head.queries, 1, scratch.queries);
+  Rotate(RecordedKeys(), head.first_token, head.length, 1, scratch.keys);
+  PackColumns(scratch.keys, scratch.key_columns);
+  if (!config_.scores_distances()) return;
+
+  const auto [low, high] = std::ranges::minmax(std::span(key_positions_, head.length));
+  first_bucket_ = static_cast<int>(context.tables.buckets[low - high]) / panel * panel;
+  buckets_ = static_cast<int>(context.tables.buckets[high - low]) + 1 - first_bucket_;
+  if (config_.distances.as_queries) {
+    ScoreDistances(layer_.distance_queries, scratch.keys, head.length, scratch.key_distances);
+  }
+}
+
+ScoreBlock HeadScores::BlockFrom(int first_query) const {
+  const int queries = std::min(HeadScratch::kBlockQueries, head_.queries - first_query);
+  int first = 0;
+  int end = head_.length;
+  if (config_.is_local(head_.layer)) {
+    const auto ends = std::ranges::minmax(std::span(query_positions_ + first_query, queries));
+    const auto seen = [&](int key) {
+      return key_positions_[key] >= ends.min - config_.rotary.window &&
+             key_positions_[key] <= ends.max + config_.rotary.window;
+    };
+    while (!seen(first)) ++first;
+    while (!seen(end - 1)) --end;
+    first -= first % kernels_.panel_width;
+  }
+  return {first_query, queries, first, end - first};
+}
+
+template <typename Visit>
+void HeadScores::ForEachPair(const ScoreBlock& block, Visit visit) const {
+  const std::int32_t* const keys = key_positions_ + block.first_key;
+  for (int query = 0; query < block.queries; ++query) {
+    const std::int64_t* const buckets =
+        context_.tables.buckets + query_positions_[block.first_query + query];
+    for (int key = 0; key < block.keys; ++key) {
+      visit(query, key, static_cast<int>(buckets[-keys[key]]) - first_bucket_);
+    }
+  }
+}
+
+void HeadScores::Score(const ScoreBlock& block) const {
+  const Rows<float> queries = From(scratch_.queries, block.first_query);
+  const Rows<float> scores = scratch_.shares;
+  kernels_.multiply({.rows = block.queries,
+                     .depth = width_,
+                     .columns = RoundUp(block.keys, kernels_.panel_width),
+                     .in = Const(queries),
+                     .weights = scratch_.key_columns + std::ptrdiff_t{block.first_key} * width_,
+                     .out = scores});
+  if (config_.distances.as_keys) {
+    const Rows<float> terms = scratch_.query_distances;
+    ScoreDistances(layer_.distance_keys, queries, block.queries, terms);
+    ForEachPair(block, [&](int query, int key, int bucket) {
+      From(scores, query).data[key] += From(terms, query).data[bucket];
+    });
+  }
+  if (config_.distances.as_queries) {
+    const Rows<float> terms = From(scratch_.key_distances, block.first_key);
+    ForEachPair(block, [&](int query, int key, int bucket) {
+      From(scores, query).data[key] += From(terms, key).data[bucket];
+    });
+  }
+  if (config_.is_local(head_.layer)) HideBeyondWindow(block);
+}
+
+void HeadScores::StartReverse() const {
+  Panels{.depth = head_.length, .columns = width_, .width = kernels_.panel_width}.Pack(
+      Const(scratch_.keys), scratch_.key_rows);
+  ZeroRows(scratch_.d_keys, head_.length, RoundUp(width_, kernels_.panel_width));
+  if (config_.distances.as_queries) ZeroRows(scratch_.d_key_distances, head_.length, buckets_);
+}
+
+void HeadScores::Reverse(const ScoreBlock& block) const {
+  const Rows<float> d_scores = scratch_.d_scores;
+  const Rows<float> d_queries = From(scratch_.d_queries, block.first_query);
+  SumOverKeys(block, d_scores, d_queries);
+  AddSumOverQueries(block, d_scores, From(scratch_.queries, block.first_query), scratch_.d_keys);
+  if (config_.distances.as_keys) {
+    const Rows<float> d_terms = scratch_.query_distances;
+    ZeroRows(d_terms, block.queries, buckets_);
+    ForEachPair(block, [&](int query, int key, int bucket) {
+      From(d_terms, query).data[bucket] += From(d_scores, query).data[key];
+    });
+    ReverseDistances(layer_.distance_keys, d_terms, block.queries, d_queries);
+  }
+  if (config_.distances.as_queries) {
+    const Rows<float> d_terms = From(scratch_.d_key_distances, block.first_key);
+    ForEachPair(block, [&](int query, int key, int bucket) {
+      From(d_terms, key).data[bucket] += From(d_scores, query).data[key];
+    });
+  }
+}
+
+void HeadScores::FinishReverse() const {
+  if (config_.distances.as_queries) {
+    ReverseDistances(layer_.distance_queries, scratch_.d_key_distances, head_.length,
+                     scratch_.d_keys);
+  }
+  Rotate(scratch_.d_queries, head_.first_query, head_.queries, -1, RecordedQueries());
+  Rotate(scratch_.d_keys, head_.first_token, head_.length, -1, RecordedKeys());
+}
+
+void HeadScores::PackColumns(Rows<float> of_keys, float* panels) const {
+  const int panel = kernels_.panel_width;
+  for (int first = 0; first < head_.length; first += panel) {
+    const Rows<float> to{panels + std::ptrdiff_t{first} * width_, panel};
+    const int keys = std::min(panel, head_.length - first);
+    if (keys < panel) ZeroRows(to, width_, panel);
+    context_.kernels.transpose(Const(From(of_keys, first)), keys, width_, to);
+  }
+}
+
+void HeadScores::SumOverKeys(const ScoreBlock& block, Rows<float> matrix, Rows<float> out) const {
+  // A window uses only some rows of each panel, so this multiplies a panel at a time.
+  const int panel = kernels_.panel_width;
+  for (int column = 0; column < width_; column += panel) {
+    kernels_.multiply({.rows = block.queries,
+                       .depth = block.keys,
+                       .columns = std::min(panel, width_ - column),
+                       .in = Const(matrix),
+                       .weights = scratch_.key_rows + std::ptrdiff_t{column} * head_.length +
+                                  std::ptrdiff_t{block.first_key} * panel,
+                       .out = From(out, 0, column)});
+  }
+}
+
+void HeadScores::AddSumOverQueries(const ScoreBlock& block, Rows<float> matrix,
+                                   Rows<float> of_queries, Rows<float> out) const {
+  context_.kernels.transpose(Const(matrix), block.queries, block.keys, scratch_.transposed);
+  Panels{.depth = block.queries, .columns = width_, .width = kernels_.panel_width}.Pack(
+      Const(of_queries), scratch_.block_rows);
+  const Rows<float> sums = From(out, block.first_key);
+  kernels_.multiply({.rows = block.keys,
+                     .depth = block.queries,
+                     .columns = RoundUp(width_, kernels_.panel_width),
+                     .in = Const(scratch_.transposed),
+                     .weights = scratch_.block_rows,
+                     .out = sums,
+                     .residual = Const(sums)});
+}
+
+Rows<float> HeadScores::RecordedQueries() const {
+  return From(context_.workspace.RecordOf(head_.layer).query, head_.first_output,
+              head_.index * width_);
+}
+
+Rows<float> HeadScores::RecordedKeys() const {
+  return From(context_.workspace.RecordOf(head_.layer).key_and_value, head_.first_token,
+              head_.index * width_);
+}
+
+void HeadScores::Rotate(Rows<float> from, int first_token, int count, float direction,
+                        Rows<float> to) const {
+  const int half = width_ / 2;
+  const float* const rotations = config_.is_local(head_.layer) ? context_.tables.local_rotations
+                                                               : context_.tables.global_rotations;
+  for (int token = 0; token < count; ++token) {
+    const float* const in = From(from, token).data;
+    float* const out = From(to, token).data;
+    if (!config_.rotates()) {
+      std::copy_n(in, width_, out);
+      continue;
+    }
+    const float* const cos = rotations + std::ptrdiff_t{first_token + token} * width_;
+    const float* const sin = cos + half;
+#pragma omp simd
+    for (int i = 0; i < half; ++i) {
+      out[i] = in[i] * cos[i] - in[half + i] * sin[i] * direction;
+      out[half + i] = in[half + i] * cos[i] + in[i] * sin[i] * direction;
+    }
+  }
+}
+
+void HeadScores::HideBeyondWindow(const ScoreBlock& block) const {
+  constexpr float kHidden = -std::numeric_limits<float>::infinity();
+  const std::int32_t* const keys = key_positions_ + block.first_key;
+  const int window = config_.rotary.window;
+  for (int query = 0; query < block.queries; ++query) {
+    const int position = query_positions_[block.first_query + query];
+    float* const scores = From(scratch_.shares, query).data;
+#pragma omp simd
+    for (int key = 0; key < block.keys; ++key) {
+      scores[key] = std::abs(position - keys[key]) > window ? kHidden : scores[key];
+    }
+  }
+}
+
+void HeadScores::ScoreDistances(const PackedDistances& distances, Rows<float> vectors, int count,
+                                Rows<float> by_bucket) const {
+  kernels_.multiply({.rows = count,
+                     .depth = width_,
+                     .columns = RoundUp(buckets_, kernels_.panel_width),
+                     .in = Const(vectors),
+                     .weights = distances.Of(head_.index) + std::ptrdiff_t{first_bucket_} * width_,
+                     .out = by_bucket});
+}
+
+void HeadScores::ReverseDistances(const PackedDistances& distances, Rows<float> d_by_bucket,
+                                  int count, Rows<float> d_vectors) const {
+  context_.kernels.multiply_transposed(
+      {.rows = count,
+       .depth = buckets_,
+       .columns = width_,
+       .in = Const(d_by_bucket),
+       .panels = {distances.Of(head_.index) + std::ptrdiff_t{first_bucket_} * width_,
+                  std::ptrdiff_t{width_} * kernels_.panel_width},
+       .out = d_vectors,
+       .add = true});
+}
+
+}  // namespace pith::model::cpu
