@@ -9,3 +9,8 @@ pith_executable(host_path
 pith_executable(pass_times
   SOURCES pass_times.cc
   PRIVATE pith_model absl::flags absl::flags_parse nlohmann_json::nlohmann_json)
+
+pith_executable(gradient_pass
+  SOURCES gradient_pass.cc
+  PRIVATE pith_hub pith_model absl::flags absl::flags_parse absl::str_format
+          nlohmann_json::nlohmann_json)

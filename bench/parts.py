@@ -155,15 +155,27 @@ def memory(setup: Setup) -> Json:
     return {"rows": [_measure_alone(setup, point) for point in setup.profile.memory]}
 
 
+def _rows_printed_by(command: Sequence[str]) -> Json:
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return {"rows": [json.loads(line) for line in output.splitlines()]}
+
+
 def host(setup: Setup) -> Json:
     """Search and scheduler with a free model."""
     command = [str(setup.binaries / "host_path"), f"--seconds={setup.profile.host_seconds}"]
     if setup.profile.quick:
         command.append("--budget=80")
-    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return {"rows": [json.loads(line) for line in output.splitlines()]}
+    return _rows_printed_by(command)
+
+
+def gradients(setup: Setup) -> Json:
+    """A gradient's time and memory on the CPU."""
+    command = [str(setup.binaries / "gradient_pass"), f"--model={setup.subject.source}"]
+    if setup.profile.quick:
+        command.append("--repeats=1")
+    return _rows_printed_by(command)
 
 
 PARTS: dict[str, Callable[[Setup], Json]] = {
-    part.__name__: part for part in (ratios, callers, budget, memory, host)
+    part.__name__: part for part in (ratios, callers, budget, memory, host, gradients)
 }

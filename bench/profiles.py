@@ -8,6 +8,7 @@ LEVEL_PERCENTS = (5, 10, 20, 50)
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 TARGET_MASKS_PER_CORE_SECOND = 500_000
+TARGET_PREDICTIONS_PER_GRADIENT = 3
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench import plot
 from bench.markdown import Cells, table
 from bench.pith_process import Json
-from bench.profiles import TARGET_MASKS_PER_CORE_SECOND
+from bench.profiles import TARGET_MASKS_PER_CORE_SECOND, TARGET_PREDICTIONS_PER_GRADIENT
 
 PLOT = "throughput.svg"
 
@@ -47,11 +47,15 @@ def _work(row: Json) -> Cells:
     return {"Passes": f"{row['passes']:,.0f}", "Computed tokens": f"{row['computed_tokens']:,.0f}"}
 
 
+def _megabytes(size: int | None) -> str:
+    return "unknown" if size is None else f"{round(size / 1e6):,} MB"
+
+
 def _footprint(row: Json) -> Cells:
     sizes = {"Peak": row["peak_bytes"], "Above idle": row["peak_bytes"] - row["idle_bytes"]}
     if row["device_bytes"] is not None:
         sizes["On the GPU"] = row["device_bytes"]
-    return {name: f"{round(size / 1e6):,} MB" for name, size in sizes.items()}
+    return {name: _megabytes(size) for name, size in sizes.items()}
 
 
 def _baseline(timing: Json) -> str:
@@ -156,6 +160,25 @@ def _host(part: Json) -> Iterator[str]:
     )
 
 
+def _gradients(part: Json) -> Iterator[str]:
+    yield "## One gradient on one CPU core"
+    yield (
+        "A forward and a backward pass, in predictions' time, and its peak memory above idle. "
+        f"The target is at most {TARGET_PREDICTIONS_PER_GRADIENT} predictions."
+    )
+    yield table(
+        {
+            "Tokens": row["tokens"],
+            "Prediction": _time(row["prediction_seconds"]),
+            "Gradient": _times(row["predictions"]),
+            "Gradient on LibTorch": _times(row["libtorch_predictions"]),
+            "Memory": _megabytes(row["peak_bytes"]),
+            "Memory on LibTorch": _megabytes(row["libtorch_peak_bytes"]),
+        }
+        for row in part["rows"]
+    )
+
+
 def _heading(results: Json) -> Iterator[str]:
     hardware = results["hardware"]
     yield "# Benchmark"
@@ -180,6 +203,7 @@ _SECTIONS = {
     "budget": _budget,
     "memory": _memory,
     "host": _host,
+    "gradients": _gradients,
 }
 
 

@@ -56,7 +56,7 @@ def test_a_quick_run_reports_every_part(name, tmp_path):
     speed.main([*folders, *flags, "--server_flag=--max_batch_tokens=300"])
 
     parts = json.loads((tmp_path / "results.json").read_text())["parts"]
-    assert list(parts) == ["ratios", "callers", "budget", "memory", "host"]
+    assert list(parts) == ["ratios", "callers", "budget", "memory", "host", "gradients"]
     tuned = {"transformers", *(["onnxruntime"] if name == "cpu" and engines.has_onnx() else [])}
     for row, point in zip(parts["ratios"]["rows"], PROFILES[name].ratios, strict=True):
         assert set(row["baselines"]) == {"plain", *tuned}
@@ -69,6 +69,8 @@ def test_a_quick_run_reports_every_part(name, tmp_path):
         assert row["tenfold"]["passes"] > row["base"]["passes"]
     assert all(row["peak_bytes"] > 0 for row in parts["memory"]["rows"])
     assert len(parts["host"]["rows"]) == 8
+    assert [row["tokens"] for row in parts["gradients"]["rows"]] == [20, 128, 256, 512]
+    assert all(row["predictions"] > 0 for row in parts["gradients"]["rows"])
 
     assert "| Against plain | Against tuned |" in (tmp_path / "results.md").read_text("utf-8")
     dots = ElementTree.parse(tmp_path / "throughput.svg").findall("{*}circle")
