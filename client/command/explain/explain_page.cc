@@ -71,7 +71,8 @@ Markup StrongestUnits(const v1::ExplainResponse& response, const v1::Salience& s
 }
 
 Markup SetCell(const v1::Input& input, const v1::Explanation& found, const v1::Settings& settings) {
-  const auto phrases = cli::JoinNeighbours(input, {found.spans().begin(), found.spans().end()});
+  const auto phrases =
+      cli::JoinNeighbours(input, {found.spans().begin(), found.spans().end()}, settings.unit());
   Markup cell = Inline(cli::QuotePhrases(input, phrases, /*full=*/true));
   if (found.has_anchor()) cell += Remark(cli::AnchorNote(found.anchor()));
   if (found.has_smallest()) cell += Remark(cli::SmallestNote(found, settings));

@@ -96,6 +96,7 @@ std::string SmallestNote(const v1::Explanation& found, const v1::Settings& setti
                         ". `pith why` shows the strongest evidence.");
   }
   if (smallest.proven()) return absl::StrCat("Minimal: no smaller set ", job, ".");
+  if (smallest.lower_bound() == 0) return absl::StrCat("The smallest found that ", job, ".");
   return absl::StrCat("The smallest found that ", job, ". Any has at least ",
                       Count(smallest.lower_bound(), UnitNoun(settings)), ".");
 }

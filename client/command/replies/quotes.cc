@@ -59,13 +59,16 @@ std::u32string WithoutMiddle(const std::u32string& text) {
 
 }  // namespace
 
-std::vector<v1::Span> JoinNeighbours(const v1::Input& input, std::vector<v1::Span> units) {
+std::vector<v1::Span> JoinNeighbours(const v1::Input& input, std::vector<v1::Span> units,
+                                     v1::Unit kind) {
   std::ranges::sort(units, {},
                     [](const v1::Span& unit) { return std::pair(unit.segment(), unit.start()); });
   const Segments segments(input);
   const auto adjoins = [&](const v1::Span& phrase, const v1::Span& unit) {
+    if (phrase.segment() != unit.segment()) return false;
+    if (unit.start() < phrase.end()) return true;  // It was given twice.
     const std::u32string_view gap = segments.Part(unit.segment(), phrase.end(), unit.start());
-    return phrase.segment() == unit.segment() &&
+    return kind != v1::UNIT_SENTENCE &&
            gap.find_first_not_of(kWhiteSpace) == std::u32string_view::npos;
   };
   std::vector<v1::Span> phrases;
@@ -74,7 +77,7 @@ std::vector<v1::Span> JoinNeighbours(const v1::Input& input, std::vector<v1::Spa
       phrases.emplace_back().set_segment(unit.segment());
       phrases.back().set_start(unit.start());
     }
-    phrases.back().set_end(unit.end());
+    phrases.back().set_end(std::max(phrases.back().end(), unit.end()));
   }
   return phrases;
 }

@@ -9,8 +9,9 @@
 namespace pith::cli {
 
 // The phrases that `units` make, in reading order and without their `text`. Units join if only
-// white space lies between them.
-std::vector<v1::Span> JoinNeighbours(const v1::Input& input, std::vector<v1::Span> units);
+// white space lies between them, unless they are sentences.
+std::vector<v1::Span> JoinNeighbours(const v1::Input& input, std::vector<v1::Span> units,
+                                     v1::Unit kind);
 
 // `"thin" and "so charming"`, each on one line. Where both texts of a pair can be masked, it says
 // which one they are from. Unless `full`, a long phrase loses its middle and a long list its end.

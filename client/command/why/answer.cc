@@ -49,11 +49,11 @@ class Findings {
     if (!decision_.IsWhyNot()) AddFlip();
     if (!needs_nothing && HasWarning(response_.warnings(), kSameWhenEmpty)) {
       AddBaseline();
-      if (IsPartEnough(response_) && !QuotesStrongest()) AddStrongest();
+      if (IsPartEnough(response_) && StrongestAddsEvidence()) AddStrongest();
     }
     if (const auto others = decision_.OtherLabels()) findings_.push_back(*others);
     AddPartRead();
-    return {decision_.Verdict(), std::move(findings_), JoinNeighbours(input_, std::move(quoted_)),
+    return {decision_.Verdict(), std::move(findings_), Phrases(std::move(quoted_)),
             InputWarnings(response_.warnings(), {kSameWhenEmpty, kNoThreshold})};
   }
 
@@ -102,6 +102,7 @@ class Findings {
       sentence += " is not " + Target() + " either";
     } else {
       sentence += " gets the same decision";
+      if (!response_.enough().spans().empty()) sentence += ", less surely";
     }
     findings_.push_back(sentence + ": " + decision_.Outcome(response_.baseline()));
   }
@@ -131,16 +132,25 @@ class Findings {
     }
   }
 
-  bool QuotesStrongest() const {
-    if (response_.strongest().empty()) return true;
-    return std::ranges::count(response_.enough().unit_indexes(), response_.strongest(0)) > 0 ||
-           std::ranges::count(response_.flip().unit_indexes(), response_.strongest(0)) > 0;
+  // Almost any word can be enough for a model's default label. So unless a flip confirms the
+  // strongest unit, all the strongest are worth naming.
+  bool StrongestAddsEvidence() const {
+    const auto in_no_set = [&](int unit) {
+      return std::ranges::count(response_.enough().unit_indexes(), unit) == 0 &&
+             std::ranges::count(response_.flip().unit_indexes(), unit) == 0;
+    };
+    if (!response_.flip().found()) return std::ranges::any_of(response_.strongest(), in_no_set);
+    return !response_.strongest().empty() && in_no_set(response_.strongest(0));
   }
 
   // The phrases of `evidence`, which are then marked in the text.
   std::vector<v1::Span> Quote(const v1::Evidence& evidence) {
     quoted_.insert(quoted_.end(), evidence.spans().begin(), evidence.spans().end());
-    return JoinNeighbours(input_, {evidence.spans().begin(), evidence.spans().end()});
+    return Phrases({evidence.spans().begin(), evidence.spans().end()});
+  }
+
+  std::vector<v1::Span> Phrases(std::vector<v1::Span> units) const {
+    return JoinNeighbours(input_, std::move(units), response_.settings().unit());
   }
 
   Sentence Outcome(const v1::Evidence& evidence) const {

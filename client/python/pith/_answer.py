@@ -67,7 +67,7 @@ class Answer(Result[explain_pb2.WhyResponse]):
         text = marked(
             self.input,
             self.response.truncation,
-            join_neighbours(self.input, said.quoted),
+            join_neighbours(self.input, said.quoted, self.response.settings.unit),
             _shortened if is_long else inert,
             lambda _, part: f"[{inert(part)}]",
         )
@@ -87,12 +87,13 @@ class Answer(Result[explain_pb2.WhyResponse]):
             *(f"<p>{finding}</p>" for finding in said.findings),
             *(f"<p>{warning_html(warning)}</p>" for warning in said.warnings),
             f'<p style="font-size: 85%; line-height: 2; opacity: .75">{_KEY}</p>',
-            small_print(self.response.warnings),
+            *(f"<p>{note}</p>" for note in small_print(self.response.warnings)),
         ]
         return f"<div {NO_MATH}>{''.join(blocks)}</div>"
 
     def _phrases(self, evidence: explain_pb2.Evidence) -> list[str]:
-        return [phrase.text for phrase in join_neighbours(self.input, evidence.spans)]
+        phrases = join_neighbours(self.input, evidence.spans, self.response.settings.unit)
+        return [phrase.text for phrase in phrases]
 
     def _shaded_text(self) -> str:
         response = self.response

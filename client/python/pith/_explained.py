@@ -23,13 +23,15 @@ class Explained(Result[explain_pb2.ExplainResponse]):
 
     def _repr_html_(self) -> str:
         start = 'style="text-align: start"'
-        rows = [f'<td colspan="4" {start}>{warning_html(note)}</td>' for note in self._notes()]
+        wide = f'<td colspan="4" {start}>{{}}</td>'
+        rows = [wide.format(warning_html(note)) for note in self._notes()]
         for *described, text in self._rows(escaped, "<mark>{}</mark>"):
             cells = "".join(f"<td>{cell}</td>" for cell in described)
             rows.append(f"{cells}<td {start}><bdi>{text}</bdi></td>")
+        rows += map(wide.format, small_print(self.response.warnings))
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         caption = f"<caption><bdi>{escaped(self._headline())}</bdi></caption>"
-        return f"<table {NO_MATH}>{caption}{body}</table>{small_print(self.response.warnings)}"
+        return f"<table {NO_MATH}>{caption}{body}</table>"
 
     def _headline(self) -> str:
         probability = self.probability

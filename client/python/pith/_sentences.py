@@ -78,7 +78,10 @@ class Sentences:
         if not needs_nothing and _SAME_WHEN_EMPTY in self._reasons:
             self._add_baseline()
             in_sets = {*response.enough.unit_indexes, *response.flip.unit_indexes}
-            if is_part_enough(response) and not in_sets.issuperset(response.strongest[:1]):
+            # Almost any word can be enough for a model's default label. So unless a flip confirms
+            # the strongest unit, all the strongest are worth naming.
+            strongest = response.strongest[: 1 if response.flip.found else None]
+            if is_part_enough(response) and not in_sets.issuperset(strongest):
                 self._add_strongest()
         if others := self._decision.other_labels():
             self.findings.append(others)
@@ -93,7 +96,7 @@ class Sentences:
                 else f"It takes every {self._unit}: no smaller set that was tried is enough."
             )
             return
-        phrases = join_neighbours(self._source, enough.spans)
+        phrases = join_neighbours(self._source, enough.spans, self._response.settings.unit)
         kept = f"With the {self._protected} kept, " if self._protected else ""
         verb = "is" if len(phrases) == 1 else "are"
         purpose = f" to rule out {self._target}" if self._decision.is_why_not else ""
@@ -106,7 +109,7 @@ class Sentences:
         if self._decision.is_plain_score:
             sentence = "A score is not a decision. Give a threshold to see what flips it."
         elif flip.found:
-            phrases = join_neighbours(self._source, flip.spans)
+            phrases = join_neighbours(self._source, flip.spans, self._response.settings.unit)
             sentence = f"Without {self._list(phrases)}: {self._outcome(flip)}"
         else:
             none = f"No small set of {self._unit}s was found"
@@ -123,6 +126,8 @@ class Sentences:
             claim = "is already enough"
         elif self._decision.is_why_not:
             claim = f"is not {self._target} either"
+        elif self._response.enough.spans:
+            claim += ", less surely"
         outcome = self._decision.outcome(self._response.baseline)
         self.findings.append(f"{subject} {claim}: {outcome}")
 

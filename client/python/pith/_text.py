@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from pith.v1.common_pb2 import Input, Span, Truncation
+from pith.v1.common_pb2 import UNIT_SENTENCE, Input, Span, Truncation
 
 # The classes keep Jupyter from reading dollar signs as mathematics.
 NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'
@@ -43,8 +43,8 @@ def tail(text: str, length: int) -> str:
     return text[-length:].split(" ", 1)[-1]
 
 
-def join_neighbours(source: Input, units: Iterable[Span]) -> list[Span]:
-    """The phrases that `units` make. Units join if only white space lies between them."""
+def join_neighbours(source: Input, units: Iterable[Span], kind: int) -> list[Span]:
+    """The phrases that `units` make: all but sentences join if only white space parts them."""
     phrases: list[Span] = []
     for unit in sorted(units, key=lambda span: (span.segment, span.start)):
         text = source.text_pair if unit.segment else source.text
@@ -52,10 +52,11 @@ def join_neighbours(source: Input, units: Iterable[Span]) -> list[Span]:
             not phrases
             or phrases[-1].segment != unit.segment
             or text[phrases[-1].end : unit.start].strip(_WHITE_SPACE)
+            or (kind == UNIT_SENTENCE and unit.start >= phrases[-1].end)
         ):
             phrases.append(Span(segment=unit.segment, start=unit.start))
-        phrases[-1].end = unit.end
-        phrases[-1].text = text[phrases[-1].start : unit.end]
+        phrases[-1].end = max(phrases[-1].end, unit.end)
+        phrases[-1].text = text[phrases[-1].start : phrases[-1].end]
     return phrases
 
 

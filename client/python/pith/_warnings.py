@@ -26,10 +26,10 @@ def warning_html(line: str) -> str:
     return f'<bdi style="{style}">{escaped(line)}</bdi>'
 
 
-def small_print(warnings: Iterable[common_pb2.Warning]) -> str:
-    """HTML with the warnings about the model. Empty if there are none."""
-    return "".join(
-        f'<p style="font-size: 85%; opacity: .75">Note: <bdi>{escaped(warning.message)}</bdi></p>'
+def small_print(warnings: Iterable[common_pb2.Warning]) -> list[str]:
+    """The HTML of each warning about the model."""
+    return [
+        f'<bdi style="font-size: 85%; opacity: .75">Note: {escaped(warning.message)}</bdi>'
         for warning in warnings
         if warning.reason == _ABOUT_MODEL
-    )
+    ]

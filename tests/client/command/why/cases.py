@@ -88,6 +88,7 @@ CHARMING = [
     '"charming" alone is enough: POSITIVE, over 99.9%.',
     'Without "charming": NEGATIVE, 99.6%.',
 ]
+LESS_SURELY = "An empty input gets the same decision, less surely: POSITIVE, 75.0%."
 LONG_SENTENCE = (
     "Although the first hour drags and the score never lets up, the two leads are so charming"
     " that I left the cinema smiling."
@@ -137,6 +138,18 @@ CASES = {
         settings={"unit": "UNIT_SENTENCE"},
         enough=([1], softmax(0.97)),
         flip=None,
+    ),
+    "neighbouring sentences stay apart": Case(
+        [
+            "POSITIVE, over 99.9%.   It is long. [I wept.] [Go and see it.]",
+            '"Go and see it." alone is enough: POSITIVE, 97.0%.',
+            'Without "I wept." and "Go and see it.": NEGATIVE, 80.0%.',
+        ],
+        text="It is long. I wept. Go and see it.",
+        unit=r"[A-Z][^.]*\.",
+        settings={"unit": "UNIT_SENTENCE"},
+        enough=([2], softmax(0.97)),
+        flip=([1, 2], softmax(0.2)),
     ),
     "a pair": Case(
         [
@@ -237,7 +250,7 @@ CASES = {
         more={"warnings": [{"reason": "NO_THRESHOLD", "message": "No threshold."}]},
     ),
     "the same decision, less surely, on an empty input": Case(
-        [*CHARMING, "An empty input gets the same decision: POSITIVE, 75.0%."],
+        [*CHARMING, LESS_SURELY],
         baseline=softmax(0.75),
         more={"strongest": [10, 8], "warnings": [SAME_WHEN_EMPTY]},
     ),
@@ -245,11 +258,23 @@ CASES = {
         [
             "POSITIVE, over 99.9%.   The plot is thin, but the two [leads] are [charming].",
             *CHARMING[1:],
-            "An empty input gets the same decision: POSITIVE, 75.0%.",
+            LESS_SURELY,
             'The strongest evidence is "leads" and "charming".',
         ],
         baseline=softmax(0.75),
         more={"strongest": [8, 10], "warnings": [SAME_WHEN_EMPTY]},
+    ),
+    "all the strongest words are shown when nothing flips the default": Case(
+        [
+            "POSITIVE, over 99.9%.   The plot is thin, but the two [leads] are [charming].",
+            CHARMING[1],
+            "No small set of words was found whose removal flips the decision.",
+            LESS_SURELY,
+            'The strongest evidence is "charming" and "leads".',
+        ],
+        baseline=softmax(0.75),
+        flip=None,
+        more={"strongest": [10, 8], "warnings": [SAME_WHEN_EMPTY]},
     ),
     "an empty input is enough": Case(
         [
