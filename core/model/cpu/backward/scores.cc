@@ -65,6 +65,18 @@ void HeadScores::ForEachPair(const ScoreBlock& block, Visit visit) const {
   }
 }
 
+template <typename Visit>
+void HeadScores::ForEachPairByKey(const ScoreBlock& block, Visit visit) const {
+  const std::int32_t* const queries = query_positions_ + block.first_query;
+  for (int key = 0; key < block.keys; ++key) {
+    const std::int64_t* const buckets =
+        context_.tables.buckets - key_positions_[block.first_key + key];
+    for (int query = 0; query < block.queries; ++query) {
+      visit(query, key, static_cast<int>(buckets[queries[query]]) - first_bucket_);
+    }
+  }
+}
+
 void HeadScores::Score(const ScoreBlock& block) const {
   const Rows<float> queries = From(scratch_.queries, block.first_query);
   const Rows<float> scores = scratch_.shares;
@@ -83,7 +95,7 @@ void HeadScores::Score(const ScoreBlock& block) const {
   }
   if (config_.distances.as_queries) {
     const Rows<float> terms = From(scratch_.key_distances, block.first_key);
-    ForEachPair(block, [&](int query, int key, int bucket) {
+    ForEachPairByKey(block, [&](int query, int key, int bucket) {
       From(scores, query).data[key] += From(terms, key).data[bucket];
     });
   }
@@ -112,7 +124,7 @@ void HeadScores::Reverse(const ScoreBlock& block) const {
   }
   if (config_.distances.as_queries) {
     const Rows<float> d_terms = From(scratch_.d_key_distances, block.first_key);
-    ForEachPair(block, [&](int query, int key, int bucket) {
+    ForEachPairByKey(block, [&](int query, int key, int bucket) {
       From(d_terms, key).data[bucket] += From(d_scores, query).data[key];
     });
   }

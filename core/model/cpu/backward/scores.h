@@ -61,9 +61,12 @@ class HeadScores {
                       Rows<float> by_bucket) const;
   void ReverseDistances(const PackedDistances& distances, Rows<float> d_by_bucket, int count,
                         Rows<float> d_vectors) const;
-  // Calls visit(query, key, bucket), with places in the block.
+  // Each calls visit(query, key, bucket), with places in the block. The second goes a key at a
+  // time, which keeps a table with a row for each key in the cache.
   template <typename Visit>
   void ForEachPair(const ScoreBlock& block, Visit visit) const;
+  template <typename Visit>
+  void ForEachPairByKey(const ScoreBlock& block, Visit visit) const;
 
   const GradientContext& context_;
   const Config& config_;
