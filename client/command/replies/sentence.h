@@ -16,8 +16,10 @@ class Sentence {
   };
 
   Sentence() = default;
+  // NOLINTBEGIN(google-explicit-constructor): plain words join a sentence with +.
   Sentence(std::string plain) : Sentence(Kind::kPlain, std::move(plain)) {}
   Sentence(const char* plain) : Sentence(Kind::kPlain, plain) {}
+  // NOLINTEND(google-explicit-constructor)
 
   static Sentence Label(std::string label) { return {Kind::kLabel, std::move(label)}; }
   // `text` is without quotation marks.

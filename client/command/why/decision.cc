@@ -44,7 +44,7 @@ Sentence Decision::Verdict() const {
     return NamedScore(target, "Score") + absl::StrCat(SideOfThreshold(target), " of ", limit, ".");
   }
   if (IsPlainScore()) return NamedScore(target, "Score") + ".";
-  const Sentence predicted = Outcome(response_.prediction());
+  Sentence predicted = Outcome(response_.prediction());
   if (!IsWhyNot()) return predicted;
   return predicted + " Why not " + Sentence::Label(target.label()) +
          absl::StrCat(" (", Value(target.probability()), ")?");
