@@ -9,11 +9,13 @@ pith_library(pith_store
 pith_library(pith_server
   SOURCES app/server.cc
           explain/explain_handler.cc explain/explain_service.cc explain/reactors.cc explain/run.cc
-          explain/score_handler.cc explain/tokenize_handler.cc explain/window_choice.cc
+          explain/score_handler.cc explain/tokenize_handler.cc explain/why_handler.cc
+          explain/window_choice.cc
           explain/plan/explain_plan.cc explain/plan/masking.cc explain/plan/method_choice.cc
           explain/plan/plan.cc explain/plan/prepared_input.cc explain/plan/score_plan.cc
+          explain/plan/preset.cc explain/plan/why_plan.cc
           explain/reply/explain_reply.cc explain/reply/parts.cc explain/reply/score_reply.cc
-          explain/reply/settings.cc
+          explain/reply/settings.cc explain/reply/why_reply.cc
           models/follower.cc models/language_models.cc models/model_loader.cc
           models/model_manager.cc models/model_service.cc models/record.cc models/registry.cc
           models/warm_up.cc

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -32,6 +33,8 @@ struct Round {
   // Once `deadline` has passed, only the first `required` masks are still worth running.
   Clock::time_point deadline = Clock::time_point::max();
   int required = 0;
+  // Runs on the model's draft, if it has one: cheaper, and good only for putting masks in order.
+  bool draft = false;
 };
 
 // What a gradient is taken in. Either way there is one number for each unit.
@@ -43,12 +46,18 @@ enum class Variable {
   kPathFromMaskToken,
   // The same, on the line from zero.
   kPathFromZero,
+  // A factor, at 1, on the attention that the unit's tokens get after the softmax.
+  kAttention,
 };
 
 // A point to take a gradient at: one forward and one backward pass.
 struct Probe {
-  Mask mask;        // For Variable::kMask.
+  // For Variable::kMask and kAttention. Under the second, a removed unit's gradient is 0.
+  Mask mask;
   float along = 1;  // For a path: how far along it every unit is, from 0 to 1.
+  // For Variable::kAttention: a factor on the kept units' attention before the softmax.
+  float fade = 1;
+  std::optional<int> target;  // In place of the round's.
 };
 
 // Like a Round, of gradients of `target`'s LogOdds().

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <absl/container/inlined_vector.h>
@@ -47,6 +48,10 @@ class Mask {
   bool Precedes(const Mask& other) const;
 
   friend bool operator==(const Mask&, const Mask&) = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash state, const Mask& mask) {
+    return Hash::combine_contiguous(std::move(state), mask.words_.data(), mask.words_.size());
+  }
 
  private:
   static constexpr int kWordBits = 64;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/explain/evaluator.h"
@@ -36,6 +37,11 @@ struct Smallest {
   int lower_bound = 0;
 };
 
+struct ScoredSet {
+  Mask set;
+  double log_odds = 0;
+};
+
 // The best set that a method has found for one metric at one level.
 struct Cell {
   Metric metric = Metric::kSufficiency;
@@ -46,6 +52,21 @@ struct Cell {
   StopReason stop_reason = StopReason::kRunning;
   std::optional<Anchor> anchor;
   std::optional<Smallest> smallest;
+  // The second best that Offer() has seen.
+  std::optional<ScoredSet> runner_up;
+
+  // Takes the set behind `mask` if it is the first or strictly better. Returns whether.
+  bool Offer(const Mask& mask, double masked_log_odds) {
+    const bool best = !answered() || IsBetter(metric, masked_log_odds, log_odds);
+    if (!best && runner_up && !IsBetter(metric, masked_log_odds, runner_up->log_odds)) return false;
+    ScoredSet other{MaskFor(metric, mask), masked_log_odds};  // MaskFor() is its own inverse.
+    if (best) {
+      std::swap(set, other.set);
+      std::swap(log_odds, other.log_odds);
+    }
+    if (other.set.size() > 0) runner_up = std::move(other);
+    return best;
+  }
 
   // Whether `set` and `log_odds` hold anything yet. The empty set is an answer.
   bool answered() const { return set.size() > 0; }
@@ -65,6 +86,7 @@ struct Proposal {
   Variable variable = Variable::kMask;  // Of the probes.
   // The first `required` run even past the deadline.
   int required = 0;
+  bool draft = false;  // Of the masks, as in Round.
 
   int size() const { return static_cast<int>(masks.size() + probes.size()); }
 };

@@ -30,6 +30,13 @@ double Probability(Head head, double log_odds) {
   return head == Head::kRegression ? log_odds : 1 / (1 + std::exp(-log_odds));
 }
 
+double LogOddsOf(Head head, double probability) {
+  if (head == Head::kRegression) return probability;
+  constexpr double kLeast = 1e-12;
+  const double p = std::clamp(probability, kLeast, 1 - kLeast);
+  return std::log(p / (1 - p));
+}
+
 double ProbabilitySlope(Head head, double log_odds) {
   return head == Head::kRegression ? 1 : Probability(head, log_odds) * Probability(head, -log_odds);
 }

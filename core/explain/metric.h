@@ -21,6 +21,9 @@ double LogOdds(Head head, std::span<const float> logits, int label);
 // The inverse of that: p, or for a regression head the output itself.
 double Probability(Head head, double log_odds);
 
+// The inverse of Probability(). A probability at or beyond 0 or 1 gives large but finite log-odds.
+double LogOddsOf(Head head, double probability);
+
 // The derivatives of p and of -ln p in the log-odds. For a regression head, 1 and -1.
 double ProbabilitySlope(Head head, double log_odds);
 double LossSlope(Head head, double log_odds);

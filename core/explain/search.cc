@@ -17,23 +17,15 @@ class Search : public std::enable_shared_from_this<Search> {
         evaluator_(std::move(evaluator)),
         options_(std::move(options)),
         done_(std::move(done)),
-        index_(options_.units) {}
+        exact_{MaskIndex(options_.units)},
+        drafts_{MaskIndex(options_.units)} {}
 
   // Runs rounds until one has to wait for the model or the search ends.
   void Advance() {
     while (true) {
       proposal_ = method_->Propose(late_);
       if (proposal_.size() == 0) return Finish();
-      if (!proposal_.probes.empty() && !known_.empty()) return Differentiate();
-
-      // Probes get here only to wait for the whole input, which names the target.
-      Round round = UnknownMasks();
-      if (!round.masks.empty()) {
-        return evaluator_->Evaluate(std::move(round),
-                                    [self = shared_from_this()](absl::StatusOr<Logits> logits) {
-                                      self->OnLogits(std::move(logits));
-                                    });
-      }
+      if (StartRound()) return;
       ObserveMasks();
     }
   }
@@ -44,15 +36,45 @@ class Search : public std::enable_shared_from_this<Search> {
     bool keeps_decision = false;
   };
 
+  // The masks that one model has scored: the exact one, or its draft.
+  struct Memory {
+    MaskIndex index;
+    std::vector<Known> known;  // By number in `index`.
+  };
+
+  Memory& memory() { return proposal_.draft ? drafts_ : exact_; }
+
+  // Probes and drafts wait for the whole input, which names the target.
+  bool AwaitsWhole() const {
+    return exact_.known.empty() && (proposal_.draft || !proposal_.probes.empty());
+  }
+
+  // Returns false if the open proposal has nothing to run.
+  bool StartRound() {
+    if (!proposal_.probes.empty() && !AwaitsWhole()) {
+      Differentiate();
+      return true;
+    }
+    Round round = AwaitsWhole() ? Round{.masks = exact_.index.TakeFresh()} : UnknownMasks();
+    if (round.masks.empty()) return false;
+    evaluator_->Evaluate(std::move(round),
+                         [self = shared_from_this()](absl::StatusOr<Logits> logits) {
+                           self->OnLogits(std::move(logits));
+                         });
+    return true;
+  }
+
   Round UnknownMasks() {
-    const int known = static_cast<int>(known_.size());
-    Round round{.deadline = options_.deadline, .required = known == 0 ? 1 : 0};
+    MaskIndex& index = memory().index;
+    const int known = static_cast<int>(memory().known.size());
+    Round round{
+        .deadline = options_.deadline, .required = known == 0 ? 1 : 0, .draft = proposal_.draft};
     numbers_.clear();
     for (const Mask& mask : proposal_.masks) {
-      numbers_.push_back(index_.Add(mask));
-      if (std::ssize(numbers_) <= proposal_.required) round.required = index_.size() - known;
+      numbers_.push_back(index.Add(mask));
+      if (std::ssize(numbers_) <= proposal_.required) round.required = index.size() - known;
     }
-    round.masks = index_.TakeFresh();
+    round.masks = index.TakeFresh();
     return round;
   }
 
@@ -70,19 +92,26 @@ class Search : public std::enable_shared_from_this<Search> {
 
   void OnLogits(absl::StatusOr<Logits> logits) {
     if (!logits.ok()) return std::move(done_)(logits.status());
-    if (known_.empty()) {
-      const std::span<const float> whole = logits->row(0);
-      result_.logits.assign(whole.begin(), whole.end());
-      result_.target = options_.target.value_or(PredictedLabel(whole));
-      method_->Begin({TargetLogOdds(whole), KeepsDecision(whole)});
-    }
+    const bool awaited = AwaitsWhole();
+    if (exact_.known.empty()) Begin(logits->row(0));
+    Memory& scored = awaited ? exact_ : memory();
     for (int row = 0; row < logits->rows(); ++row) {
-      known_.push_back({TargetLogOdds(logits->row(row)), KeepsDecision(logits->row(row))});
+      scored.known.push_back({TargetLogOdds(logits->row(row)), KeepsDecision(logits->row(row))});
     }
-    if (!proposal_.probes.empty()) return Differentiate();
-    index_.Truncate(static_cast<int>(known_.size()));
+    scored.index.Truncate(static_cast<int>(scored.known.size()));
+    if (awaited && StartRound()) return;
     ObserveMasks();
     Advance();
+  }
+
+  void Begin(std::span<const float> whole) {
+    result_.logits.assign(whole.begin(), whole.end());
+    result_.target = options_.target.value_or(PredictedLabel(whole));
+    const Known known{TargetLogOdds(whole), KeepsDecision(whole)};
+    // The draft never runs the whole input.
+    drafts_.index.TakeFresh();
+    drafts_.known.push_back(known);
+    method_->Begin({known.log_odds, known.keeps_decision});
   }
 
   // A probe's score is not recorded for lookup. It can differ from a forward pass's by rounding,
@@ -115,9 +144,10 @@ class Search : public std::enable_shared_from_this<Search> {
   void ObserveMasks() {
     std::vector<Score> scores;
     scores.reserve(numbers_.size());
+    const std::vector<Known>& known = memory().known;
     for (const int number : numbers_) {
-      if (number >= std::ssize(known_)) break;
-      scores.push_back({known_[number].log_odds, known_[number].keeps_decision});
+      if (number >= std::ssize(known)) break;
+      scores.push_back({known[number].log_odds, known[number].keeps_decision});
     }
     Observe(scores);
   }
@@ -170,8 +200,8 @@ class Search : public std::enable_shared_from_this<Search> {
   std::shared_ptr<Evaluator> evaluator_;
   SearchOptions options_;
   SearchDone done_;
-  MaskIndex index_;
-  std::vector<Known> known_;  // By number in index_.
+  Memory exact_;
+  Memory drafts_;
   Proposal proposal_;         // The open one.
   std::vector<int> numbers_;  // Of its masks.
   bool late_ = false;

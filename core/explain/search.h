@@ -54,7 +54,7 @@ using SearchDone = absl::AnyInvocable<void(absl::StatusOr<SearchResult>) &&>;
 
 // Carries rounds between `method` and `evaluator` until the method is finished, without blocking.
 // A mask that was scored before is looked up, so each distinct mask runs once, and the whole input
-// runs along with the first round, or before it if that takes gradients.
+// runs along with the first round, or before it if that takes gradients or drafts.
 //
 // The callbacks run one at a time on the evaluator's threads, and `done` runs exactly once, last.
 void RunSearch(std::unique_ptr<Method> method, std::shared_ptr<Evaluator> evaluator,

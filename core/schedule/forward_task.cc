@@ -18,7 +18,10 @@ class ForwardTask final : public Task {
         input_(std::move(input)),
         masks_(std::move(round.masks)),
         done_(std::move(done)) {
-    shape_ = {.model = backend_.get(), .deadline = round.deadline, .required = round.required};
+    shape_ = {.kind = round.draft ? Kind::kDraft : Kind::kForward,
+              .model = backend_.get(),
+              .deadline = round.deadline,
+              .required = round.required};
     shape_.costs.reserve(masks_.size());
     if (masks_.empty() || masks_.front().size() == 0) {
       for (int row = 0; row < std::ssize(masks_); ++row) {

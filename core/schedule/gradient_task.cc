@@ -20,29 +20,30 @@ class GradientTask final : public Task {
         done_(std::move(done)),
         logits_(round_.probes.size()),
         by_unit_(round_.probes.size()) {
-    const int cost = 2 * sequence_.size();
     shape_ = {.kind = Kind::kGradient,
               .model = backend_.get(),
-              .costs = std::vector(round_.probes.size(), cost),
-              .whole_cost = cost,
+              .whole_cost = 2 * sequence_.size(),
               .max_batch_cost = 4096,  // Backward needs every layer's activations.
               .deadline = round_.deadline,
               .required = round_.required};
+    for (const explain::Probe& probe : round_.probes) {
+      const auto runs = [&](const Sequence::Token& token) { return Runs(token, probe); };
+      shape_.costs.push_back(2 * static_cast<int>(std::ranges::count_if(sequence_.tokens, runs)));
+    }
   }
 
   absl::Status Run(std::span<const Rows> batch) override {
-    std::vector<Rows> by_length(batch.begin(), batch.end());
-    std::ranges::sort(by_length, {}, [](const Rows& rows) { return Of(rows).sequence_.size(); });
-    GradientBatch input;
-    for (const Rows& rows : by_length) {
-      for (int i = 0; i < rows.count; ++i) Of(rows).Append(rows.first + i, input);
+    std::vector<Rows> by_length;  // One row each.
+    for (const Rows& rows : batch) {
+      for (int i = 0; i < rows.count; ++i) by_length.push_back({rows.task, rows.first + i, 1});
     }
+    std::ranges::stable_sort(by_length, {},
+                             [](const Rows& row) { return row.task->shape().costs[row.first]; });
+    GradientBatch input;
+    for (const Rows& row : by_length) Of(row).Append(row.first, input);
     PITH_ASSIGN_OR_RETURN(const TokenGradients output, backend_->Differentiate(input));
-    int row = 0;
-    for (const Rows& rows : by_length) {
-      for (int i = 0; i < rows.count; ++i, ++row) {
-        Of(rows).Store(rows.first + i, output, row, input.rows.row_starts[row]);
-      }
+    for (int row = 0; row < std::ssize(by_length); ++row) {
+      Of(by_length[row]).Store(by_length[row].first, input, output, row);
     }
     return absl::OkStatus();
   }
@@ -64,38 +65,48 @@ class GradientTask final : public Task {
  private:
   static GradientTask& Of(const Rows& rows) { return static_cast<GradientTask&>(*rows.task); }
 
+  // A removed token is computed only if the gradient is in the mask, where it has one.
+  bool Runs(const Sequence::Token& token, const explain::Probe& probe) const {
+    return round_.variable != Variable::kAttention || token.KeptBy(probe.mask);
+  }
+
   void Append(int index, GradientBatch& batch) const {
     const explain::Probe& probe = round_.probes[index];
-    const bool in_mask = round_.variable == Variable::kMask;
+    const Variable variable = round_.variable;
+    const bool on_path = variable != Variable::kMask && variable != Variable::kAttention;
     const std::int32_t origin =
-        round_.variable == Variable::kPathFromMaskToken ? sequence_.mask_id : Batch::kZeroVector;
+        variable == Variable::kPathFromMaskToken ? sequence_.mask_id : Batch::kZeroVector;
     Batch& rows = batch.rows;
     for (int position = 0; position < sequence_.size(); ++position) {
       const Sequence::Token& token = sequence_.tokens[position];
+      if (!Runs(token, probe)) continue;
+      const bool fixed = token.unit == Sequence::kAlwaysKept;
       rows.tokens.push_back(static_cast<int>(rows.ids.size()));
       rows.ids.push_back(token.id);
       rows.type_ids.push_back(token.type_id);
       rows.positions.push_back(position);
-      batch.keep.push_back(!in_mask || token.KeptBy(probe.mask) ? 1 : 0);
-      batch.along.push_back(in_mask || token.unit == Sequence::kAlwaysKept ? 1 : probe.along);
+      batch.keep.push_back(fixed || on_path ? 1 : probe.mask[token.unit] ? probe.fade : 0);
+      batch.along.push_back(fixed || !on_path ? 1 : probe.along);
       batch.origin_ids.push_back(origin);
       batch.units.push_back(token.unit);
     }
     rows.row_starts.push_back(static_cast<int>(rows.tokens.size()));
-    batch.objectives.push_back({round_.head, round_.target});
+    batch.objectives.push_back({round_.head, probe.target.value_or(round_.target)});
   }
 
   // A unit's tokens share its variable, so their gradients add up.
-  void Store(int index, const TokenGradients& output, int row, int first_token) {
+  void Store(int index, const GradientBatch& input, const TokenGradients& output, int row) {
     const std::span<const float> logits = output.logits.row(row);
     logits_[index].assign(logits.begin(), logits.end());
-    const std::vector<float>& by_token =
-        round_.variable == Variable::kMask ? output.keep : output.along;
+    const std::vector<float>& by_token = round_.variable == Variable::kMask ? output.keep
+                                         : round_.variable == Variable::kAttention
+                                             ? output.attention
+                                             : output.along;
     std::vector<float>& by_unit = by_unit_[index];
-    by_unit.resize(sequence_.units());
-    for (int position = 0; position < sequence_.size(); ++position) {
-      const int unit = sequence_.tokens[position].unit;
-      if (unit != Sequence::kAlwaysKept) by_unit[unit] += by_token[first_token + position];
+    by_unit.assign(sequence_.units(), 0);
+    for (int token = input.rows.row_starts[row]; token < input.rows.row_starts[row + 1]; ++token) {
+      const int unit = input.units[token];
+      if (unit != Sequence::kAlwaysKept) by_unit[unit] += by_token[token];
     }
   }
 

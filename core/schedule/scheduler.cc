@@ -54,6 +54,7 @@ class Scheduler::Client final : public TaskQueue, public std::enable_shared_from
 
     const std::lock_guard lock(scheduler_.mutex_);
     since_ = Clock::now();
+    ++usage_.rounds;
     served_ = std::max(served_, scheduler_.virtual_time_);
     scheduler_.clients_.push_back(shared_from_this());
     scheduler_.work_ready_.notify_one();
@@ -160,6 +161,7 @@ void Scheduler::Client::Finish(const Part& part, const absl::Status& status,
   (kind == Task::Kind::kLanguageModel ? usage_.language_model_rows : usage_.rows) +=
       part.rows.count;
   if (kind == Task::Kind::kGradient) usage_.backward_rows += part.rows.count;
+  if (kind == Task::Kind::kDraft) usage_.draft_rows += part.rows.count;
   usage_.computed_tokens += part.computed_tokens;
   usage_.skipped_tokens += part.skipped_tokens;
 }

@@ -11,7 +11,9 @@ Session::Session(std::shared_ptr<TaskQueue> queue, SessionRequest request, int m
       max_batch_tokens_(max_batch_tokens) {}
 
 void Session::Evaluate(explain::Round round, Done done) {
-  Submit(MakeForwardTask(request_.backend, input_, std::move(round), std::move(done)));
+  round.draft = round.draft && request_.draft != nullptr;
+  const auto& backend = round.draft ? request_.draft : request_.backend;
+  Submit(MakeForwardTask(backend, input_, std::move(round), std::move(done)));
 }
 
 void Session::Differentiate(explain::GradientRound round, GradientsDone done) {

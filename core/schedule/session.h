@@ -27,6 +27,8 @@ struct SessionRequest {
   std::stop_token stop;
   // Needed only by Differentiate().
   std::shared_ptr<const GradientBackend> gradients;
+  // Runs the rounds that ask for a draft. If null, `backend` does.
+  std::shared_ptr<const Backend> draft;
 };
 
 // One request's access to the device: it makes a task of each round. One round is open at a time,

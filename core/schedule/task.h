@@ -19,7 +19,9 @@ using explain::Clock;
 struct Usage {
   std::int64_t rows = 0;           // Forward passes of the classifier.
   std::int64_t backward_rows = 0;  // Those of them that ran backward too.
+  std::int64_t draft_rows = 0;     // Those of them that ran on the draft.
   std::int64_t language_model_rows = 0;
+  int rounds = 0;
   std::int64_t computed_tokens = 0;
   std::int64_t skipped_tokens = 0;
   Clock::duration queue_time{};    // A round was open and none of it was running.
@@ -29,7 +31,7 @@ struct Usage {
 // One round of one request: rows that can run in any grouping, in order.
 class Task {
  public:
-  enum class Kind { kForward, kGradient, kLanguageModel };
+  enum class Kind { kForward, kDraft, kGradient, kLanguageModel };
 
   struct Rows {
     Task* task = nullptr;

@@ -2,6 +2,8 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/explain/methods/drafted.h"
+#include "core/explain/methods/ranked_first.h"
 #include "core/explain/search.h"
 #include "server/explain/handlers.h"
 #include "server/explain/reply/parts.h"
@@ -16,16 +18,13 @@ using explain::SearchResult;
 using explain::StopReason;
 
 // How a whole request ended: by what stopped the cell that was cut shortest.
-Metrics::SearchEnd EndOf(const absl::StatusOr<SearchResult>& result) {
-  using End = Metrics::SearchEnd;
-  if (!result.ok()) return absl::IsCancelled(result.status()) ? End::kCancelled : End::kFailed;
-  const auto any = [&](StopReason reason) {
-    return std::ranges::count(result->cells, reason, &explain::Cell::stop_reason) > 0;
-  };
-  if (any(StopReason::kDeadline)) return End::kDeadline;
-  if (any(StopReason::kStalled)) return End::kStalled;
-  if (any(StopReason::kBudget)) return End::kBudget;
-  return any(StopReason::kComplete) ? End::kComplete : End::kExhausted;
+absl::StatusOr<StopReason> EndOf(const absl::StatusOr<SearchResult>& result) {
+  if (!result.ok()) return result.status();
+  for (const StopReason reason :
+       {StopReason::kDeadline, StopReason::kStalled, StopReason::kBudget, StopReason::kComplete}) {
+    if (std::ranges::count(result->cells, reason, &explain::Cell::stop_reason) > 0) return reason;
+  }
+  return StopReason::kExhausted;
 }
 
 v1::ExplainStreamResponse ForStream(v1::ExplainResponse response, bool done) {
@@ -35,6 +34,24 @@ v1::ExplainStreamResponse ForStream(v1::ExplainResponse response, bool done) {
   return message;
 }
 
+std::unique_ptr<explain::Method> MakeMethod(const std::shared_ptr<const ExplainPlan>& plan,
+                                            explain::Clock::time_point arrival) {
+  const auto make = [plan](const explain::Problem& problem) {
+    const auto& [id, info, options] = plan->method;
+    if (!plan->draft) return info->construct(problem, options);
+    return explain::Drafted(problem, info->construct(explain::LessFinalists(problem), options));
+  };
+  if (!plan->ranked_first) return make(plan->problem);
+  // Judges by how long the whole input took, queueing included. A search's masks share batches and
+  // drop tokens, so each takes a fraction of that.
+  return explain::RankedFirst(plan->problem, make, [plan, arrival] {
+    constexpr int kMasksPerPrediction = 4;
+    const auto now = explain::Clock::now();
+    return (now - arrival) * plan->max_evaluations / kMasksPerPrediction >
+           plan->time_limit.deadline - now;
+  });
+}
+
 template <bool kStreaming>
 absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request,
                          PreparedInput input, Call& call) {
@@ -42,7 +59,7 @@ absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request
                                                       engine.language_models, call.arrival()));
   const auto plan = std::make_shared<const ExplainPlan>(std::move(made));
   PITH_RETURN_IF_ERROR(AdmitPlan(engine, *plan, call));
-  auto method = plan->method.info->construct(plan->problem, plan->method.options);
+  auto method = MakeMethod(plan, call.arrival());
   const PlanRun run = OpenRun(engine, *plan, call);
 
   const auto respond = [plan, run, &call](const SearchResult& result) {
@@ -54,7 +71,7 @@ absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request
   explain::SearchOptions options{.units = plan->problem.units,
                                  .head = plan->problem.head,
                                  .target = plan->target,
-                                 .deadline = plan->deadline,
+                                 .deadline = plan->time_limit.deadline,
                                  .threshold = plan->threshold,
                                  .trace = plan->problem.trace};
   if (kStreaming) {
@@ -67,12 +84,7 @@ absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request
     v1::ExplainResponse response = result.ok() ? respond(*result) : v1::ExplainResponse();
     const schedule::Usage usage = WithWindows(plan->input, run.session->usage());
     metrics.RecordWork(kStreaming ? "ExplainStream" : "Explain", usage);
-    metrics.RecordSearch({.model = plan->input.model->name,
-                          .end = EndOf(result),
-                          .requested = plan->max_evaluations,
-                          .charged = response.usage().evaluations(),
-                          .spent = PassesOf(usage),
-                          .unspent = response.usage().unspent_evaluations()});
+    RecordSearch(metrics, *plan, usage, EndOf(result), response.usage().evaluations());
     if (!result.ok()) return call.Fail(result.status());
     kStreaming ? call.Reply(ForStream(std::move(response), true)) : call.Reply(response);
   };
@@ -80,26 +92,15 @@ absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request
   return absl::OkStatus();
 }
 
-template <bool kStreaming>
-absl::Status StartExplaining(const Engine& engine, const v1::ExplainRequest& request, Call& call) {
-  PITH_ASSIGN_OR_RETURN(const ModelHandle model,
-                        engine.registry.Find(request.model(), request.model_version()));
-  WindowChoice choice{.reproducible = request.reproducible()};
-  PITH_ASSIGN_OR_RETURN(choice.deadline, ReadDeadline(request, call.arrival()));
-  PITH_ASSIGN_OR_RETURN(choice.target, ReadTarget(*model, request));
-  PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
-  return WithInput(engine, request, std::move(input), choice, call, StartSearch<kStreaming>);
-}
-
 }  // namespace
 
 absl::Status HandleExplain(const Engine& engine, const v1::ExplainRequest& request, Call& call) {
-  return StartExplaining</*kStreaming=*/false>(engine, request, call);
+  return WithSearchInput(engine, request, call, StartSearch</*kStreaming=*/false>);
 }
 
 absl::Status HandleExplainStream(const Engine& engine, const v1::ExplainStreamRequest& request,
                                  Call& call) {
-  return StartExplaining</*kStreaming=*/true>(engine, request.request(), call);
+  return WithSearchInput(engine, request.request(), call, StartSearch</*kStreaming=*/true>);
 }
 
 }  // namespace pith::server

@@ -17,10 +17,10 @@ using Generated = v1::ExplainService;
 
 // The methods take bytes, so that a refused call is never parsed and one that cannot be parsed gets
 // a clear error; gRPC's own answer to it is UNIMPLEMENTED.
-using RawService =
-    Generated::WithRawCallbackMethod_Explain<Generated::WithRawCallbackMethod_ExplainStream<
-        Generated::WithRawCallbackMethod_Score<Generated::WithRawCallbackMethod_Predict<
-            Generated::WithRawCallbackMethod_Tokenize<Generated::Service>>>>>;
+using RawService = Generated::WithRawCallbackMethod_Explain<
+    Generated::WithRawCallbackMethod_ExplainStream<Generated::WithRawCallbackMethod_Score<
+        Generated::WithRawCallbackMethod_Predict<Generated::WithRawCallbackMethod_Tokenize<
+            Generated::WithRawCallbackMethod_Why<Generated::Service>>>>>>;
 
 template <typename Request>
 using Handler = absl::Status (*)(const Engine&, const Request&, Call&);
@@ -53,6 +53,11 @@ class ExplainService final : public RawService {
  public:
   ExplainService(const Engine& engine, const Entrance& entrance)
       : engine_(engine), entrance_(entrance) {}
+
+  grpc::ServerUnaryReactor* Why(CallbackContext* context, const ByteBuffer* request,
+                                ByteBuffer* reply) override {
+    return StartUnaryCall(*context, *reply, entrance_, Dispatch(HandleWhy, request));
+  }
 
   grpc::ServerUnaryReactor* Explain(CallbackContext* context, const ByteBuffer* request,
                                     ByteBuffer* reply) override {

@@ -1,10 +1,11 @@
-// The two steps between a plan and its first round.
+// The steps between a plan and its first round, and the record of a search that has ended.
 #pragma once
 
 #include <memory>
 
 #include <absl/status/status.h>
 
+#include "core/explain/method.h"
 #include "server/explain/call.h"
 #include "server/explain/engine.h"
 #include "server/explain/plan/plan.h"
@@ -22,5 +23,9 @@ struct PlanRun {
 
 // For a plan that was admitted. Calls Call::NotePrepared(), so allocate what the run needs first.
 PlanRun OpenRun(const Engine& engine, const Plan& plan, Call& call);
+
+// `charged` is the evaluations of its answer, or 0 if it failed.
+void RecordSearch(Metrics& metrics, const Plan& plan, const schedule::Usage& usage,
+                  const absl::StatusOr<explain::StopReason>& end, std::int64_t charged);
 
 }  // namespace pith::server

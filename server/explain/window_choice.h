@@ -6,9 +6,10 @@
 #include <absl/functional/any_invocable.h>
 #include <absl/status/status.h>
 
+#include "core/base/error.h"
 #include "server/explain/call.h"
 #include "server/explain/engine.h"
-#include "server/explain/plan/prepared_input.h"
+#include "server/explain/plan/plan.h"
 
 namespace pith::server {
 
@@ -39,6 +40,18 @@ absl::Status WithInput(const Engine& engine, const Request& request, PreparedInp
                       [&engine, request, &call, rest](PreparedInput window) {
                         return rest(engine, request, std::move(window), call);
                       });
+}
+
+// The same from the start, for a request with a target label and a time limit.
+template <typename Request, typename Rest>
+absl::Status WithSearchInput(const Engine& engine, const Request& request, Call& call, Rest rest) {
+  PITH_ASSIGN_OR_RETURN(const ModelHandle model,
+                        engine.registry.Find(request.model(), request.model_version()));
+  PITH_ASSIGN_OR_RETURN(const TimeLimit limit, ReadTimeLimit(request, call.arrival()));
+  WindowChoice choice{.reproducible = request.reproducible(), .deadline = limit.deadline};
+  PITH_ASSIGN_OR_RETURN(choice.target, ReadTarget(*model, request));
+  PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
+  return WithInput(engine, request, std::move(input), choice, call, rest);
 }
 
 }  // namespace pith::server

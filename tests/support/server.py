@@ -133,6 +133,10 @@ class Server:
         self._log.seek(0)
         return self._log.read()
 
+    def why(self, text, **fields):
+        request = explain_pb2.WhyRequest(input=as_input(text), **fields)
+        return self.stub.Why(request, timeout=PATIENCE)
+
     def explain(self, text, **fields):
         request = explain_pb2.ExplainRequest(input=as_input(text), **fields)
         return self.stub.Explain(request, timeout=PATIENCE)

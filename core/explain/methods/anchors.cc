@@ -89,7 +89,7 @@ class AnchorSearch final : public CellSearch {
     const bool complete =
         shortage_ == StopReason::kRunning || (found && shortage_ == StopReason::kBudget);
     cell_.stop_reason = complete ? StopReason::kComplete : shortage_;
-    return Offer(mask, score.log_odds);
+    return cell_.Offer(mask, score.log_odds);
   }
 
  private:

@@ -81,6 +81,7 @@ std::unique_ptr<Method> ConstructOrderedSearch(const Problem& problem,
 constinit const MethodInfo kOrderedSearch = {
     .name = "ordered_search",
     .stops_early = true,
+    .drafts = true,
     .cost = OrderedSearchCost,
     .construct = ConstructOrderedSearch,
 };

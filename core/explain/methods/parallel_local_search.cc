@@ -1,5 +1,4 @@
-#include "core/explain/methods/parallel_local_search.h"
-
+// Parallel Local Search, from Hase, Xie and Bansal (NeurIPS 2021). docs/methods.md gives the steps.
 #include <algorithm>
 
 #include "core/explain/level.h"
@@ -37,7 +36,7 @@ class HillClimbs final : public CellSearch {
       climbs_[index] = {MaskFor(cell_.metric, mask), score.log_odds};
     }
     if (--left_ == 0) cell_.stop_reason = StopReason::kBudget;
-    return Offer(mask, score.log_odds);
+    return cell_.Offer(mask, score.log_odds);
   }
 
  private:
@@ -90,13 +89,10 @@ std::unique_ptr<Method> ConstructParallelLocalSearch(const Problem& problem,
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Method>> MakeParallelLocalSearch(const Problem& problem) {
-  return kParallelLocalSearch.Make(problem);
-}
-
 constinit const MethodInfo kParallelLocalSearch = {
     .name = "parallel_local_search",
     .stops_early = true,
+    .drafts = true,
     .options = kLocalSearchOptions,
     .cost = ParallelLocalSearchCost,
     .construct = ConstructParallelLocalSearch,

@@ -21,6 +21,7 @@ std::unique_ptr<Method> ConstructRandomSearch(const Problem& problem,
 constinit const MethodInfo kRandomSearch = {
     .name = "random_search",
     .stops_early = true,
+    .drafts = true,
     .cost = RandomSearchCost,
     .construct = ConstructRandomSearch,
 };

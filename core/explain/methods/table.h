@@ -41,6 +41,8 @@ struct MethodInfo {
   // Whether it takes Problem::early_stopping, and Problem::smallest.
   bool stops_early = false;
   bool finds_smallest = false;
+  // Whether it needs only the order of its masks' scores, so that it can run inside Drafted().
+  bool drafts = false;
   std::span<const MethodOption> options;
   // The least budget that it works with. Cheap to compute.
   Cost (*cost)(const Problem&, const OptionValues&) = nullptr;
@@ -52,13 +54,13 @@ struct MethodInfo {
                                                OptionValues values = {}) const;
 };
 
-extern const MethodInfo kAnchors, kExhaustiveSearch, kGradientSearch, kGuidedSearch,
+extern const MethodInfo kAnchors, kExhaustiveSearch, kFadedGradient, kGradientSearch, kGuidedSearch,
     kIntegratedGradients, kLime, kOrderedSearch, kParallelLocalSearch, kRandomSearch, kTaylorSearch,
     kVanillaGradient;
 
-inline constexpr std::array kMethods = {&kAnchors,       &kExhaustiveSearch,    &kGradientSearch,
-                                        &kGuidedSearch,  &kIntegratedGradients, &kLime,
-                                        &kOrderedSearch, &kParallelLocalSearch, &kRandomSearch,
-                                        &kTaylorSearch,  &kVanillaGradient};
+inline constexpr std::array kMethods = {&kAnchors,        &kExhaustiveSearch, &kFadedGradient,
+                                        &kGradientSearch, &kGuidedSearch,     &kIntegratedGradients,
+                                        &kLime,           &kOrderedSearch,    &kParallelLocalSearch,
+                                        &kRandomSearch,   &kTaylorSearch,     &kVanillaGradient};
 
 }  // namespace pith::explain

@@ -47,7 +47,7 @@ class TaylorBeam final : public CellSearch {
         cell_.stop_reason = StopReason::kBudget;
       }
     }
-    return Offer(mask, score.log_odds);
+    return cell_.Offer(mask, score.log_odds);
   }
 
  private:

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <span>
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/explain/methods/drafted.h"
+#include "core/explain/methods/ranked_first.h"
+#include "server/explain/plan/preset.h"
 #include "server/request/request_fields.h"
 #include "server/rpc/limits.h"
 
@@ -17,7 +19,6 @@ using explain::Clock;
 using explain::Level;
 using explain::Metric;
 
-constexpr int kDefaultBudget = 1000;
 constexpr std::array kDefaultFractions = {0.05, 0.1, 0.2, 0.5};
 
 absl::StatusOr<explain::EarlyStopping> ReadEarlyStopping(const v1::EarlyStopping& given,
@@ -63,11 +64,11 @@ absl::StatusOr<std::vector<Level>> ReadLevels(const v1::ExplainRequest& request)
 
 // All but its `smallest`.
 absl::StatusOr<explain::Problem> ReadProblem(const v1::ExplainRequest& request,
-                                             const ExplainPlan& plan) {
+                                             const Defaults& defaults, const ExplainPlan& plan) {
   explain::Problem problem{.units = plan.input.unit_count(),
                            .budget_per_metric = request.has_budget_per_metric()
                                                     ? request.budget_per_metric()
-                                                    : kDefaultBudget,
+                                                    : defaults.budget_per_metric,
                            .seed = request.seed(),
                            .head = plan.classifier().head,
                            .cost_per_mask = plan.masking.cost_per_mask(),
@@ -89,12 +90,10 @@ absl::StatusOr<std::optional<explain::SmallestGoal>> ReadSmallest(const v1::Expl
     if (request.has_tolerance()) return ConflictingFields("tolerance", "GOAL_LEVELS");
     return std::nullopt;
   }
-  constexpr double kDefaultTolerance = 0.05;
-  const explain::SmallestGoal goal{
-      .tolerance = request.has_tolerance() ? request.tolerance() : kDefaultTolerance,
-      .threshold = plan.threshold,
-      .either_way = plan.threshold && !request.has_threshold()};
-  PITH_RETURN_IF_ERROR(CheckRange("tolerance", goal.tolerance, 0, kMaxDifference));
+  PITH_ASSIGN_OR_RETURN(const double tolerance, ReadTolerance(request));
+  const explain::SmallestGoal goal{.tolerance = tolerance,
+                                   .threshold = plan.threshold,
+                                   .either_way = plan.threshold && !request.has_threshold()};
   if (request.has_tolerance() && !plan.problem.asks_for(Metric::kSufficiency)) {
     return ConflictingFields("tolerance", "METRIC_COMPREHENSIVENESS alone");
   }
@@ -107,6 +106,13 @@ absl::StatusOr<std::optional<explain::SmallestGoal>> ReadSmallest(const v1::Expl
   return goal;
 }
 
+// A draft pays only if the search on it is longer than the scoring of its finalists.
+bool AffordsDraft(const MethodChoice& method, const explain::Problem& problem) {
+  const explain::Problem rest = explain::LessFinalists(problem);
+  return 2 * rest.budget_per_metric > problem.budget_per_metric &&
+         rest.budget_per_metric >= method.info->cost(rest, method.options).passes;
+}
+
 }  // namespace
 
 absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, PreparedInput input,
@@ -117,22 +123,35 @@ absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, Prepa
   PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(*plan.input.model, request));
   PITH_RETURN_IF_ERROR(CheckMaskable(plan.input));
   PITH_ASSIGN_OR_RETURN(plan.target, ReadTarget(*plan.input.model, request));
-  PITH_ASSIGN_OR_RETURN(plan.deadline, ReadDeadline(request, arrival));
-  if (request.has_time_limit()) plan.time_limit = request.time_limit();
+  PITH_ASSIGN_OR_RETURN(plan.time_limit, ReadTimeLimit(request, arrival));
   PITH_ASSIGN_OR_RETURN(plan.masking,
                         ReadMasking(MaskingFields(request), plan.input, language_models));
 
+  PITH_ASSIGN_OR_RETURN(
+      const Defaults defaults,
+      ReadDefaults(request, static_cast<int>(plan.levels.size()), plan.masking.cost_per_mask()));
+  plan.preset = request.preset();
   explain::Problem& problem = plan.problem;
-  PITH_ASSIGN_OR_RETURN(problem, ReadProblem(request, plan));
+  PITH_ASSIGN_OR_RETURN(problem, ReadProblem(request, defaults, plan));
   const std::int64_t metrics = std::ssize(problem.metrics);
   PITH_RETURN_IF_ERROR(CheckReplySize(plan.input, std::max(problem.levels(), 1) * metrics + 1, 1));
 
   MethodChoice& method = plan.method;
-  PITH_ASSIGN_OR_RETURN(method, ReadMethod(request));
+  PITH_ASSIGN_OR_RETURN(method, ReadMethod(request, defaults.method));
+  if (!problem.early_stopping && method.info->stops_early)
+    problem.early_stopping = defaults.early_stopping;
   PITH_ASSIGN_OR_RETURN(problem.smallest, ReadSmallest(request, plan));
   PITH_RETURN_IF_ERROR(CheckNeeds(method, plan));
   PITH_ASSIGN_OR_RETURN(method.options, ReadOptions(request, *method.info, problem));
   PITH_RETURN_IF_ERROR(explain::RequireBudget(problem, method.info->cost(problem, method.options)));
+
+  const explain::Problem unranked = explain::LessRankedSets(problem);
+  plan.ranked_first = plan.time_limit.given && request.method() == v1::METHOD_UNSPECIFIED &&
+                      method.id == v1::METHOD_PARALLEL_LOCAL_SEARCH &&
+                      unranked.masks_per_level() > 0;
+  plan.draft = (request.has_draft() ? request.draft() : defaults.draft) && CanDraft(plan) &&
+               method.info->drafts && !problem.smallest &&
+               AffordsDraft(method, plan.ranked_first ? unranked : problem);
 
   PITH_ASSIGN_OR_RETURN(plan.sequence, SequenceOf(plan));
   plan.max_evaluations = metrics * problem.budget_per_metric;
@@ -140,21 +159,6 @@ absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, Prepa
       metrics * problem.masks_per_metric() *
       LanguageModelPasses(plan.masking, plan.input, explain::Mask::None(problem.units));
   return plan;
-}
-
-absl::StatusOr<Clock::time_point> ReadDeadline(const v1::ExplainRequest& request,
-                                               Clock::time_point arrival) {
-  if (!request.has_time_limit()) return Clock::time_point::max();
-  const double seconds = request.time_limit().seconds() + request.time_limit().nanos() / 1e9;
-  if (seconds <= 0) {
-    return InvalidArgument(
-        "VALUE_OUT_OF_RANGE",
-        Cat("time_limit is ", seconds, " s. Set it above zero, or leave it out for no limit."),
-        {{"field", "time_limit"}, {"value", seconds}});
-  }
-  constexpr double kForever = 1e8;  // Three years; far more would overflow the clock.
-  const std::chrono::duration<double> limit(std::min(seconds, kForever));
-  return arrival + std::chrono::duration_cast<Clock::duration>(limit);
 }
 
 }  // namespace pith::server

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -16,16 +15,14 @@ struct ExplainPlan : Plan {
   std::vector<explain::Level> levels;  // None for GOAL_SMALLEST.
   explain::Problem problem;
   MethodChoice method;
-  std::optional<google::protobuf::Duration> time_limit;
-  explain::Clock::time_point deadline;
+  // Whether the method runs inside explain::RankedFirst().
+  bool ranked_first = false;
+  v1::Preset preset = v1::PRESET_UNSPECIFIED;
 };
 
 // The time limit counts from `arrival`.
 absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, PreparedInput input,
                                         const LanguageModels& language_models,
                                         explain::Clock::time_point arrival);
-
-absl::StatusOr<explain::Clock::time_point> ReadDeadline(const v1::ExplainRequest& request,
-                                                        explain::Clock::time_point arrival);
 
 }  // namespace pith::server

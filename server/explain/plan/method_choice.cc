@@ -41,10 +41,9 @@ void SetNumber(Message& message, const FieldDescriptor* field, double value) {
 
 }  // namespace
 
-absl::StatusOr<MethodChoice> ReadMethod(const v1::ExplainRequest& request) {
+absl::StatusOr<MethodChoice> ReadMethod(const v1::ExplainRequest& request, v1::Method usual) {
   PITH_RETURN_IF_ERROR(CheckEnum("method", request.method()));
   const bool smallest = request.goal() == v1::GOAL_SMALLEST;
-  const v1::Method usual = smallest ? v1::METHOD_GUIDED_SEARCH : v1::METHOD_PARALLEL_LOCAL_SEARCH;
   const v1::Method id = request.method() == v1::METHOD_UNSPECIFIED ? usual : request.method();
   PITH_ASSIGN_OR_RETURN(const explain::MethodInfo* info, FindRow(id));
 

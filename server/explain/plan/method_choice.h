@@ -15,9 +15,9 @@ struct MethodChoice {
   explain::OptionValues options;
 };
 
-// The method that `request` asks for, without its options. Fails if the request has a field or a
-// goal that the method does not take.
-absl::StatusOr<MethodChoice> ReadMethod(const v1::ExplainRequest& request);
+// The method that `request` asks for, or else `usual`, without its options. Fails if the request
+// has a field or a goal that the method does not take.
+absl::StatusOr<MethodChoice> ReadMethod(const v1::ExplainRequest& request, v1::Method usual);
 
 // Fails unless the model and the masking of `plan` give the method what it needs.
 absl::Status CheckNeeds(const MethodChoice& method, const Plan& plan);

@@ -1,12 +1,14 @@
 #include "server/explain/plan/plan.h"
 
 #include <algorithm>
+#include <chrono>
 #include <limits>
 #include <utility>
 
 #include "core/base/error.h"
 #include "server/request/enums.h"
 #include "server/request/request_fields.h"
+#include "server/rpc/limits.h"
 
 namespace pith::server {
 
@@ -21,6 +23,11 @@ absl::StatusOr<schedule::Sequence> SequenceOf(const Plan& plan) {
   PITH_ASSIGN_OR_RETURN(const schedule::Replace replace, FromProto(plan.masking.replace));
   return model::MakeSequence(plan.classifier().config, *plan.classifier().tokenizer,
                              plan.input.encoding, plan.input.units, replace);
+}
+
+// Marginalize spends its time in the language model, which has no draft.
+bool CanDraft(const Plan& plan) {
+  return plan.classifier().packed.draft != nullptr && !plan.masking.marginalize;
 }
 
 absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
@@ -61,6 +68,27 @@ absl::StatusOr<std::optional<double>> ChooseThreshold(explain::Head head,
                            ? CheckRange("threshold", *given, -kLargest, kLargest)
                            : CheckRange("threshold", *given, 0, 1));
   return given;
+}
+
+absl::StatusOr<TimeLimit> ChooseTimeLimit(const google::protobuf::Duration& given,
+                                          explain::Clock::time_point arrival) {
+  const double seconds = given.seconds() + given.nanos() / 1e9;
+  if (seconds <= 0) {
+    return InvalidArgument(
+        "VALUE_OUT_OF_RANGE",
+        Cat("time_limit is ", seconds, " s. Set it above zero, or leave it out for no limit."),
+        {{"field", "time_limit"}, {"value", seconds}});
+  }
+  constexpr double kForever = 1e8;  // Three years; far more would overflow the clock.
+  const std::chrono::duration<double> limit(std::min(seconds, kForever));
+  return TimeLimit{given, arrival + std::chrono::duration_cast<explain::Clock::duration>(limit)};
+}
+
+absl::StatusOr<double> ChooseTolerance(std::optional<double> given) {
+  constexpr double kDefaultTolerance = 0.05;
+  const double tolerance = given.value_or(kDefaultTolerance);
+  PITH_RETURN_IF_ERROR(CheckRange("tolerance", tolerance, 0, kMaxDifference));
+  return tolerance;
 }
 
 }  // namespace pith::server

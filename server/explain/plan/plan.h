@@ -15,7 +15,12 @@
 
 namespace pith::server {
 
-// What the plans of Explain, Score and Predict share.
+struct TimeLimit {
+  std::optional<google::protobuf::Duration> given;
+  explain::Clock::time_point deadline = explain::Clock::time_point::max();
+};
+
+// What the plans of all calls that run the model share.
 struct Plan {
   PreparedInput input;
   bool reproducible = false;
@@ -23,6 +28,9 @@ struct Plan {
   std::optional<int> target;  // The predicted label if unset.
   Masking masking;
   schedule::Sequence sequence;
+  // Only for a search.
+  TimeLimit time_limit;
+  bool draft = false;  // Whether it explores on the model's draft.
   // The most that its masks can take, which is what admission reserves.
   std::int64_t max_evaluations = 0;
   std::int64_t max_language_model_passes = 0;
@@ -34,6 +42,9 @@ absl::StatusOr<Plan> PlanPredict(const v1::PredictRequest& request, PreparedInpu
 
 // The tokens that the masks of `plan` act on.
 absl::StatusOr<schedule::Sequence> SequenceOf(const Plan& plan);
+
+// Whether the model has a draft, and the masking of `plan` can use it.
+bool CanDraft(const Plan& plan);
 
 // Distinct metrics, in the caller's order; `fallback` if there are none.
 absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
@@ -58,6 +69,24 @@ absl::StatusOr<std::optional<double>> ReadThreshold(const ServedModel& model,
   return ChooseThreshold(model.classifier.head, request.has_threshold()
                                                     ? std::optional(request.threshold())
                                                     : std::nullopt);
+}
+
+// It counts from `arrival`.
+absl::StatusOr<TimeLimit> ChooseTimeLimit(const google::protobuf::Duration& given,
+                                          explain::Clock::time_point arrival);
+
+template <typename Request>
+absl::StatusOr<TimeLimit> ReadTimeLimit(const Request& request,
+                                        explain::Clock::time_point arrival) {
+  return request.has_time_limit() ? ChooseTimeLimit(request.time_limit(), arrival) : TimeLimit();
+}
+
+absl::StatusOr<double> ChooseTolerance(std::optional<double> given);
+
+template <typename Request>
+absl::StatusOr<double> ReadTolerance(const Request& request) {
+  return ChooseTolerance(request.has_tolerance() ? std::optional(request.tolerance())
+                                                 : std::nullopt);
 }
 
 }  // namespace pith::server

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <numeric>
 
+#include "core/base/strings.h"
 #include "server/explain/reply/parts.h"
 #include "server/explain/reply/replies.h"
 #include "server/explain/reply/settings.h"
@@ -56,6 +58,43 @@ v1::Salience DescribeSalience(const explain::Salience& salience) {
   return message;
 }
 
+// Whether the deadline cut a metric's search before it had scored a few dozen masks for each cell,
+// or spent half its budget.
+bool HardlyRan(const explain::Problem& problem, const explain::SearchResult& result) {
+  constexpr int kMasksPerCell = 25;
+  const int cells = std::max(problem.levels(), 1);
+  const int enough =
+      std::min(kMasksPerCell * cells * problem.cost_per_mask, problem.budget_per_metric / 2);
+  for (int index = 0; index < std::ssize(result.cells); ++index) {
+    if (result.cells[index].stop_reason == explain::StopReason::kDeadline &&
+        result.evaluations[index / cells] < enough) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void AddSearchWarnings(const ExplainPlan& plan, const explain::SearchResult& result,
+                       v1::ExplainResponse& response) {
+  if (HardlyRan(plan.problem, result)) {
+    AddWarning("SEARCH_CUT_SHORT",
+               Cat("time_limit ended the search after ", response.usage().evaluations(), " of ",
+                   plan.max_evaluations, " evaluations, so its sets are only a first guess. Raise ",
+                   "time_limit, or ask for less with Why or PRESET_FAST."),
+               *response.mutable_warnings());
+  }
+  if (std::ranges::any_of(result.cells, [](const explain::Cell& cell) {
+        return cell.metric == explain::Metric::kComprehensiveness && cell.smallest &&
+               cell.smallest->found && cell.set.Count() == 0;
+      })) {
+    AddWarning("TARGET_NOT_PREDICTED",
+               Cat("The model did not assign ", Quote(response.target().label()),
+                   ", so nothing has to be removed to lose it. Why, with the same target_label, ",
+                   "finds what stands in its way."),
+               *response.mutable_warnings());
+  }
+}
+
 }  // namespace
 
 v1::ExplainResponse ExplainReply(const ExplainPlan& plan, const explain::SearchResult& result,
@@ -71,10 +110,7 @@ v1::ExplainResponse ExplainReply(const ExplainPlan& plan, const explain::SearchR
     explanation.set_fraction(plan.levels.empty()
                                  ? static_cast<double>(cell.set.Count()) / cell.set.size()
                                  : plan.levels[cell.level].Fraction(input.unit_count()));
-    for (const int unit : cell.set.Ones()) {
-      *explanation.add_spans() = input.text.ToSpan(input.units[unit].range);
-      explanation.add_unit_indexes(unit);
-    }
+    AddSet(input, cell.set, explanation);
   }
   for (const explain::Salience& salience : result.saliences) {
     *response.add_saliences() = DescribeSalience(salience);
@@ -85,6 +121,7 @@ v1::ExplainResponse ExplainReply(const ExplainPlan& plan, const explain::SearchR
   response.mutable_usage()->set_unspent_evaluations(plan.max_evaluations - charged);
   DescribeRun(input, SettingsOf(plan), response);
   AddWarnings(input, plan.masking.replace, *response.mutable_warnings());
+  AddSearchWarnings(plan, result, response);
   return response;
 }
 

@@ -30,18 +30,26 @@ void AddUnits(const PreparedInput& input, google::protobuf::RepeatedPtrField<v1:
   for (const text::Unit& unit : input.units) *units.Add() = input.text.ToSpan(unit.range);
 }
 
+void AddWarning(std::string_view reason, std::string message,
+                google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
+  v1::Warning& warning = *warnings.Add();
+  warning.set_reason(std::string(reason));
+  warning.set_message(std::move(message));
+}
+
 void AddWarnings(const PreparedInput& input, v1::Replace replace,
                  google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
   // A language model's completions are ordinary text, and Train cannot make them.
   if (input.model->TrainedWith(replace) || replace == v1::REPLACE_MARGINALIZE) return;
-  v1::Warning& warning = *warnings.Add();
-  warning.set_reason("NOT_COUNTERFACTUALLY_TRAINED");
-  warning.set_message(Cat(
-      "Model ", Quote(input.model->name), " is not known to have had Counterfactual Training with ",
-      v1::Replace_Name(replace), ", so scores partly measure its reaction to unfamiliar input. ",
-      input.model->TrainedWith(input.model->default_replace())
-          ? "Leave replace unset to use its own."
-          : "Train can make a model that has."));
+  AddWarning(
+      "NOT_COUNTERFACTUALLY_TRAINED",
+      Cat("Model ", Quote(input.model->name),
+          " is not known to have had Counterfactual Training with ", v1::Replace_Name(replace),
+          ", so scores partly measure its reaction to unfamiliar input. ",
+          input.model->TrainedWith(input.model->default_replace())
+              ? "Leave replace unset to use its own."
+              : "Train can make a model that has."),
+      warnings);
 }
 
 std::int64_t PassesOf(const schedule::Usage& usage) {
@@ -50,6 +58,7 @@ std::int64_t PassesOf(const schedule::Usage& usage) {
 
 schedule::Usage WithWindows(const PreparedInput& input, schedule::Usage usage) {
   usage.computed_tokens += input.window_usage.computed_tokens;
+  usage.rounds += input.window_usage.rounds;
   usage.queue_time += input.window_usage.queue_time;
   usage.compute_time += input.window_usage.compute_time;
   return usage;
@@ -61,6 +70,8 @@ v1::Usage MakeUsage(const PreparedInput& input, const schedule::Usage& usage,
   result.set_evaluations(evaluations);
   result.set_passes(PassesOf(usage));
   result.set_backward_passes(usage.backward_rows);
+  result.set_draft_passes(usage.draft_rows);
+  result.set_rounds(usage.rounds);
   result.set_language_model_passes(usage.language_model_rows);
   result.set_input_tokens(static_cast<int>(input.encoding.tokens.size()));
   result.set_units(input.unit_count());

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <span>
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include "pith/v1/explain.pb.h"
@@ -12,6 +14,18 @@ namespace pith::server {
 v1::Prediction MakePrediction(const Plan& plan, std::span<const float> logits);
 
 void AddUnits(const PreparedInput& input, google::protobuf::RepeatedPtrField<v1::Span>& units);
+
+void AddWarning(std::string_view reason, std::string message,
+                google::protobuf::RepeatedPtrField<v1::Warning>& warnings);
+
+// Lists the units of `set` in the message's `unit_indexes` and `spans`.
+template <typename Message>
+void AddSet(const PreparedInput& input, const explain::Mask& set, Message& message) {
+  for (const int unit : set.Ones()) {
+    *message.add_spans() = input.text.ToSpan(input.units[unit].range);
+    message.add_unit_indexes(unit);
+  }
+}
 
 // Warns if masks of that kind are new to the model.
 void AddWarnings(const PreparedInput& input, v1::Replace replace,

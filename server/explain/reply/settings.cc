@@ -13,6 +13,8 @@ v1::Settings MaskingSettings(const Plan& plan, const std::vector<explain::Metric
   settings.set_replace(plan.masking.replace);
   settings.set_counterfactually_trained(model.TrainedWith(plan.masking.replace) &&
                                         model.training->settings().unit() == plan.input.unit);
+  settings.set_draft(plan.draft);
+  if (plan.time_limit.given) *settings.mutable_time_limit() = *plan.time_limit.given;
   for (const explain::Metric metric : metrics) settings.add_metrics(ToProto(metric));
   if (const auto& marginalize = plan.masking.marginalize) {
     settings.set_language_model(plan.masking.language_model);
@@ -63,7 +65,14 @@ v1::Settings SettingsOf(const ExplainPlan& plan) {
   settings.set_budget_per_metric(problem.budget_per_metric);
   settings.set_seed(problem.seed);
   settings.set_trace(problem.trace);
-  if (plan.time_limit) *settings.mutable_time_limit() = *plan.time_limit;
+  settings.set_preset(plan.preset);
+  return settings;
+}
+
+v1::Settings SettingsOf(const WhyPlan& plan) {
+  v1::Settings settings = MaskingSettings(plan, {});
+  settings.set_tolerance(plan.problem.question.tolerance);
+  settings.set_budget(plan.problem.budget);
   return settings;
 }
 

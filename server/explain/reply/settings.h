@@ -3,6 +3,7 @@
 
 #include "server/explain/plan/explain_plan.h"
 #include "server/explain/plan/score_plan.h"
+#include "server/explain/plan/why_plan.h"
 
 namespace pith::server {
 
@@ -10,5 +11,6 @@ v1::Settings SettingsOf(const ServedModel& model);
 v1::Settings SettingsOf(const Plan& plan);
 v1::Settings SettingsOf(const ScorePlan& plan);
 v1::Settings SettingsOf(const ExplainPlan& plan);
+v1::Settings SettingsOf(const WhyPlan& plan);
 
 }  // namespace pith::server

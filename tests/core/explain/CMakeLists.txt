@@ -1,8 +1,9 @@
 pith_test(explain_test
   SOURCES metric_test.cc search_test.cc
-          methods/anchors_test.cc methods/early_stopping_test.cc methods/every_method_test.cc
-          methods/gradient_methods_test.cc methods/guided_search_test.cc
-          methods/smallest_set_test.cc methods/surrogate_methods_test.cc
+          methods/anchors_test.cc methods/drafted_test.cc methods/early_stopping_test.cc
+          methods/every_method_test.cc methods/gradient_methods_test.cc methods/guide_test.cc
+          methods/guided_search_test.cc methods/ranked_first_test.cc methods/smallest_set_test.cc
+          methods/surrogate_methods_test.cc why/why_test.cc
   PRIVATE pith_explain absl::flat_hash_set Eigen3::Eigen)
 
 # Driven by methods/lime_test.py.

@@ -20,11 +20,6 @@
 
 namespace pith::explain {
 
-template <typename Hash>
-Hash AbslHashValue(Hash state, const Mask& mask) {
-  return Hash::combine_contiguous(std::move(state), mask.words().data(), mask.words().size());
-}
-
 inline constexpr Metric kSufficiency = Metric::kSufficiency;
 inline constexpr Metric kComprehensiveness = Metric::kComprehensiveness;
 
@@ -40,7 +35,10 @@ inline Presence PresenceOf(const Mask& mask) {
 // One output. Under a softmax head it is label 1's logit, and label 0's is zero.
 struct FakeModel {
   std::function<double(const Presence&)> output;
-  std::function<std::vector<float>(const Presence&)> gradient;
+  // If unset, it is zero, and tells a search nothing.
+  std::function<std::vector<float>(const Presence&)> gradient = nullptr;
+  // If set, it is what the model's draft adds to the output.
+  std::function<double(const Presence&)> draft_error = nullptr;
 
   float operator()(const Mask& mask) const { return static_cast<float>(output(PresenceOf(mask))); }
 };
@@ -81,6 +79,12 @@ inline FakeModel Rugged() {
           }};
 }
 
+// `model`, with a draft that is off by up to `error`.
+inline FakeModel WithDraft(FakeModel model, double error) {
+  model.draft_error = [=, noise = Rugged()](const Presence& x) { return error * noise.output(x); };
+  return model;
+}
+
 inline std::vector<Mask> AllSets(int units, int size) {
   std::vector<Mask> sets;
   for (unsigned bits = 0; bits < 1U << units; ++bits) {
@@ -102,9 +106,11 @@ inline double BruteForce(const FakeModel& model, int units, int size, Metric met
 // What an evaluator really ran.
 struct Work {
   std::vector<Mask> masks;  // The whole input is the first.
+  std::vector<Mask> drafts;
   std::vector<Probe> probes;
   std::optional<Variable> variable;
   int widest_round = 0;
+  int rounds = 0;
 };
 
 // An evaluator whose rounds run when the test says so.
@@ -120,8 +126,11 @@ class FakeEvaluator final : public Evaluator {
     round.masks.resize(Admit(std::ssize(round.masks), round.required, round.deadline));
     Logits logits{.labels = labels_};
     for (const Mask& mask : round.masks) {
-      work.masks.push_back(mask);
+      (round.draft ? work.drafts : work.masks).push_back(mask);
       AddRow(PresenceOf(mask), logits);
+      if (round.draft && model_.draft_error) {
+        logits.values.back() += static_cast<float>(model_.draft_error(PresenceOf(mask)));
+      }
     }
     reply_ = [logits, reply = std::move(done)]() mutable { std::move(reply)(std::move(logits)); };
   }
@@ -132,12 +141,13 @@ class FakeEvaluator final : public Evaluator {
     Gradients gradients{.logits = {.labels = labels_}};
     for (const Probe& probe : round.probes) {
       work.probes.push_back(probe);
-      const Presence x = round.variable == Variable::kMask
+      const Presence x = round.variable == Variable::kMask || round.variable == Variable::kAttention
                              ? PresenceOf(probe.mask)
                              : Presence(work.masks.front().size(), probe.along);
       AddRow(x, gradients.logits);
-      std::vector<float>& gradient = gradients.by_unit.emplace_back(model_.gradient(x));
-      if (round.head == Head::kSoftmax && round.target == 0) {
+      std::vector<float>& gradient = gradients.by_unit.emplace_back(
+          model_.gradient ? model_.gradient(x) : std::vector<float>(x.size()));
+      if (round.head == Head::kSoftmax && probe.target.value_or(round.target) == 0) {
         for (float& value : gradient) value = -value;
       }
     }
@@ -154,6 +164,7 @@ class FakeEvaluator final : public Evaluator {
 
  private:
   int Admit(int count, int required, Clock::time_point deadline) {
+    ++work.rounds;
     work.widest_round = std::max(work.widest_round, count);
     if (Clock::now() >= deadline) patience_ = 0;
     const int admitted = std::max(required, std::min(count, patience_));
@@ -187,7 +198,7 @@ struct Outcome : SearchResult {
 };
 
 // The target is the model's one output, unless a softmax head is given another.
-inline Outcome Solve(const TunedMethod& method, const Problem& problem, const FakeModel& model,
+inline Outcome Solve(std::unique_ptr<Method> method, const Problem& problem, const FakeModel& model,
                      SearchOptions options = {}, int patience = FakeEvaluator::kPatient) {
   const auto evaluator = std::make_shared<FakeEvaluator>(model, problem.head, patience);
   options.units = problem.units;
@@ -195,10 +206,16 @@ inline Outcome Solve(const TunedMethod& method, const Problem& problem, const Fa
   options.trace = problem.trace;
   if (!options.target) options.target = problem.head == Head::kSoftmax ? 1 : 0;
   std::optional<SearchResult> result;
-  RunSearch(method.info.Make(problem, method.options).value(), evaluator, std::move(options),
+  RunSearch(std::move(method), evaluator, std::move(options),
             [&](absl::StatusOr<SearchResult> found) { result = std::move(found).value(); });
   evaluator->RunToEnd();
   return {std::move(result).value(), std::move(evaluator->work)};
+}
+
+inline Outcome Solve(const TunedMethod& method, const Problem& problem, const FakeModel& model,
+                     SearchOptions options = {}, int patience = FakeEvaluator::kPatient) {
+  return Solve(method.info.Make(problem, method.options).value(), problem, model,
+               std::move(options), patience);
 }
 
 }  // namespace pith::explain

@@ -155,11 +155,34 @@ def test_a_time_limit_returns_the_best_so_far_and_says_so(server):
     reply = server.explain(
         REVIEW * 4, model="bert", metrics=BOTH, budget_per_metric=100_000, time_limit={"nanos": 1}
     )
-    assert reply.usage.evaluations == len(reply.explanations) == 8
+    # For each metric, the faded gradient and its top words at each level.
+    assert (reply.usage.evaluations, len(reply.explanations)) == (2 * (2 + 4), 8)
+    assert "SEARCH_CUT_SHORT" in [warning.reason for warning in reply.warnings]
     for explanation in reply.explanations:
         assert explanation.stop_reason == explain_pb2.STOP_REASON_DEADLINE
         assert len(explanation.spans) == explanation.count > 0
     assert server.metric("pith_searches_total", end="deadline") == before + 1
+
+
+def test_a_search_with_no_time_returns_the_ranked_words_and_not_random_ones(server):
+    fields = {"model": "sst2", "counts": [1], "time_limit": {"nanos": 1}}
+    for seed in range(3):
+        assert words(server.explain(REVIEW, seed=seed, **fields).explanations[0]) == ["charming"]
+
+
+def test_a_named_method_with_no_time_stays_as_published_and_warns(server):
+    reply = server.explain(
+        REVIEW, model="bert", method="METHOD_PARALLEL_LOCAL_SEARCH", time_limit={"nanos": 1}
+    )
+    assert (reply.usage.evaluations, reply.usage.backward_passes) == (4, 0)
+    assert "SEARCH_CUT_SHORT" in [warning.reason for warning in reply.warnings]
+
+
+def test_a_time_limit_that_leaves_time_to_spare_changes_nothing(server):
+    fields = {"model": "bert", "reproducible": True, "budget_per_metric": 100}
+    limited = server.explain(REVIEW, time_limit={"seconds": 1_000_000}, **fields)
+    unlimited = server.explain(REVIEW, **fields)
+    assert (limited.explanations, limited.warnings) == (unlimited.explanations, unlimited.warnings)
 
 
 def test_a_time_limit_of_centuries_is_no_limit(server):

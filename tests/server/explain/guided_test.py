@@ -97,7 +97,22 @@ def test_the_one_word_that_decides_a_real_prediction_is_proven_minimal(server):
     reply = server.explain(text, model="sst2", goal="GOAL_SMALLEST", metrics=[COMPREHENSIVENESS])
     [found] = reply.explanations
     assert ([span.text for span in found.spans], found.smallest.proven) == (["charming"], True)
-    assert reply.usage.unspent_evaluations == 1000 - reply.usage.units
+    assert reply.usage.evaluations < reply.usage.units
+
+
+def test_removing_a_label_that_was_not_predicted_points_to_why(server):
+    fields = {"model": "sst2", "goal": "GOAL_SMALLEST", "metrics": [COMPREHENSIVENESS]}
+    text = "The food was great but the waiter was rude."
+    for label, warns in (("POSITIVE", True), ("NEGATIVE", False)):
+        warnings = server.explain(text, target_label=label, **fields).warnings
+        assert ("TARGET_NOT_PREDICTED" in [warning.reason for warning in warnings]) == warns
+
+
+def test_the_importances_are_the_faded_gradient_whatever_the_seed_and_the_goal(server):
+    fields = {"model": "bert", "budget_per_metric": 20, "reproducible": True}
+    expected = server.explain(LONG, method="METHOD_FADED_GRADIENT", **fields).saliences
+    for other in ({"seed": 1}, {"seed": 2}, {"goal": "GOAL_SMALLEST"}):
+        assert server.explain(LONG, method=GUIDED, **fields, **other).saliences == expected
 
 
 def test_the_deciding_word_has_the_highest_score_on_a_real_model(server):

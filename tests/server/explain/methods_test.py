@@ -1,5 +1,7 @@
 """Every method through the real server, against Captum and Score."""
 
+import math
+
 import captum.attr
 import grpc
 import pytest
@@ -16,6 +18,7 @@ SALIENCE = {
     "METHOD_INTEGRATED_GRADIENTS",
     "METHOD_GRADIENT_SEARCH",
     "METHOD_GUIDED_SEARCH",
+    "METHOD_FADED_GRADIENT",
 }
 NEED_ATTENTION_MASK = ["METHOD_GRADIENT_SEARCH", "METHOD_TAYLOR_SEARCH"]
 BOTH = ["METRIC_SUFFICIENCY", "METRIC_COMPREHENSIVENESS"]
@@ -93,6 +96,25 @@ def test_integrated_gradients_equal_captums(server, reference, model, text):
     with torch.no_grad():
         rise = (view(view.words) - view(view.baseline)).item()
     assert reply.saliences[0].completeness_error == pytest.approx(sum(expected) - rise, abs=1e-3)
+
+
+@pytest.mark.parametrize(("model", "text"), CAPTUM_CASES)
+def test_the_faded_gradient_equals_attention_times_its_gradient_in_transformers(
+    server, reference, model, text
+):
+    reply = server.explain(text, model=model, method="METHOD_FADED_GRADIENT")
+    view = Attribution(server, reference(model), model, text, reply.target.index)
+    fade = torch.zeros(1, 1, view.words.shape[1], view.words.shape[1])
+    fade[..., tokens_of(view.tokenized, view.units())] = math.log(0.1)
+    output = view.model(
+        inputs_embeds=view.words, **view.others | {"attention_mask": fade}, output_attentions=True
+    )
+    logits = output.logits[0].double()
+    log_odds = logits[0] if view.regression else logits.softmax(0)[view.target].logit()
+    gradients = torch.autograd.grad(log_odds, output.attentions)
+    by_key = sum((a * g).sum((1, 2)) for a, g in zip(output.attentions, gradients, strict=True))
+    assert list(reply.saliences[0].importances) == close_to(view.by_unit(by_key.unsqueeze(2)))
+    assert (reply.usage.evaluations, reply.usage.backward_passes) == (2 + 4, 1)
 
 
 def test_the_completeness_error_falls_with_the_steps(server):

@@ -100,7 +100,7 @@ class ListSearch final : public CellSearch {
 
   bool Observe(int /*index*/, const Mask& mask, const Score& score) override {
     if (++scored_ == list_.count) cell_.stop_reason = list_.ending;
-    return Offer(mask, score.log_odds);
+    return cell_.Offer(mask, score.log_odds);
   }
 
  private:
@@ -116,13 +116,6 @@ class ListSearch final : public CellSearch {
 };
 
 }  // namespace
-
-bool CellSearch::Offer(const Mask& mask, double log_odds) {
-  if (cell_.answered() && !IsBetter(cell_.metric, log_odds, cell_.log_odds)) return false;
-  cell_.set = MaskFor(cell_.metric, mask);  // MaskFor() is its own inverse.
-  cell_.log_odds = log_odds;
-  return true;
-}
 
 Random CellStream(const Problem& problem, const Cell& cell) {
   return Random(problem.seed,

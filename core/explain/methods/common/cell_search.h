@@ -34,9 +34,6 @@ class CellSearch {
  protected:
   explicit CellSearch(const Cell& blank) : cell_(blank) {}
 
-  // Makes the set behind `mask` the cell's if it is the first or strictly better. Returns whether.
-  bool Offer(const Mask& mask, double log_odds);
-
   Cell cell_;
 };
 

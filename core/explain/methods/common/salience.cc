@@ -23,4 +23,10 @@ Mask MostImportant(std::span<const double> importances, int size) {
   return set;
 }
 
+Mask FirstUnits(std::span<const int> ranking, int size) {
+  Mask set = Mask::None(static_cast<int>(ranking.size()));
+  for (const int unit : ranking.first(size)) set.Set(unit);
+  return set;
+}
+
 }  // namespace pith::explain

@@ -14,4 +14,7 @@ std::vector<int> RankUnits(std::span<const double> importances);
 // the earlier unit.
 Mask MostImportant(std::span<const double> importances, int size);
 
+// The first `size` units of `ranking`, which lists them all.
+Mask FirstUnits(std::span<const int> ranking, int size);
+
 }  // namespace pith::explain

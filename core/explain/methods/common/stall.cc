@@ -8,6 +8,11 @@ bool StallWatch::HasStalled(const Cell& cell) {
   return cell.evaluations - evaluations_ >= rule_->patience;
 }
 
+bool StallWatch::CannotGain(const Cell& cell) const {
+  return rule_ && head_ != Head::kRegression &&
+         1 - Probability(head_, Merit(cell.metric, cell.log_odds)) < rule_->min_gain;
+}
+
 void StallWatch::Restart(const Cell& cell) {
   progress_ = Progress(cell);
   evaluations_ = cell.evaluations;

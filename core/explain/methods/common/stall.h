@@ -16,6 +16,10 @@ class StallWatch {
   // Call after each round, once `cell` is answered. Always false without early stopping.
   bool HasStalled(const Cell& cell);
 
+  // Whether its probability is too near the end of the scale for a gain to count. Always false
+  // without early stopping.
+  bool CannotGain(const Cell& cell) const;
+
   // Counts as a gain, and measures the next from `cell` as it stands.
   void Restart(const Cell& cell);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <vector>
@@ -8,71 +10,71 @@
 #include "core/explain/mask_table.h"
 #include "core/explain/methods/common/sets.h"
 #include "core/explain/methods/guided/surrogate.h"
-#include "core/explain/methods/guided/unit_effects.h"
-#include "core/explain/problem.h"
+#include "core/explain/methods/guided/variations.h"
 
 namespace pith::explain {
 
-// Proposes sets of any size for one metric, from the merits of those that it proposed before. No
-// set comes twice. A round has at most Surrogate::kCapacity of them, and ends with Learn().
+// Suggests which sets to score next, from the units' importances and the merits of the sets that
+// have been scored. It never suggests one of those. Not thread-safe.
 class Guide {
  public:
-  Guide(const Problem& problem, Metric metric);
+  // The most sets in a round.
+  static constexpr int kWidest = 128;
 
-  // How many sets of `size` have not been proposed, up to a number above any budget.
-  int Untried(int size) const;
-  // Whether every set of `size` has been recorded.
-  bool IsExhausted(int size) const;
+  // A size of set that a search has a use for.
+  struct Wish {
+    int size = 0;
+    // What a set of that merit would add to what the search has. Never below zero.
+    std::function<double(double merit)> gain;
+    double cost = 1;  // Of scoring one.
+  };
+  // Wishes whose gains do not add up, because only the best set among them will be used.
+  using Goal = std::vector<Wish>;
 
-  // The first sets of `size`: random, but with every unit about equally often. They show what an
-  // ordinary set of that size is worth. Both functions return fewer if fewer are untried.
-  std::vector<Mask> Open(int size, int count);
-  // Only after some size has been opened and learned. `exploration` is as in Surrogate::Pick().
-  std::vector<Mask> Suggest(int size, int count, double exploration);
-
-  void Record(const Mask& set, double merit);
-  void Learn();
-
-  // How far the merits of `size` have been from ordinary. At least one must be recorded.
-  double Spread(int size) const { return pools_.at(size).Spread(); }
-
-  // By unit: about how much it adds to the target's log-odds, given the whole input's merit.
-  std::vector<double> Importances(double whole_merit) const;
-
- private:
-  // What is known of one size.
-  struct Pool {
-    int proposed = 0;
-    int recorded = 0;
-    int opened = 0;
-    // The merit of a random set: the mean of the opening ones, or else borrowed.
-    double ordinary = 0;
-    // Of the merits: their weight, their mean, and the sum of their squared distances from it.
-    double weight = 0, mean = 0, scatter = 0;
-    std::vector<Surrogate::Example> best;  // Best first.
-
-    double Spread() const;
+  struct Suggestion {
+    Mask set;
+    double gain = 0;  // What it is expected to add to the suggestions before it.
+    double cost = 1;
   };
 
-  bool IsModelled(int size) const { return size > 0 && size < units_; }
-  // The nearest size in the direction `step` that has a recorded set which can be modelled, or 0.
-  int Neighbour(int size, int step) const;
-  Pool& PoolOf(int size);
-  Mask DrawUntried(int size);
-  std::vector<Mask> Candidates(int size, int count);
-  Mask Reshape(Mask set, std::span<const float> slopes, int size, int swaps);
+  // As in Surrogate.
+  Guide(Metric metric, std::span<const double> importances, std::uint64_t seed);
+
+  // A second merit for a set replaces the first.
+  void Record(const Mask& set, double merit);
+
+  // How many sets of `size` have not been recorded, up to a number above any budget.
+  int Untried(int size) const;
+
+  // `count` sets, or all that are left of the sizes wished for. Each in turn has the highest gain
+  // for its cost. No size may be wished for twice, and some set must have been recorded. With
+  // `exploration` below 1, it takes the surrogate to be surer than it is.
+  std::vector<Suggestion> Suggest(std::span<const Goal> goals, int count, float exploration = 1);
+
+ private:
+  // Up to `count` distinct sets of `size` that are untried, and fewer only if fewer are.
+  std::vector<Mask> Candidates(int size, int count, Variations& variations);
+  // The `count` of `sets` with the highest means.
+  std::vector<Mask> Shortlist(std::vector<Mask> sets, int count) const;
+  void Forget();
 
   int units_;
-  Metric metric_;
   Random random_;
   SetSampler sampler_;
-  MaskTable tried_;
-  std::map<int, Pool> pools_;
   Surrogate surrogate_;
-  UnitEffects effects_;
-  std::vector<Surrogate::Example> unlearned_;
-  // Normal draws. Each candidate reads a stretch, since fresh ones would cost more than all else.
-  std::vector<float> noise_;
+  MaskTable tried_;
+  std::map<int, int> tried_by_size_;
+  std::map<int, int> suggested_by_size_;  // In the last round.
+  std::vector<Example> examples_;         // Those that the surrogate fits.
 };
+
+// What scoring a set of `size` costs, in passes over the whole input. `fixed_share` of such a pass
+// is work that no mask saves.
+double PassCost(Metric metric, int size, int units, double fixed_share);
+
+// The sets of `suggestions` up to the first that gains less than `least_for_cost` times its cost.
+// None if together they gain less than `least_total`.
+std::vector<Mask> Worthwhile(std::vector<Guide::Suggestion> suggestions, double least_for_cost,
+                             double least_total);
 
 }  // namespace pith::explain

@@ -1,13 +1,16 @@
 // Guided Search works on a metric's levels together: every score informs the proposals at all of
-// them, and each round goes mostly to the levels whose probability can still move. Levels of one
-// size share one search, which is charged to the first. docs/methods.md gives the steps.
+// them, and each round goes to the levels that are expected to gain most. Levels of one size share
+// one search, which is charged to the first. docs/guided-search.md gives the steps.
 #include <algorithm>
-#include <cmath>
 #include <map>
+#include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
+#include "core/explain/level.h"
 #include "core/explain/methods/common/cell_search.h"
+#include "core/explain/methods/common/salience.h"
 #include "core/explain/methods/common/stall.h"
 #include "core/explain/methods/guided/metric_search.h"
 #include "core/explain/methods/guided/smallest_set.h"
@@ -16,35 +19,57 @@
 namespace pith::explain {
 namespace {
 
+// About the share of a pass that special and protected tokens take, which no mask saves.
+constexpr double kUsualFixedShare = 0.2;
+
+// What a merit is worth: its probability, and a little for the log-odds themselves. Those count
+// more below zero, where they are the only sign that a search is on its way to a flip.
+double Value(Head head, double merit) {
+  constexpr double kSlopeBelow = 0.05;
+  constexpr double kSlopeAbove = 0.001;
+  return Probability(head, merit) + merit * (merit < 0 ? kSlopeBelow : kSlopeAbove);
+}
+
 class LevelsSearch final : public MetricSearch {
  public:
-  LevelsSearch(const Problem& problem, Metric metric) : MetricSearch(problem, metric) {
+  LevelsSearch(const Problem& problem, const Outset& outset) : MetricSearch(problem, outset, 1) {
     for (int level = 0; level < problem.levels(); ++level) {
-      const Size blank{.cell = {.metric = metric, .level = level}, .watch = StallWatch(problem)};
+      const Size blank{.cell = {.metric = metric_, .level = level}, .watch = StallWatch(problem)};
       ++sizes_.try_emplace(problem.sizes[level], blank).first->second.levels;
     }
+    guide_.Record(MaskFor(metric_, Mask::All(problem.units)),
+                  Merit(metric_, outset.whole.log_odds));
   }
 
-  int required() const override { return static_cast<int>(sizes_.size()); }
-
-  std::vector<Mask> Propose() override {
-    const bool opening = !sizes_.begin()->second.cell.answered();
-    const std::map<int, int> quotas = opening ? std::map<int, int>() : ShareOut(Width());
-    std::vector<std::vector<Mask>> lists;
+  Sets Propose() override {
+    if (!sizes_.begin()->second.cell.answered()) return RankedSets();
+    std::vector<Guide::Goal> goals;
     for (const auto& [size, state] : sizes_) {
-      if (opening) {
-        lists.push_back(guide_.Open(size, OpeningSets(required())));
-      } else if (quotas.contains(size)) {
-        lists.push_back(guide_.Suggest(size, quotas.at(size), Exploration()));
+      if (!state.running()) continue;
+      const double best = Value(problem_.head, Merit(metric_, state.cell.log_odds));
+      const auto gain = [head = problem_.head, best, levels = state.levels](double merit) {
+        return levels * std::max(Value(head, merit) - best, 0.0);
+      };
+      goals.push_back({{size, gain, PassCost(metric_, size, problem_.units, kUsualFixedShare)}});
+    }
+    Sets round = Suggest(goals, LeastGain());
+    for (auto& [size, state] : sizes_) {
+      if (round.sets.empty() && state.running()) state.cell.stop_reason = StopReason::kStalled;
+    }
+    return round;
+  }
+
+  void Review() override {
+    for (auto& [size, state] : sizes_) {
+      if (!state.running()) continue;
+      if (guide_.Untried(size) == 0) {
+        state.cell.stop_reason = StopReason::kExhausted;
+      } else if (left_ == 0) {
+        state.cell.stop_reason = StopReason::kBudget;
+      } else if (state.watch.HasStalled(state.cell) || state.watch.CannotGain(state.cell)) {
+        state.cell.stop_reason = StopReason::kStalled;
       }
     }
-    // The sizes are interleaved, in case a deadline cuts the round short.
-    std::vector<Mask> sets;
-    for (std::size_t index = 0; !lists.empty(); ++index) {
-      std::erase_if(lists, [&](const std::vector<Mask>& list) { return index >= list.size(); });
-      for (const std::vector<Mask>& list : lists) sets.push_back(list[index]);
-    }
-    return sets;
   }
 
   std::vector<Cell> Cells() const override {
@@ -61,64 +86,30 @@ class LevelsSearch final : public MetricSearch {
     Cell cell;  // Of its first level.
     StallWatch watch;
     int levels = 0;
-    double credit = 0;  // Its share of the rounds so far, less the sets that it got.
 
     bool running() const { return cell.stop_reason == StopReason::kRunning; }
   };
 
+  // With early stopping, a set must promise a gain at the rate that it asks for. Value() pays for
+  // log-odds too, and the surrogate hopes for more than it finds, so the rate is raised.
+  double LeastGain() const {
+    constexpr double kOptimism = 8;
+    const std::optional<EarlyStopping>& rule = problem_.early_stopping;
+    return rule ? kOptimism * rule->min_gain * problem_.cost_per_mask / rule->patience : 0;
+  }
+
+  Sets RankedSets() const {
+    const std::vector<int> ranking = RankUnits(importances_);
+    Sets round{.required = static_cast<int>(sizes_.size())};
+    for (const auto& [size, state] : sizes_) round.sets.push_back(FirstUnits(ranking, size));
+    return round;
+  }
+
   bool Take(const Mask& set, const Score& score) override {
+    guide_.Record(set, Merit(metric_, score.log_odds));
     Cell& cell = sizes_.at(set.Count()).cell;
     cell.evaluations += problem_.cost_per_mask;
-    if (cell.answered() && !IsBetter(metric_, score.log_odds, cell.log_odds)) return false;
-    cell.set = set;
-    cell.log_odds = score.log_odds;
-    return true;
-  }
-
-  void Review() override {
-    for (auto& [size, state] : sizes_) {
-      if (!state.running()) continue;
-      if (guide_.IsExhausted(size)) {
-        state.cell.stop_reason = StopReason::kExhausted;
-      } else if (left_ == 0) {
-        state.cell.stop_reason = StopReason::kBudget;
-      } else if (state.watch.HasStalled(state.cell)) {
-        state.cell.stop_reason = StopReason::kStalled;
-      }
-    }
-  }
-
-  // The square root of the mean score's gain if this size's best merit rose by its spread.
-  double Potential(int size, const Size& state) const {
-    const double best = Merit(metric_, state.cell.log_odds);
-    const double gain =
-        Probability(problem_.head, best + guide_.Spread(size)) - Probability(problem_.head, best);
-    return std::sqrt(state.levels * std::max(gain, 1e-300));
-  }
-
-  // How many of `width` sets each size gets, if any.
-  std::map<int, int> ShareOut(int width) {
-    // The part of a round that is split evenly, since a level that looks settled may not be.
-    constexpr double kEvenShare = 0.375;
-    std::map<int, double> potentials;
-    double total = 0;
-    for (const auto& [size, state] : sizes_) {
-      if (state.running()) total += potentials[size] = Potential(size, state);
-    }
-    std::map<int, int> room;
-    for (const auto& [size, potential] : potentials) {
-      sizes_.at(size).credit += width * ((1 - kEvenShare) * potential / total +
-                                         kEvenShare / static_cast<double>(potentials.size()));
-      room[size] = guide_.Untried(size);
-    }
-    std::map<int, int> quotas;
-    for (int given = 0; given < width && !room.empty(); ++given) {
-      const auto next = std::ranges::max_element(
-          room, {}, [&](const auto& entry) { return sizes_.at(entry.first).credit; });
-      --sizes_.at(next->first).credit;
-      if (++quotas[next->first] == next->second) room.erase(next);
-    }
-    return quotas;
+    return cell.Offer(MaskFor(metric_, set), score.log_odds);
   }
 
   std::map<int, Size> sizes_;
@@ -131,18 +122,24 @@ Cost GuidedSearchCost(const Problem& problem, const OptionValues& /*options*/) {
 
 std::unique_ptr<Method> ConstructGuidedSearch(const Problem& problem,
                                               const OptionValues& /*options*/) {
-  return SearchMetrics(problem, [&](Metric metric) -> std::unique_ptr<MetricSearch> {
-    if (problem.smallest) return MakeSmallestSearch(problem, metric);
-    return std::make_unique<LevelsSearch>(problem, metric);
-  });
+  if (problem.smallest) return SearchSmallest(problem);
+  const std::set<int> sizes(problem.sizes.begin(), problem.sizes.end());
+  int all = 0;
+  for (const int size : sizes) all += CountSets(problem.units, size, kMaxBudget + 1);
+  return SearchMetrics(problem, static_cast<int>(sizes.size()), all,
+                       [](const Problem& same, const Outset& outset) {
+                         return std::make_unique<LevelsSearch>(same, outset);
+                       });
 }
 
 }  // namespace
 
 constinit const MethodInfo kGuidedSearch = {
     .name = "guided_search",
+    .needs = {.gradients = true},
     .stops_early = true,
     .finds_smallest = true,
+    .drafts = true,
     .cost = GuidedSearchCost,
     .construct = ConstructGuidedSearch,
 };

@@ -3,59 +3,69 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/explain/methods/common/faded_gradient.h"
+
 namespace pith::explain {
 namespace {
 
-// The opening takes one part in this many of the budget, and the other rounds share the rest.
-constexpr int kOpeningParts = 6;
 constexpr int kRounds = 16;
 constexpr int kNarrowestRound = 8;
-constexpr int kWidestRound = Surrogate::kCapacity / 2;
 
-int OpeningBudget(const Problem& problem) {
-  return std::min(problem.masks_per_metric() / kOpeningParts, Surrogate::kCapacity);
+std::vector<double> Times(std::span<const double> values, double factor) {
+  std::vector<double> products(values.begin(), values.end());
+  for (double& value : products) value *= factor;
+  return products;
 }
 
 class InterleavedMetrics final : public Method {
  public:
-  explicit InterleavedMetrics(std::vector<std::unique_ptr<MetricSearch>> searches)
-      : searches_(std::move(searches)), sets_(searches_.size()) {}
+  InterleavedMetrics(Problem problem, bool takes_gradient, MakeMetricSearch make)
+      : problem_(std::move(problem)),
+        takes_gradient_(takes_gradient),
+        make_(std::move(make)),
+        importances_(problem_.units) {}
 
   // The metrics are interleaved, so that a round cut short by a deadline serves them evenly.
   Proposal Propose(bool late) override {
+    if (searches_.empty()) {
+      if (takes_gradient_) return ProposeFadedGradient(problem_.units);
+      return {.masks = {Mask::All(problem_.units)}, .required = 1};
+    }
     Proposal proposal;
-    if (late) return proposal;
+    if (late && opened_) return proposal;
     std::size_t widest = 0;
     for (std::size_t search = 0; search < searches_.size(); ++search) {
-      sets_[search] = searches_[search]->Propose();
-      widest = std::max(widest, sets_[search].size());
+      rounds_[search] = searches_[search]->Propose();
+      widest = std::max(widest, rounds_[search].sets.size());
     }
     origins_.clear();
     for (std::size_t index = 0; index < widest; ++index) {
       for (std::size_t search = 0; search < searches_.size(); ++search) {
-        if (index >= sets_[search].size()) continue;
+        const auto& [sets, required] = rounds_[search];
+        if (index >= sets.size()) continue;
         origins_.emplace_back(search, index);
-        proposal.masks.push_back(MaskFor(searches_[search]->metric(), sets_[search][index]));
-        if (!begun_ && std::cmp_less(index, searches_[search]->required())) {
-          proposal.required = proposal.size();
-        }
+        proposal.masks.push_back(MaskFor(searches_[search]->metric(), sets[index]));
+        if (std::cmp_less(index, required)) proposal.required = proposal.size();
       }
     }
     return proposal;
   }
 
-  void Begin(const Score& whole) override {
-    for (const auto& search : searches_) search->Begin(whole);
-  }
+  void Begin(const Score& whole) override { whole_ = whole; }
 
   bool Observe(std::span<const Score> scores) override {
-    bool changed = !std::exchange(begun_, true);
+    if (searches_.empty()) {
+      std::ranges::copy(scores[0].gradient, importances_.begin());
+      StartSearches();
+      return false;
+    }
+    bool changed = !std::exchange(opened_, true);
     for (std::size_t i = 0; i < scores.size(); ++i) {
       const auto [search, index] = origins_[i];
-      changed |= searches_[search]->Observe(sets_[search][index], scores[i]);
+      changed |= searches_[search]->Observe(rounds_[search].sets[index], scores[i]);
     }
     for (const auto& [search, index] : std::span(origins_).first(scores.size())) {
-      if (index == 0) searches_[search]->EndRound();
+      if (index == 0) searches_[search]->Review();
     }
     return changed;
   }
@@ -69,70 +79,65 @@ class InterleavedMetrics final : public Method {
     return cells;
   }
 
+  std::int64_t SharedEvaluations(int /*metric*/) const override {
+    return takes_gradient_ ? kCostPerProbe : 0;
+  }
+
   std::vector<Salience> Saliences() const override {
     std::vector<Salience> saliences;
-    saliences.reserve(searches_.size());
-    for (const auto& search : searches_) saliences.push_back(search->GetSalience());
+    saliences.reserve(problem_.metrics.size());
+    for (const Metric metric : problem_.metrics) saliences.push_back({metric, importances_});
     return saliences;
   }
 
  private:
+  void StartSearches() {
+    const auto masks = static_cast<int>(problem_.budget_per_metric - SharedEvaluations(0)) /
+                       problem_.cost_per_mask;
+    for (const Metric metric : problem_.metrics) {
+      searches_.push_back(make_(problem_, {metric, whole_, importances_, masks}));
+    }
+    rounds_.resize(searches_.size());
+  }
+
+  Problem problem_;
+  bool takes_gradient_;
+  MakeMetricSearch make_;
+  Score whole_;
+  std::vector<double> importances_;
   std::vector<std::unique_ptr<MetricSearch>> searches_;
-  std::vector<std::vector<Mask>> sets_;  // Each search's part of the open round.
-  std::vector<std::pair<std::size_t, std::size_t>> origins_;  // Where each mask is in sets_.
-  bool begun_ = false;
+  std::vector<MetricSearch::Sets> rounds_;  // Each search's part of the open round.
+  std::vector<std::pair<std::size_t, std::size_t>> origins_;  // Where each mask is in rounds_.
+  bool opened_ = false;
 };
 
 }  // namespace
 
-MetricSearch::MetricSearch(const Problem& problem, Metric metric)
+MetricSearch::MetricSearch(const Problem& problem, const Outset& outset, double direction)
     : problem_(problem),
-      metric_(metric),
-      guide_(problem, metric),
-      left_(problem.masks_per_metric()) {}
-
-void MetricSearch::Begin(const Score& whole) {
-  whole_ = whole.log_odds;
-  Start(whole);
-}
+      metric_(outset.metric),
+      importances_(Times(outset.importances, direction)),
+      guide_(metric_, importances_, problem.seed),
+      left_(outset.masks) {}
 
 bool MetricSearch::Observe(const Mask& set, const Score& score) {
   --left_;
-  guide_.Record(set, Merit(metric_, direction_ * score.log_odds));
   return Take(set, score);
 }
 
-Salience MetricSearch::GetSalience() const {
-  Salience salience{metric_, guide_.Importances(Merit(metric_, direction_ * whole_))};
-  for (double& importance : salience.importances) importance *= direction_;
-  return salience;
-}
-
-void MetricSearch::EndRound() {
-  guide_.Learn();
-  Review();
-}
-
-int MetricSearch::OpeningSets(int sizes) const {
-  return std::min(std::max(OpeningBudget(problem_) / sizes, 2), left_ / sizes);
-}
-
-int MetricSearch::Width() const {
-  const int guided = problem_.masks_per_metric() - OpeningBudget(problem_);
-  const int width = std::clamp(guided / kRounds + 1, kNarrowestRound, kWidestRound);
+MetricSearch::Sets MetricSearch::Suggest(std::span<const Guide::Goal> goals, double least_gain) {
+  int width =
+      std::clamp(problem_.masks_per_metric() / kRounds + 1, kNarrowestRound, Guide::kWidest);
   // A few sets are not worth a round of their own.
-  return left_ < std::min(width + width / 2, kWidestRound) ? left_ : width;
+  if (left_ < std::min(width + width / 2, Guide::kWidest)) width = left_;
+  return {Worthwhile(guide_.Suggest(goals, width), least_gain, 2 * least_gain)};
 }
 
-// The last two rounds explore less, since little budget is left to use what they find.
-double MetricSearch::Exploration() const { return left_ > 2 * Width() ? 1 : 0.5; }
-
-std::unique_ptr<Method> SearchMetrics(
-    const Problem& problem, absl::FunctionRef<std::unique_ptr<MetricSearch>(Metric)> make) {
-  std::vector<std::unique_ptr<MetricSearch>> searches;
-  searches.reserve(problem.metrics.size());
-  for (const Metric metric : problem.metrics) searches.push_back(make(metric));
-  return std::make_unique<InterleavedMetrics>(std::move(searches));
+std::unique_ptr<Method> SearchMetrics(const Problem& problem, int least, int all,
+                                      MakeMetricSearch make) {
+  const int rest = (problem.budget_per_metric - kCostPerProbe) / problem.cost_per_mask;
+  const bool takes_gradient = rest >= (problem.masks_per_metric() >= all ? all : least);
+  return std::make_unique<InterleavedMetrics>(problem, takes_gradient, std::move(make));
 }
 
 }  // namespace pith::explain

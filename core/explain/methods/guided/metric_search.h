@@ -1,10 +1,11 @@
 // The base of the methods that search all sizes of a metric together, with a Guide.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <vector>
-
-#include <absl/functional/function_ref.h>
 
 #include "core/explain/method.h"
 #include "core/explain/methods/guided/guide.h"
@@ -12,52 +13,59 @@
 
 namespace pith::explain {
 
+// What a metric's search starts from.
+struct Outset {
+  Metric metric = Metric::kSufficiency;
+  Score whole;                          // The whole input's.
+  std::span<const double> importances;  // For the target. Valid only in the constructor.
+  int masks = 0;                        // That the budget pays for.
+};
+
 class MetricSearch {
  public:
+  // The sets of one round. The first `required` run even past the deadline.
+  struct Sets {
+    std::vector<Mask> sets;
+    int required = 0;
+  };
+
   virtual ~MetricSearch() = default;
 
-  // The sets of the next round; none once it has ended. In the first, the first required() of them
-  // answer every cell.
-  virtual std::vector<Mask> Propose() = 0;
-  virtual int required() const = 0;
-  virtual std::vector<Cell> Cells() const = 0;
-
-  // As in Method.
-  void Begin(const Score& whole);
+  // None once it has ended. The required sets of the first round answer every cell.
+  virtual Sets Propose() = 0;
   // Takes the score of a proposed set. Returns whether a cell's set changed.
   bool Observe(const Mask& set, const Score& score);
-  // Ends a round, of which at least one set was observed.
-  void EndRound();
+  // Ends a round, by setting the stop reasons of the cells that have ended.
+  virtual void Review() = 0;
+  virtual std::vector<Cell> Cells() const = 0;
 
   Metric metric() const { return metric_; }
-  Salience GetSalience() const;
 
  protected:
-  MetricSearch(const Problem& problem, Metric metric);
+  // `direction` is -1 if the search is for the units that speak against the target, and else 1.
+  MetricSearch(const Problem& problem, const Outset& outset, double direction);
 
-  virtual void Start(const Score& /*whole*/) {}
+  // As Observe(), and records the set in `guide_`.
   virtual bool Take(const Mask& set, const Score& score) = 0;
-  // Sets the stop reasons of the cells that have ended.
-  virtual void Review() = 0;
-
-  // How many random sets open each of `sizes` sizes.
-  int OpeningSets(int sizes) const;
-  // How many sets the next guided round has.
-  int Width() const;
-  // The weight of uncertainty in the upper confidence bound that picks sets.
-  double Exploration() const;
+  // A round after the opening, of sets that are expected to gain at least `least_gain` for their
+  // cost.
+  Sets Suggest(std::span<const Guide::Goal> goals, double least_gain = 0);
 
   Problem problem_;
   Metric metric_;
+  std::vector<double> importances_;  // Times the direction.
   Guide guide_;
-  int left_;          // Masks that the budget still pays for.
-  double whole_ = 0;  // The whole input's log-odds.
-  // -1 if the search is for the units that speak against the target. Set by Start().
-  double direction_ = 1;
+  int left_;  // Masks that the budget still pays for.
 };
 
-// Advances one search per metric, all in the same rounds.
-std::unique_ptr<Method> SearchMetrics(
-    const Problem& problem, absl::FunctionRef<std::unique_ptr<MetricSearch>(Metric)> make);
+using MakeMetricSearch =
+    std::function<std::unique_ptr<MetricSearch>(const Problem&, const Outset&)>;
+
+// Takes the faded gradient, and then advances one search per metric, all in the same rounds.
+//
+// It does without the gradient if the budget would no longer pay for `least` masks, or for `all`
+// that there are to try. The importances are then zero.
+std::unique_ptr<Method> SearchMetrics(const Problem& problem, int least, int all,
+                                      MakeMetricSearch make);
 
 }  // namespace pith::explain

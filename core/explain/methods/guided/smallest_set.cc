@@ -1,41 +1,60 @@
 #include "core/explain/methods/guided/smallest_set.h"
 
 #include <algorithm>
-#include <array>
-#include <map>
-#include <utility>
+#include <limits>
 #include <vector>
 
 #include "core/explain/methods/common/stall.h"
+#include "core/explain/methods/guided/ladder.h"
+#include "core/explain/methods/guided/metric_search.h"
+#include "core/explain/methods/guided/smaller_sets.h"
 
 namespace pith::explain {
 namespace {
 
-// Scores only sets that are smaller than the best so far.
+// -1 if the target is under the threshold already, and removing the set has to take it over.
+double DirectionOf(const Problem& problem, const Outset& outset) {
+  const SmallestGoal& goal = problem.smallest.value();
+  const bool under =
+      goal.threshold && Probability(problem.head, outset.whole.log_odds) < *goal.threshold;
+  return outset.metric == Metric::kComprehensiveness && goal.either_way && under ? -1 : 1;
+}
+
+// After its first round, it scores only sets that are smaller than the best so far.
 class SmallestSearch final : public MetricSearch {
  public:
-  SmallestSearch(const Problem& problem, Metric metric)
-      : MetricSearch(problem, metric),
-        goal_(*problem.smallest),
+  SmallestSearch(const Problem& problem, const Outset& outset)
+      : MetricSearch(problem, outset, DirectionOf(problem, outset)),
+        goal_(problem.smallest.value()),
+        direction_(DirectionOf(problem, outset)),
+        whole_(outset.whole.log_odds),
         watch_(problem),
-        cell_{.metric = metric},
-        // Removing the empty set gives the whole input, which is already scored.
-        floor_(metric == Metric::kSufficiency ? 0 : 1),
-        ceiling_(problem.units + 1) {}
+        cell_{.metric = metric_},
+        ceiling_(problem.units + 1) {
+    Offer(MaskFor(metric_, Mask::All(problem.units)), outset.whole);
+    Review();
+  }
 
-  // The whole input answers the cell.
-  int required() const override { return 0; }
+  Sets Propose() override {
+    if (cell_.stop_reason != StopReason::kRunning) return {};
+    if (rounds_++ == 0) return Opening();
+    Guide::Goal goal = SmallerSets(ceiling_, found() && ceiling_ < problem_.units);
+    // A proof needs every size.
+    if (std::ranges::count(goal, floor_, &Guide::Wish::size) == 0) {
+      goal.push_back({floor_, goal.front().gain});
+    }
+    return Suggest({&goal, 1});
+  }
 
-  std::vector<Mask> Propose() override {
-    std::vector<Mask> sets;
-    if (cell_.stop_reason != StopReason::kRunning) return sets;
-    if (round_ == 0) sets = OpenSmallest();
-    if (round_ == 1) sets = OpenLadder();
-    ++round_;
-    if (!sets.empty()) return sets;
-    for (const auto& [size, count] : Quotas())
-      Append(guide_.Suggest(size, count, Exploration()), sets);
-    return sets;
+  void Review() override {
+    while (floor_ < ceiling_ && guide_.Untried(floor_) == 0) ++floor_;
+    if (floor_ >= ceiling_) {
+      cell_.stop_reason = StopReason::kComplete;
+    } else if (left_ == 0) {
+      cell_.stop_reason = StopReason::kBudget;
+    } else if (rounds_ > 1 && watch_.HasStalled(Directed())) {
+      cell_.stop_reason = StopReason::kStalled;
+    }
   }
 
   std::vector<Cell> Cells() const override {
@@ -46,10 +65,6 @@ class SmallestSearch final : public MetricSearch {
   }
 
  private:
-  static void Append(const std::vector<Mask>& more, std::vector<Mask>& sets) {
-    sets.insert(sets.end(), more.begin(), more.end());
-  }
-
   bool found() const { return ceiling_ <= problem_.units; }
 
   Cell Directed() const {
@@ -58,53 +73,13 @@ class SmallestSearch final : public MetricSearch {
     return cell;
   }
 
-  // One unit is often enough. Then this round is the only one, and proves it.
-  std::vector<Mask> OpenSmallest() {
-    std::vector<Mask> sets;
-    if (floor_ == 0) sets = guide_.Open(0, 1);
-    if (floor_ == 0 && problem_.units == 1) return sets;
-    constexpr int kParts = 4;
-    const int left = left_ - static_cast<int>(sets.size());
-    const int affordable = std::min(left / kParts, Surrogate::kCapacity);
-    const int count = problem_.units <= affordable ? problem_.units : OpeningSets(kParts);
-    Append(guide_.Open(1, std::min(std::max(count, 1), left)), sets);
-    return sets;
-  }
-
-  // Doubling sizes, from the top down if the budget does not reach all.
-  std::vector<Mask> OpenLadder() {
-    std::vector<int> sizes;
-    for (int size = 2; size < std::min(ceiling_, problem_.units); size *= 2) sizes.push_back(size);
-    if (!found() && problem_.units > 1) sizes.push_back(problem_.units);
-    if (std::ssize(sizes) > left_) sizes.erase(sizes.begin(), sizes.end() - left_);
-    std::vector<Mask> sets;
-    for (const int size : sizes) Append(guide_.Open(size, OpeningSets(sizes.size())), sets);
-    return sets;
-  }
-
-  // Most of a round goes to just below the best size, and the rest to smaller sizes. While nothing
-  // has been found, it is spread over all sizes.
-  std::map<int, int> Quotas() const {
-    constexpr std::array kBelowBest = {1.0, 0.85, 1.0, 0.6, 1.0, 0.3};
-    constexpr std::array kOfAll = {0.5, 0.25, 0.75, 0.5, 0.1, 0.9};
-    std::map<int, int> quotas;
-    const auto has_room = [&](int size) {
-      const auto given = quotas.find(size);
-      return guide_.Untried(size) > (given == quotas.end() ? 0 : given->second);
-    };
-    for (int slot = 0; slot < Width(); ++slot) {
-      const auto& shares = found() ? kBelowBest : kOfAll;
-      const int wanted =
-          std::max(static_cast<int>(shares[slot % shares.size()] * (ceiling_ - 1)), floor_);
-      int size = wanted;
-      while (size >= floor_ && !has_room(size)) --size;
-      if (size < floor_) {
-        for (size = wanted; size < ceiling_ && !has_room(size);) ++size;
-      }
-      if (size == ceiling_) break;
-      ++quotas[size];
-    }
-    return quotas;
+  // The ranked sets, and then the empty input.
+  Sets Opening() const {
+    std::vector<Mask> sets = TopUnits(importances_, 1, problem_.units - 1);
+    sets.push_back(MaskFor(metric_, Mask::None(problem_.units)));
+    sets.resize(std::min<std::size_t>(sets.size(), left_));
+    const int required = static_cast<int>(sets.size());
+    return {std::move(sets), required};
   }
 
   bool MeetsGoal(const Score& score) const {
@@ -116,10 +91,14 @@ class SmallestSearch final : public MetricSearch {
                : !score.keeps_decision;
   }
 
-  void Start(const Score& whole) override {
-    if (metric_ == Metric::kComprehensiveness && goal_.either_way && MeetsGoal(whole))
-      direction_ = -1;
-    Offer(MaskFor(metric_, Mask::All(problem_.units)), whole);
+  // By how much a score meets the goal. Among more than two labels, only its sign is exact.
+  double Margin(const Score& score) const {
+    const double line = metric_ == Metric::kSufficiency
+                            ? Probability(problem_.head, whole_) - goal_.tolerance
+                            : goal_.threshold.value_or(0.5);
+    const double margin =
+        Merit(metric_, direction_ * (score.log_odds - LogOddsOf(problem_.head, line)));
+    return MeetsGoal(score) ? std::max(margin, 0.0) : std::min(margin, -1e-6);
   }
 
   bool Take(const Mask& set, const Score& score) override {
@@ -128,6 +107,7 @@ class SmallestSearch final : public MetricSearch {
   }
 
   bool Offer(const Mask& set, const Score& score) {
+    guide_.Record(set, Margin(score));
     const bool meets_goal = MeetsGoal(score);
     const bool smaller = meets_goal && set.Count() < ceiling_;
     const bool comparable = !found() || (meets_goal && set.Count() == ceiling_);
@@ -143,29 +123,24 @@ class SmallestSearch final : public MetricSearch {
     return true;
   }
 
-  void Review() override {
-    while (floor_ < ceiling_ && guide_.IsExhausted(floor_)) ++floor_;
-    if (floor_ >= ceiling_) {
-      cell_.stop_reason = StopReason::kComplete;
-    } else if (left_ == 0) {
-      cell_.stop_reason = StopReason::kBudget;
-    } else if (round_ > 2 && watch_.HasStalled(Directed())) {
-      cell_.stop_reason = StopReason::kStalled;
-    }
-  }
-
   SmallestGoal goal_;
+  double direction_;
+  double whole_;  // The whole input's log-odds.
   StallWatch watch_;
   Cell cell_;
-  int floor_;    // Every smaller set has been tried, and fails.
-  int ceiling_;  // The size of the best set that meets the goal, or one above all sizes.
-  int round_ = 0;
+  int floor_ = 0;  // Every smaller set has been tried, and fails.
+  int ceiling_;    // The size of the best set that meets the goal, or one above all sizes.
+  int rounds_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<MetricSearch> MakeSmallestSearch(const Problem& problem, Metric metric) {
-  return std::make_unique<SmallestSearch>(problem, metric);
+std::unique_ptr<Method> SearchSmallest(const Problem& problem) {
+  constexpr int kCountlessUnits = 30;
+  const int all = (1 << std::min(problem.units, kCountlessUnits)) - 1;
+  return SearchMetrics(problem, 1, all, [](const Problem& same, const Outset& outset) {
+    return std::make_unique<SmallestSearch>(same, outset);
+  });
 }
 
 }  // namespace pith::explain

@@ -1,252 +1,188 @@
 #include "core/explain/methods/guided/surrogate.h"
 
+#include <Eigen/Cholesky>
 #include <Eigen/Core>
 
-#include <algorithm>
-#include <bit>
 #include <cmath>
-#include <map>
-#include <numeric>
-#include <utility>
 
 namespace pith::explain {
 namespace {
 
-// The variances of the kernel's terms, where the linear one has 1.
-constexpr float kJoint = 1.5F;
-constexpr float kPerSize = 0.3F;
+using Matrix = Eigen::MatrixXf;
+using Vector = Eigen::VectorXf;
+using Table = Eigen::ArrayXXf;
+
+// The variances of the kernel's terms, for merits of variance 1.
+constexpr float kOffset = 1;
+constexpr float kTrendScale = 1;
+constexpr float kLinear = 1;
+constexpr float kJoint = 1;
+constexpr float kBySize = 0.5F;
 constexpr float kNoise = 0.02F;
-constexpr float kPrior = 1 + kJoint + kPerSize;
-// Variances are costly, so only this many candidates for each pick get one: those with the best
-// means.
-constexpr int kShortlist = 3;
 
-float Dot(std::span<const float> a, std::span<const float> b) {
-  using Vector = Eigen::Map<const Eigen::VectorXf>;
-  return Vector(a.data(), std::ssize(a)).dot(Vector(b.data(), std::ssize(a)));
-}
+// The prior mean of a set that holds all the importance, if none is negative.
+constexpr float kFullTrend = 2;
+// The share of the units' weights that follows their importances. The rest is even.
+constexpr float kRelevance = 0.6F;
+// The prior's amplitude counts as this many examples.
+constexpr float kPriorExamples = 4;
 
-float SizeSimilarity(float root_size, float other) {
-  return std::min(root_size, other) / std::max(root_size, other);
-}
+// What is added to a set's squared length, in average units. A few words alone can give any output,
+// but removing a few seldom moves it far.
+float DampingOf(Metric metric) { return metric == Metric::kSufficiency ? 0.1F : 3; }
 
-float Kernel(float correlation, float similarity) {
-  const float half = (1 + correlation) / 2;
-  return correlation + kJoint * similarity * (half * half) * (half * half);
-}
-
-float KernelSlope(float correlation, float similarity) {
-  const float half = (1 + correlation) / 2;
-  return 1 + 2 * kJoint * similarity * half * half * half;
-}
-
-int Shared(std::span<const std::uint64_t> words, const std::uint64_t* others) {
-  int shared = 0;
-  for (const std::uint64_t word : words) shared += std::popcount(word & *others++);
-  return shared;
-}
+// Sets, as the kernel reads them. Each has a row.
+struct Features {
+  Matrix directions;  // Its indicator vector, weighted, and divided by its damped length.
+  Vector trends;
+  Vector log_sizes;
+};
 
 }  // namespace
 
-Surrogate::Surrogate(int units) : units_(units), remembered_(units) {}
+struct Surrogate::State {
+  float damping = 0;
+  // By unit.
+  Vector trend;
+  Vector deviations;
+  Vector remembered;  // The prior mean's weights on a set's direction.
 
-void Surrogate::Learn(std::span<const Example> examples, Standardize standardize, Recall recall) {
-  const int added = static_cast<int>(examples.size());
-  if (count() + added > kCapacity) {
-    Remember(recall(), standardize);
-    KeepBest(std::min(kCapacity / 2, kCapacity - added));
-  }
-  for (const Example& example : examples) Append(example);
-  if (count() > 0) Solve(standardize);
-}
+  // Of the examples.
+  Features known;
+  Eigen::LLT<Matrix> factor;
+  Vector coefficients;
+  float mean = 0;
+  float spread = 1;
+  float mean_prior = 0;
+  float amplitude = 1;
 
-std::vector<int> Surrogate::Pick(std::span<const Mask> candidates, int count,
-                                 double exploration) const {
-  const Shape shape = ShapeOf(candidates.front().Count());
-  std::vector<float> covariances(examples_.size());
-  std::vector<std::pair<float, int>> ranking;
-  for (int index = 0; index < std::ssize(candidates); ++index) {
-    Covary(candidates[index], shape, covariances);
-    const float mean = Remembered(candidates[index], shape) + Dot(covariances, coefficients_);
-    ranking.emplace_back(-mean, index);
-  }
-  const auto listed = std::min<std::ptrdiff_t>(std::ptrdiff_t{kShortlist} * count, ranking.size());
-  std::ranges::partial_sort(ranking, ranking.begin() + listed);
-
-  struct Contender {
-    int index = 0;
-    float mean = 0;
-    float variance = 0;
-    std::vector<float> row;  // What its row of the Cholesky factor would be.
-  };
-  std::vector<Contender> contenders;
-  for (const auto& [negated_mean, index] : std::span(ranking).first(listed)) {
-    std::vector<float> row(examples_.size());
-    Covary(candidates[index], shape, row);
-    SolveLower(row);
-    contenders.push_back({index, -negated_mean, kPrior - Dot(row, row), std::move(row)});
-  }
-
-  const auto promise = [&](const Contender& contender) {
-    return contender.mean + exploration * amplitude_ * std::sqrt(std::max(contender.variance, 0.F));
-  };
-  std::vector<int> picks;
-  while (std::ssize(picks) < count && !contenders.empty()) {
-    const auto best = std::ranges::max_element(contenders, {}, promise);
-    const Contender pick = std::move(*best);
-    contenders.erase(best);
-    picks.push_back(pick.index);
-    const float pivot = std::sqrt(std::max(pick.variance, 0.F) + kNoise);
-    for (Contender& other : contenders) {
-      const int shared =
-          Shared(candidates[pick.index].words(), candidates[other.index].words().data());
-      const float correlation =
-          (shared - shape.size * shape.share) * shape.inverse_norm * shape.inverse_norm;
-      const float entry = (Kernel(correlation, 1) + kPerSize - Dot(pick.row, other.row)) / pivot;
-      other.row.push_back(entry);
-      other.variance -= entry * entry;
+  Features Describe(std::span<const Mask> sets) const {
+    const auto count = std::ssize(sets);
+    Features features{Matrix::Zero(count, trend.size()), Vector::Zero(count), Vector(count)};
+    for (int i = 0; i < count; ++i) {
+      float squares = damping;
+      sets[i].ForEachOne([&](int unit) { squares += deviations[unit] * deviations[unit]; });
+      const float inverse_norm = 1 / std::sqrt(squares);
+      sets[i].ForEachOne([&](int unit) {
+        features.directions(i, unit) = deviations[unit] * inverse_norm;
+        features.trends[i] += trend[unit];
+      });
+      features.log_sizes[i] = std::log1p(static_cast<float>(sets[i].Count()));
     }
+    return features;
   }
-  return picks;
-}
 
-std::vector<float> Surrogate::Slopes(const Mask& base, int size) const {
-  const float root_size = ShapeOf(size).root_size;
-  std::vector<float> factors(examples_.size());
-  Correlate(base, ShapeOf(base.Count()), factors);
-  for (int i = 0; i < count(); ++i) {
-    factors[i] =
-        coefficients_[i] * KernelSlope(factors[i], SizeSimilarity(root_size, root_sizes_[i]));
+  static Matrix Kernel(const Features& a, const Features& b) {
+    const Table cosines = a.directions * b.directions.transpose();
+    const Table apart =
+        a.log_sizes.replicate(1, cosines.cols()).rowwise() - b.log_sizes.transpose();
+    return kOffset + kTrendScale * (a.trends * b.trends.transpose()).array() + kLinear * cosines +
+           kJoint * cosines.square().square() + kBySize * (-apart.square() / 2).exp();
   }
-  std::vector<float> slopes = remembered_;
-  Accumulate(factors, slopes);
-  return slopes;
-}
 
-Surrogate::Shape Surrogate::ShapeOf(int size) const {
-  const float members = size;
-  const float share = members / units_;
-  return {members, share, 1 / std::sqrt(members * (1 - share)), std::sqrt(members)};
-}
-
-void Surrogate::Correlate(const Mask& set, const Shape& shape, std::span<float> out) const {
-  const std::span<const std::uint64_t> words = set.words();
-  if (words.size() == 1) {
-    for (std::size_t i = 0; i < out.size(); ++i) out[i] = std::popcount(words[0] & words_[i]);
-  } else {
-    for (std::size_t i = 0; i < out.size(); ++i) out[i] = Shared(words, &words_[i * words.size()]);
+  Vector Prior(const Features& features) const {
+    return features.trends + features.directions * remembered / spread;
   }
-  const float share = shape.share;
-  const float inverse_norm = shape.inverse_norm;
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    out[i] = (out[i] - share * sizes_[i]) * inverse_norm * inverse_norms_[i];
+
+  // `covariances` are those of `features` with the examples.
+  Vector Means(const Features& features, const Matrix& covariances) const {
+    return ((Prior(features) + covariances * coefficients).array() - mean_prior) * spread + mean;
   }
+};
+
+Surrogate::Surrogate(Metric metric, std::span<const double> importances)
+    : state_(std::make_unique<State>()) {
+  const auto units = std::ssize(importances);
+  const Eigen::Map<const Eigen::ArrayXd> given(importances.data(), units);
+  const Eigen::ArrayXf shares = (given / (given.abs().sum() + 1e-300)).cast<float>();
+  const Eigen::ArrayXf weights = kRelevance * shares.abs() * units + (1 - kRelevance);
+  state_->damping = DampingOf(metric);
+  state_->trend = kFullTrend * shares;
+  state_->deviations = (weights / weights.mean()).sqrt();
+  state_->remembered = Vector::Zero(units);
 }
 
-void Surrogate::Covary(const Mask& set, const Shape& shape, std::span<float> out) const {
-  Correlate(set, shape, out);
-  const float size = shape.size;
-  const float root_size = shape.root_size;
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    out[i] = Kernel(out[i], SizeSimilarity(root_size, root_sizes_[i])) +
-             (sizes_[i] == size ? kPerSize : 0.F);
+Surrogate::Surrogate(Surrogate&&) noexcept = default;
+Surrogate& Surrogate::operator=(Surrogate&&) noexcept = default;
+Surrogate::~Surrogate() = default;
+
+void Surrogate::Fit(std::span<const Example> examples) {
+  State& state = *state_;
+  std::vector<Mask> sets;
+  Eigen::ArrayXd merits(examples.size());
+  for (const Example& example : examples) {
+    merits[std::ssize(sets)] = example.merit;
+    sets.push_back(example.set);
   }
+  state.known = state.Describe(sets);
+  state.mean = static_cast<float>(merits.mean());
+  merits -= merits.mean();
+  // The floor keeps a model that ignores its input from giving NaN.
+  state.spread = static_cast<float>(std::sqrt(merits.square().mean()) + 1e-6);
+
+  Matrix covariance = State::Kernel(state.known, state.known);
+  covariance.diagonal().array() += kNoise;
+  state.factor.compute(covariance);
+  const Vector prior = state.Prior(state.known);
+  state.mean_prior = prior.mean();
+  const Vector residuals = (merits / state.spread).cast<float>() - prior.array() + state.mean_prior;
+  state.coefficients = state.factor.solve(residuals);
+  state.amplitude = std::sqrt((residuals.dot(state.coefficients) + kPriorExamples) /
+                              (residuals.size() + kPriorExamples));
 }
 
-// The weights sum to zero, so the indicator needs no centring.
-float Surrogate::Remembered(const Mask& set, const Shape& shape) const {
-  float sum = 0;
-  set.ForEachOne([&](int unit) { sum += remembered_[unit]; });
-  return sum * shape.inverse_norm;
+void Surrogate::Remember() {
+  State& state = *state_;
+  state.remembered +=
+      state.spread * kLinear * state.known.directions.transpose() * state.coefficients;
 }
 
-void Surrogate::Accumulate(std::span<const float> factors, std::vector<float>& sums) const {
-  float total = 0;
-  std::span<const int> members = members_;
-  for (int i = 0; i < count(); ++i) {
-    const float factor = factors[i] * inverse_norms_[i];
-    const auto size = static_cast<std::size_t>(sizes_[i]);
-    for (const int unit : members.first(size)) sums[unit] += factor;
-    members = members.subspan(size);
-    total += factor * sizes_[i];
-  }
-  for (float& sum : sums) sum -= total / units_;
+std::vector<float> Surrogate::Means(std::span<const Mask> sets) const {
+  const Features features = state_->Describe(sets);
+  const Vector means = state_->Means(features, State::Kernel(features, state_->known));
+  return {means.begin(), means.end()};
 }
 
-std::span<const float> Surrogate::FactorRow(int row) const {
-  return std::span(factor_).subspan(row * (row + 1) / 2, row + 1);
+std::vector<float> Surrogate::Draw(std::span<const Mask> sets, float exploration,
+                                   Random& random) const {
+  const State& state = *state_;
+  const Features features = state.Describe(sets);
+  const Matrix covariances = State::Kernel(features, state.known);
+  const Matrix explained = state.factor.matrixL().solve(covariances.transpose());
+  Matrix posterior = State::Kernel(features, features) - explained.transpose() * explained;
+  posterior.diagonal().array() += kNoise;
+
+  // In opposite pairs, which halves their cost and makes their mean exact.
+  Matrix normal(sets.size(), kDraws / 2);
+  for (float& value : normal.reshaped()) value = static_cast<float>(random.Normal());
+  const Matrix half = Eigen::LLT<Matrix>(posterior).matrixL() * normal;
+  Matrix draws(kDraws, sets.size());
+  draws << half.transpose(), -half.transpose();
+  draws = (draws * exploration * state.amplitude * state.spread).rowwise() +
+          state.Means(features, covariances).transpose();
+  return {draws.data(), draws.data() + draws.size()};
 }
 
-void Surrogate::SolveLower(std::span<float> values) const {
-  for (int i = 0; i < std::ssize(values); ++i) {
-    const std::span<const float> row = FactorRow(i);
-    values[i] = (values[i] - Dot(values.first(i), row)) / row[i];
-  }
+// The derivative of the mean in the set's indicator vector, leaving out the term in its size.
+std::vector<float> Surrogate::Slopes(const Mask& base) const {
+  const State& state = *state_;
+  const Vector direction = state.Describe({&base, 1}).directions.transpose();
+  const Eigen::ArrayXf cosines = state.known.directions * direction;
+  const Vector pulls = state.coefficients.array() * (kLinear + 4 * kJoint * cosines.cube());
+  const Vector along = state.known.directions.transpose() * pulls + state.remembered / state.spread;
+
+  float squares = state.damping;
+  base.ForEachOne([&](int unit) { squares += state.deviations[unit] * state.deviations[unit]; });
+  const auto deviations = state.deviations.array();
+  const Vector slopes =
+      state.trend.array() * (1 + kTrendScale * state.known.trends.dot(state.coefficients)) +
+      deviations * along.array() / std::sqrt(squares) -
+      deviations.square() * along.dot(direction) / (2 * squares);
+  return {slopes.begin(), slopes.end()};
 }
 
-void Surrogate::Append(const Example& example) {
-  const Shape shape = ShapeOf(example.set.Count());
-  std::vector<float> row(examples_.size());
-  Covary(example.set, shape, row);
-  SolveLower(row);
-  row.push_back(std::sqrt(std::max(kPrior - Dot(row, row), 0.F) + kNoise));
-  factor_.insert(factor_.end(), row.begin(), row.end());
-
-  examples_.push_back(example);
-  words_.insert(words_.end(), example.set.words().begin(), example.set.words().end());
-  example.set.ForEachOne([&](int unit) { members_.push_back(unit); });
-  sizes_.push_back(shape.size);
-  inverse_norms_.push_back(shape.inverse_norm);
-  root_sizes_.push_back(shape.root_size);
-}
-
-// Scales `effects` so that they predict the examples as well as they can.
-void Surrogate::Remember(const std::vector<double>& effects, Standardize standardize) {
-  remembered_.assign(effects.begin(), effects.end());
-  double products = 0;
-  double squares = 1e-30;
-  for (const auto& [set, merit] : examples_) {
-    const double predicted = Remembered(set, ShapeOf(set.Count()));
-    products += predicted * standardize(set.Count(), merit);
-    squares += predicted * predicted;
-  }
-  for (float& effect : remembered_) effect *= static_cast<float>(products / squares);
-}
-
-// Every size keeps its best example before any keeps its second best.
-void Surrogate::KeepBest(int limit) {
-  std::vector<int> order(examples_.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int i) { return std::pair(-examples_[i].merit, i); });
-  std::map<float, int> better;  // By size.
-  std::vector<int> ranks(order.size());
-  for (const int i : order) ranks[i] = better[sizes_[i]]++;
-  std::ranges::sort(order, {}, [&](int i) { return std::pair(ranks[i], -i); });
-
-  std::vector<Example> kept;
-  for (const int i : std::span(order).first(std::min(limit, count()))) kept.push_back(examples_[i]);
-
-  examples_.clear();
-  words_.clear();
-  members_.clear();
-  for (std::vector<float>* list : {&sizes_, &inverse_norms_, &root_sizes_, &factor_}) list->clear();
-  for (const Example& example : kept) Append(example);
-}
-
-void Surrogate::Solve(Standardize standardize) {
-  coefficients_.clear();
-  for (int i = 0; i < count(); ++i) {
-    const int size = static_cast<int>(sizes_[i]);
-    coefficients_.push_back(static_cast<float>(standardize(size, examples_[i].merit)) -
-                            Remembered(examples_[i].set, ShapeOf(size)));
-  }
-  SolveLower(coefficients_);
-  amplitude_ = std::sqrt(Dot(coefficients_, coefficients_) / count());
-  for (int i = count() - 1; i >= 0; --i) {
-    const std::span<const float> row = FactorRow(i);
-    const float coefficient = coefficients_[i] /= row[i];
-    for (int j = 0; j < i; ++j) coefficients_[j] -= coefficient * row[j];
-  }
+std::span<const float> Surrogate::deviations() const {
+  return {state_->deviations.data(), static_cast<std::size_t>(state_->deviations.size())};
 }
 
 }  // namespace pith::explain

@@ -30,7 +30,8 @@ void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.method
 
 // Every row of the table. A method is held to the promises of a search unless it is named here.
 std::vector<Subject> Subjects() {
-  const std::vector salient = {&kLime, &kVanillaGradient, &kIntegratedGradients, &kGradientSearch};
+  const std::vector salient = {&kLime, &kVanillaGradient, &kFadedGradient, &kIntegratedGradients,
+                               &kGradientSearch};
   std::vector<Subject> subjects;
   for (const MethodInfo* method : kMethods) {
     const Kind other = method == &kAnchors ? Kind::kAnchors : Kind::kSearch;
@@ -227,8 +228,9 @@ TEST_P(EveryMethodTest, PastItsDeadlineAnswersWithAlmostNoWork) {
   ExpectAnswers(outcome, problem, Rugged());
   EXPECT_LE(outcome.work.masks.size() + outcome.work.probes.size(), 1 + 2 * 4);
   for (const Cell& cell : outcome.cells) {
-    EXPECT_EQ(cell.stop_reason, GetParam().method == &kVanillaGradient ? StopReason::kComplete
-                                                                       : StopReason::kDeadline);
+    const bool one_gradient =
+        GetParam().method == &kVanillaGradient || GetParam().method == &kFadedGradient;
+    EXPECT_EQ(cell.stop_reason, one_gradient ? StopReason::kComplete : StopReason::kDeadline);
   }
 }
 

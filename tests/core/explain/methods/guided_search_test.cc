@@ -1,7 +1,5 @@
-#include <Eigen/Dense>
-
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -10,8 +8,6 @@
 
 #include "core/base/random.h"
 #include "core/explain/methods/common/salience.h"
-#include "core/explain/methods/common/sets.h"
-#include "core/explain/methods/guided/surrogate.h"
 #include "tests/core/explain/fake_model.h"
 
 namespace pith::explain {
@@ -40,69 +36,55 @@ FakeModel WithNeighbours(int units, Random& random) {
       }};
 }
 
-TEST(SurrogateTest, PicksAsADenseGaussianProcessDoes) {
-  constexpr int kUnits = 70;
-  const auto kernel = [](const Mask& a, const Mask& b) {
-    const auto centred = [](const Mask& set) -> Eigen::VectorXd {
-      const Presence x = PresenceOf(set);
-      const Eigen::Map<const Eigen::VectorXd> vector(x.data(), kUnits);
-      return (vector.array() - vector.mean()).matrix().normalized();
-    };
-    const double r = centred(a).dot(centred(b));
-    const double ratio = 1.0 * std::min(a.Count(), b.Count()) / std::max(a.Count(), b.Count());
-    return r + 1.5 * std::sqrt(ratio) * std::pow((1 + r) / 2, 4) + (ratio == 1 ? 0.3 : 0);
-  };
-  Random random(1);
-  SetSampler sampler(kUnits);
-  std::vector<Surrogate::Example> examples(60);
-  for (auto& example : examples)
-    example = {sampler.Draw(4 << random.Below(3), random), random.Normal()};
-  std::vector<Mask> candidates(12);
-  for (Mask& candidate : candidates) candidate = sampler.Draw(8, random);
-
-  Surrogate surrogate(kUnits);
-  const auto unchanged = [](int /*size*/, double merit) { return merit; };
-  const auto nothing = [] { return std::vector<double>(kUnits); };
-  surrogate.Learn(std::span(examples).first(25), unchanged, nothing);
-  surrogate.Learn(std::span(examples).subspan(25), unchanged, nothing);
-
-  // A pick joins the examples with its own prediction, which changes only the variances.
-  std::vector<int> expected;
-  double amplitude = 0;
-  constexpr double kBoldness = 5;
-  while (expected.size() < 4) {
-    const auto count = std::ssize(examples);
-    Eigen::MatrixXd covariance = 0.02 * Eigen::MatrixXd::Identity(count, count);
-    Eigen::VectorXd merits(count);
-    for (int i = 0; i < count; ++i) {
-      merits[i] = examples[i].merit;
-      for (int j = 0; j < count; ++j) covariance(i, j) += kernel(examples[i].set, examples[j].set);
-    }
-    const Eigen::LLT<Eigen::MatrixXd> solver(covariance);
-    if (expected.empty()) amplitude = std::sqrt(merits.dot(solver.solve(merits)) / count);
-    std::vector<double> means;
-    std::vector<double> promises;
-    for (const Mask& candidate : candidates) {
-      Eigen::VectorXd k(count);
-      for (int i = 0; i < count; ++i) k[i] = kernel(candidate, examples[i].set);
-      means.push_back(k.dot(solver.solve(merits)));
-      const double deviation = std::sqrt(kernel(candidate, candidate) - k.dot(solver.solve(k)));
-      promises.push_back(means.back() + kBoldness * amplitude * deviation);
-    }
-    for (const int picked : expected) promises[picked] = -1e9;
-    expected.push_back(static_cast<int>(std::ranges::max_element(promises) - promises.begin()));
-    examples.push_back({candidates[expected.back()], means[expected.back()]});
-  }
-  EXPECT_EQ(surrogate.Pick(candidates, 4, kBoldness), expected);
+FakeModel WithoutGradient(FakeModel model) {
+  model.gradient = nullptr;
+  return model;
 }
 
-TEST(GuidedSearchTest, NearlySolvesALinearModelOfFarMoreSetsThanItsBudget) {
+TEST(GuidedSearchTest, ScoresTheGradientsTopUnitsEvenPastItsDeadline) {
+  Random random(1);
+  const std::vector<double> weights = DrawWeights(50, random);
+  const Problem problem = AtUsualLevels(50, 1000);
+  const Outcome outcome =
+      Solve(kGuidedSearch, problem, Linear(weights), {.deadline = Clock::now()});
+  EXPECT_THAT(outcome.evaluations, ::testing::Each(2 + 4));
+  EXPECT_EQ(outcome.work.probes.size(), 1);
+  for (const Cell& cell : outcome.cells) {
+    EXPECT_EQ(cell.set, FirstUnits(RankUnits(weights), problem.sizes[cell.level]));
+  }
+}
+
+TEST(GuidedSearchTest, DoesWithoutTheGradientIfTheBudgetOnlyPaysForTheLevels) {
+  for (const int budget : {4, 5, 6}) {
+    const Outcome outcome = Solve(kGuidedSearch, AtUsualLevels(50, budget), Rugged());
+    EXPECT_EQ(outcome.work.probes.size(), budget == 6 ? 1 : 0);
+    EXPECT_THAT(outcome.evaluations, ::testing::Each(budget));
+    EXPECT_EQ(std::ranges::count(outcome.saliences[0].importances, 0), budget == 6 ? 0 : 50);
+  }
+}
+
+TEST(GuidedSearchTest, RecoversFromAGradientThatPointsTheWrongWay) {
+  std::vector<double> weights(30, -0.1);
+  weights[3] = weights[17] = 2;
+  FakeModel model = Linear(weights);
+  model.gradient = [&](const Presence&) {
+    std::vector<float> negated(weights.size());
+    std::ranges::transform(weights, negated.begin(), std::negate());
+    return negated;
+  };
+  const Problem problem{30, {kSufficiency, kComprehensiveness}, {2, 6}, 200, 0, Head::kRegression};
+  for (const Cell& cell : Solve(kGuidedSearch, problem, model).cells) {
+    EXPECT_THAT(cell.set.Ones(), ::testing::IsSupersetOf({3, 17}));
+  }
+}
+
+TEST(GuidedSearchTest, NearlySolvesALinearModelFromItsScoresAlone) {
   Random random(2);
   // The second has more units than the surrogate holds sets, so it needs what that remembers.
   for (const auto& [units, budget] : {std::pair(40, 250), std::pair(400, 1000)}) {
     const std::vector<double> weights = DrawWeights(units, random);
     const Problem problem = AtUsualLevels(units, budget);
-    for (const Cell& cell : Solve(kGuidedSearch, problem, Linear(weights)).cells) {
+    for (const Cell& cell : Solve(kGuidedSearch, problem, WithoutGradient(Linear(weights))).cells) {
       const std::vector<int> ranking = RankUnits(weights);
       double found = 0;
       double best = 0;
@@ -126,14 +108,26 @@ TEST(GuidedSearchTest, BeatsParallelLocalSearchWithAQuarterOfTheBudgetWhereUnits
   }
 }
 
-TEST(GuidedSearchTest, ImportancesEstimateALinearModelsWeights) {
-  Random random(4);
-  std::vector<double> weights = DrawWeights(30, random);
-  for (double& weight : weights) weight += 0.5;
-  for (const Salience& salience :
-       Solve(kGuidedSearch, AtUsualLevels(30, 500), Linear(weights, -3)).saliences) {
-    EXPECT_THAT(salience.importances, ::testing::Pointwise(::testing::DoubleNear(0.15), weights));
+TEST(GuidedSearchTest, ImportancesAreTheFadedGradientWhateverTheSeed) {
+  const auto expected =
+      Solve(kFadedGradient, AtUsualLevels(30, 6), Rugged()).saliences[0].importances;
+  for (const int seed : {1, 2}) {
+    for (const Salience& salience :
+         Solve(kGuidedSearch, AtUsualLevels(30, 50, seed), Rugged()).saliences) {
+      EXPECT_EQ(salience.importances, expected);
+    }
   }
+}
+
+TEST(GuidedSearchTest, EarlyStoppingEndsALevelThatIsCertainAtOnce) {
+  std::vector<double> weights(40, 0.01);
+  weights[7] = 20;
+  Problem problem{40, {kSufficiency, kComprehensiveness}, {2, 8}, 1000, 0, Head::kSigmoid};
+  problem.early_stopping = {.patience = 50, .min_gain = 0.001};
+  const Outcome outcome = Solve(kGuidedSearch, problem, Linear(weights, -10));
+  EXPECT_THAT(outcome.evaluations, ::testing::Each(2 + 2));
+  EXPECT_THAT(outcome.cells,
+              ::testing::Each(::testing::Field(&Cell::stop_reason, StopReason::kStalled)));
 }
 
 TEST(GuidedSearchTest, AModelThatIgnoresItsInputGetsImportancesOfZero) {
@@ -150,7 +144,7 @@ TEST(GuidedSearchTest, SpendsMostWhereTheProbabilityCanStillMove) {
   std::vector<double> weights = DrawWeights(60, random);
   for (double& weight : weights) weight += 1.5;
   const Problem problem{60, {kSufficiency}, {3, 30}, 400, 0, Head::kSigmoid};
-  const Outcome outcome = Solve(kGuidedSearch, problem, Linear(weights, -7));
+  const Outcome outcome = Solve(kGuidedSearch, problem, WithoutGradient(Linear(weights, -7)));
   EXPECT_GT(outcome.cells[0].evaluations, 2 * outcome.cells[1].evaluations);
   EXPECT_EQ(outcome.evaluations[0], 400);
 }

@@ -79,19 +79,21 @@ TEST(SmallestSetTest, EveryClaimHoldsAgainstBruteForceAtAnyBudgetAndDeadline) {
   EXPECT_EQ(outcomes.size(), 4);
 }
 
-TEST(SmallestSetTest, OneDecisiveUnitIsProvenInOneRound) {
+TEST(SmallestSetTest, OneDecisiveUnitIsProvenInOneRoundAfterTheGradient) {
   std::vector<double> weights(50, 0.01);
   weights[31] = 8;
   const Problem problem{50, {kSufficiency, kComprehensiveness}, {}, 1000, 0, Head::kSoftmax};
   const Outcome outcome = FindSmallest(problem, Linear(weights, -4), {.tolerance = 0.05});
-  EXPECT_THAT(outcome.evaluations, ::testing::ElementsAre(51, 50));
+  EXPECT_EQ(outcome.work.rounds, 3);
+  EXPECT_THAT(outcome.evaluations, ::testing::Each(::testing::Lt(20)));
   for (const Cell& cell : outcome.cells) {
     EXPECT_THAT(cell.set.Ones(), ::testing::ElementsAre(31));
     EXPECT_EQ(cell.stop_reason, StopReason::kComplete);
   }
 }
 
-// Not always: it can miss a light unit whose place several lighter ones have filled.
+// Without a gradient. Not always: it can miss a light unit whose place several lighter ones have
+// filled.
 TEST(SmallestSetTest, UsuallyComesWithinOneUnitOfTheMinimumOnLongInputs) {
   Random random(2);
   for (const int needed : {3, 8, 20}) {
@@ -104,7 +106,7 @@ TEST(SmallestSetTest, UsuallyComesWithinOneUnitOfTheMinimumOnLongInputs) {
       // Removing the `needed` heaviest units just takes the output under zero.
       const double bias = -std::accumulate(sorted.begin() + needed, sorted.end(), 0.01);
       const Problem problem{100, {kComprehensiveness}, {}, 1000, 0, Head::kSoftmax};
-      const Cell cell = FindSmallest(problem, Linear(weights, bias), {}).cells[0];
+      const Cell cell = FindSmallest(problem, {Linear(weights, bias).output}, {}).cells[0];
       EXPECT_TRUE(cell.smallest.value().found);
       sizes.push_back(cell.set.Count());
     }

@@ -14,7 +14,7 @@
 
 #include "core/base/strings.h"
 #include "core/explain/level.h"
-#include "core/explain/methods/parallel_local_search.h"
+#include "core/explain/methods/table.h"
 #include "core/explain/search.h"
 #include "core/model/serve/backends.h"
 #include "tests/support/random_model.h"
@@ -34,7 +34,7 @@ double Time(schedule::Scheduler& scheduler, const model::LoadedBackend& loaded, 
   std::latch finished(callers);
   const auto start = explain::Clock::now();
   for (int caller = 0; caller < callers; ++caller) {
-    explain::RunSearch(explain::MakeParallelLocalSearch(problem).value(),
+    explain::RunSearch(explain::kParallelLocalSearch.Make(problem).value(),
                        scheduler.Open({loaded.backend, testing::RandomSequence(random, units)}),
                        {.units = units}, [&](const absl::StatusOr<explain::SearchResult>& result) {
                          if (!result.ok()) {
