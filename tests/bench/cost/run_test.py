@@ -26,8 +26,9 @@ def test_it_runs_through_and_a_second_run_repeats_nothing(tmp_path, monkeypatch,
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     source = write_checkpoint(tmp_path / "model", "bert")
     monkeypatch.setitem(JOBS, "reviews", Job("Tiny", "sst2", str(source)))
-    arguments += ["--released", str(BUILD / "bin"), "--lengths", "6"]
-    arguments += ["--rows", "pls1000", "pls50", "lime200", "shap", "captum", "smallest"]
+    arguments += ["--released", str(BUILD / "bin"), "--lengths", "6", "--rows"]
+    arguments += ["why", "lengths", "smallest", "fast", "faded", "pls1000", "lime200"]
+    arguments += ["shap", "captum"]
     output = tmp_path / "out"
 
     main(arguments)
@@ -35,14 +36,19 @@ def test_it_runs_through_and_a_second_run_repeats_nothing(tmp_path, monkeypatch,
     main(arguments)
     assert {path: path.read_text() for path in output.rglob("*.*")} == files
 
-    job = json.loads(files[output / "results.json"])["jobs"]["reviews"]
+    results = json.loads(files[output / "results.json"])
+    job = results["jobs"]["reviews"]
+    assert [each["units"] for each in results["lengths"]] == [6]
+    [faults] = (each for each in job["targets"] if "spare member" in each["target"])
+    assert (faults["value"], faults["inputs"]) == (0, len(TEXTS))
     # What Score makes of the sets is what the search said of them.
     entries = files[output / "journal" / "reviews.jsonl"].splitlines()
-    replies = [next(iter(json.loads(line).values()))["reply"] for line in entries]
+    replies = [each.get("reply", {}) for line in entries for each in json.loads(line).values()]
+    replies = [r for r in replies if r.get("settings", {}).get("preset") == "PRESET_FAST"]
     for metric in ("sufficiency", "comprehensiveness"):
         sets = [e for r in replies for e in r["explanations"] if metric.upper() in e["metric"]]
         own = 100 * sum(each["score"] for each in sets) / len(sets)
-        assert job["explain"]["pls1000"][metric] == pytest.approx(own, abs=1e-3)
+        assert job["explain"]["fast"][metric] == pytest.approx(own, abs=1e-3)
     assert "Captum IG" in files[output / "cost.svg"]
 
 
