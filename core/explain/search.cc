@@ -55,7 +55,8 @@ class Search : public std::enable_shared_from_this<Search> {
       Differentiate();
       return true;
     }
-    Round round = AwaitsWhole() ? Round{.masks = exact_.index.TakeFresh()} : UnknownMasks();
+    Round round =
+        AwaitsWhole() ? Round{.masks = exact_.index.TakeFresh(), .required = 1} : UnknownMasks();
     if (round.masks.empty()) return false;
     evaluator_->Evaluate(std::move(round),
                          [self = shared_from_this()](absl::StatusOr<Logits> logits) {

@@ -1,28 +1,12 @@
-// Faded Gradient: the gradient of the log-odds in the attention that each unit gets, at an input
-// whose units are all faded. docs/methods.md gives the steps.
-#include "core/explain/methods/common/faded_gradient.h"
+#include "core/explain/methods/faded_gradient.h"
 
-#include "core/explain/methods/common/estimator.h"
+#include <algorithm>
+#include <cmath>
+
 #include "core/explain/methods/table.h"
 
 namespace pith::explain {
 namespace {
-
-class FadedGradient final : public Estimator {
- public:
-  explicit FadedGradient(int units) : units_(units) {}
-
-  bool finished() const override { return !salience_.importances.empty(); }
-  Proposal Propose() override { return ProposeFadedGradient(units_); }
-  void Observe(std::span<const Score> scores) override {
-    salience_.importances.assign(scores[0].gradient.begin(), scores[0].gradient.end());
-  }
-  Salience Estimate() const override { return salience_; }
-
- private:
-  int units_;
-  Salience salience_;
-};
 
 Cost FadedGradientCost(const Problem& problem, const OptionValues& /*options*/) {
   return {kCostPerProbe + problem.scoring_cost(),
@@ -31,11 +15,31 @@ Cost FadedGradientCost(const Problem& problem, const OptionValues& /*options*/) 
 
 std::unique_ptr<Method> ConstructFadedGradient(const Problem& problem,
                                                const OptionValues& /*options*/) {
-  return ScoreSalience(problem, std::make_unique<FadedGradient>(problem.units),
+  const int probes = (problem.budget_per_metric - problem.scoring_cost()) / kCostPerProbe;
+  return ScoreSalience(problem, std::make_unique<FadedGradient>(problem.units, probes),
                        StopReason::kComplete);
 }
 
 }  // namespace
+
+bool IsFlat(std::span<const float> gradient, double log_odds) {
+  constexpr double kLeastShare = 0.03;
+  return std::ranges::all_of(
+      gradient, [&](float slope) { return std::abs(slope) < kLeastShare * std::abs(log_odds); });
+}
+
+Proposal FadedGradient::Propose() {
+  const Mask whole = Mask::All(static_cast<int>(importances_.size()));
+  return {.probes = {{.mask = whole, .fade = taken_ == 0 ? kFade : kDeepFade}},
+          .variable = Variable::kAttention,
+          .required = 1};
+}
+
+void FadedGradient::Observe(std::span<const Score> scores) {
+  std::ranges::copy(scores[0].gradient, importances_.begin());
+  ++taken_;
+  left_ = IsFlat(scores[0].gradient, scores[0].log_odds) ? left_ - 1 : 0;
+}
 
 constinit const MethodInfo kFadedGradient = {
     .name = "faded_gradient",

@@ -8,7 +8,8 @@
 namespace pith::explain {
 namespace {
 
-int RankedSetsCost(const Problem& problem) { return kCostPerProbe + problem.scoring_cost(); }
+// The faded gradient may have to be taken twice.
+int RankedSetsCost(const Problem& problem) { return 2 * kCostPerProbe + problem.scoring_cost(); }
 
 class RankedThenSearch final : public Method {
  public:
@@ -33,7 +34,7 @@ class RankedThenSearch final : public Method {
     if (search_ != nullptr) return search_->Observe(scores);
     if (ranked_ != nullptr) return ranked_->Observe(scores);
     if (hurried_()) {
-      // With this budget, Guided Search ends after the ranked sets.
+      // With this budget, Guided Search ends with the ranked sets, or a few more.
       Problem opening = problem_;
       opening.budget_per_metric = RankedSetsCost(problem_);
       ranked_ = Begun(kGuidedSearch.construct(opening, {}));

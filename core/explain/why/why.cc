@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "core/explain/methods/common/faded_gradient.h"
+#include "core/explain/methods/faded_gradient.h"
 #include "core/explain/problem.h"
 #include "core/explain/why/minimal_search.h"
 
@@ -33,8 +33,9 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
 
   void Start() {
     result_.evaluations = problem_.cost_per_mask;
-    evaluator_->Evaluate({.masks = {Mask::All(problem_.units), Mask::None(problem_.units)}},
-                         Then(&WhySearch::OnEnds));
+    evaluator_->Evaluate(
+        {.masks = {Mask::All(problem_.units), Mask::None(problem_.units)}, .required = 2},
+        Then(&WhySearch::OnEnds));
   }
 
  private:
@@ -52,21 +53,34 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
     result_.target = decision.target();
     result_.same_when_empty = decision.can_flip() && decision.Stands(result_.baseline).met;
 
+    Differentiate(kFade);
+  }
+
+  void Differentiate(float fade) {
+    const Decision& decision = *decision_;
+    const Probe probe{.mask = Mask::All(problem_.units), .fade = fade};
+    fade_ = fade;
     GradientRound round{.variable = Variable::kAttention,
-                        .probes = {FadedProbe(Mask::All(problem_.units))},
+                        .probes = {probe},
                         .head = problem_.question.head,
                         .target = decision.target()};
     // Of two labels, one's gradient is the other's negated.
-    if (decision.enough_side().label != decision.target() && logits.labels > 2) {
-      round.probes.emplace_back(FadedProbe(Mask::All(problem_.units))).target =
-          decision.enough_side().label;
+    if (decision.enough_side().label != decision.target() && result_.logits.size() > 2) {
+      round.probes.emplace_back(probe).target = decision.enough_side().label;
     }
-    result_.evaluations += kCostPerProbe * std::ssize(round.probes);
+    round.required = static_cast<int>(round.probes.size());
+    result_.evaluations += std::int64_t{kCostPerProbe} * round.required;
     evaluator_->Differentiate(std::move(round), Then(&WhySearch::OnGradients));
   }
 
   void OnGradients(const Gradients& gradients) {
     const Decision& decision = *decision_;
+    const double faded =
+        LogOdds(problem_.question.head, gradients.logits.row(0), decision.target());
+    if (fade_ == kFade && IsFlat(gradients.by_unit.front(), faded) &&
+        problem_.budget - result_.evaluations >= LeastWhyBudget(problem_.cost_per_mask)) {
+      return Differentiate(kDeepFade);
+    }
     for (const float gradient : gradients.by_unit.front()) {
       result_.importances.push_back(decision.flip_side().sign * gradient);
     }
@@ -195,6 +209,7 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
   WhyDone done_;
   WhyResult result_;
   std::optional<Decision> decision_;
+  float fade_ = 1;                       // Of the last gradient.
   std::vector<MinimalSearch> searches_;  // For `enough`, and then for `flip`.
   std::vector<bool> settled_;            // By search: whether it has nothing more to explore.
   std::vector<std::pair<std::size_t, Mask>> open_;  // The round's sets, each with its search.

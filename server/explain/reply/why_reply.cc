@@ -11,6 +11,8 @@ namespace pith::server {
 namespace {
 
 constexpr int kStrongest = 3;
+// Of the highest importance, for a unit to be named among the strongest.
+constexpr double kLeastShare = 0.2;
 
 v1::Evidence DescribeEvidence(const WhyPlan& plan, const explain::Evidence& evidence) {
   v1::Evidence message;
@@ -59,7 +61,8 @@ v1::WhyResponse WhyReply(const WhyPlan& plan, const explain::WhyResult& result,
   response.mutable_importances()->Add(result.importances.begin(), result.importances.end());
   const std::vector<int> ranking = explain::RankUnits(result.importances);
   for (const int unit : ranking | std::views::take(kStrongest)) {
-    if (result.importances[unit] > 0) response.add_strongest(unit);
+    if (result.importances[unit] > kLeastShare * std::max(result.importances[ranking[0]], 0.0))
+      response.add_strongest(unit);
   }
   *response.mutable_enough() = DescribeEvidence(plan, result.enough);
   *response.mutable_flip() = result.flip ? DescribeEvidence(plan, *result.flip) : v1::Evidence();

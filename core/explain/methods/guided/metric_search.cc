@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/explain/methods/common/faded_gradient.h"
+#include "core/explain/methods/faded_gradient.h"
 
 namespace pith::explain {
 namespace {
@@ -19,16 +19,14 @@ std::vector<double> Times(std::span<const double> values, double factor) {
 
 class InterleavedMetrics final : public Method {
  public:
-  InterleavedMetrics(Problem problem, bool takes_gradient, MakeMetricSearch make)
-      : problem_(std::move(problem)),
-        takes_gradient_(takes_gradient),
-        make_(std::move(make)),
-        importances_(problem_.units) {}
+  InterleavedMetrics(Problem problem, int probes, MakeMetricSearch make)
+      : problem_(std::move(problem)), gradient_(problem_.units, probes), make_(std::move(make)) {}
 
   // The metrics are interleaved, so that a round cut short by a deadline serves them evenly.
   Proposal Propose(bool late) override {
     if (searches_.empty()) {
-      if (takes_gradient_) return ProposeFadedGradient(problem_.units);
+      if (!gradient_.finished()) return gradient_.Propose();
+      // There is no gradient to take, and the searches need the whole input's score.
       return {.masks = {Mask::All(problem_.units)}, .required = 1};
     }
     Proposal proposal;
@@ -55,8 +53,8 @@ class InterleavedMetrics final : public Method {
 
   bool Observe(std::span<const Score> scores) override {
     if (searches_.empty()) {
-      std::ranges::copy(scores[0].gradient, importances_.begin());
-      StartSearches();
+      if (!gradient_.finished()) gradient_.Observe(scores);
+      if (gradient_.finished()) StartSearches();
       return false;
     }
     bool changed = !std::exchange(opened_, true);
@@ -80,13 +78,14 @@ class InterleavedMetrics final : public Method {
   }
 
   std::int64_t SharedEvaluations(int /*metric*/) const override {
-    return takes_gradient_ ? kCostPerProbe : 0;
+    return std::int64_t{kCostPerProbe} * gradient_.taken();
   }
 
   std::vector<Salience> Saliences() const override {
     std::vector<Salience> saliences;
     saliences.reserve(problem_.metrics.size());
-    for (const Metric metric : problem_.metrics) saliences.push_back({metric, importances_});
+    for (const Metric metric : problem_.metrics)
+      saliences.emplace_back(gradient_.Estimate()).metric = metric;
     return saliences;
   }
 
@@ -94,17 +93,17 @@ class InterleavedMetrics final : public Method {
   void StartSearches() {
     const auto masks = static_cast<int>(problem_.budget_per_metric - SharedEvaluations(0)) /
                        problem_.cost_per_mask;
+    const std::vector<double> importances = gradient_.Estimate().importances;
     for (const Metric metric : problem_.metrics) {
-      searches_.push_back(make_(problem_, {metric, whole_, importances_, masks}));
+      searches_.push_back(make_(problem_, {metric, whole_, importances, masks}));
     }
     rounds_.resize(searches_.size());
   }
 
   Problem problem_;
-  bool takes_gradient_;
+  FadedGradient gradient_;
   MakeMetricSearch make_;
   Score whole_;
-  std::vector<double> importances_;
   std::vector<std::unique_ptr<MetricSearch>> searches_;
   std::vector<MetricSearch::Sets> rounds_;  // Each search's part of the open round.
   std::vector<std::pair<std::size_t, std::size_t>> origins_;  // Where each mask is in rounds_.
@@ -135,9 +134,9 @@ MetricSearch::Sets MetricSearch::Suggest(std::span<const Guide::Goal> goals, dou
 
 std::unique_ptr<Method> SearchMetrics(const Problem& problem, int least, int all,
                                       MakeMetricSearch make) {
-  const int rest = (problem.budget_per_metric - kCostPerProbe) / problem.cost_per_mask;
-  const bool takes_gradient = rest >= (problem.masks_per_metric() >= all ? all : least);
-  return std::make_unique<InterleavedMetrics>(problem, takes_gradient, std::move(make));
+  const int masks = problem.masks_per_metric() >= all ? all : least;
+  const int probes = (problem.budget_per_metric - masks * problem.cost_per_mask) / kCostPerProbe;
+  return std::make_unique<InterleavedMetrics>(problem, probes, std::move(make));
 }
 
 }  // namespace pith::explain

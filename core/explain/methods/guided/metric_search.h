@@ -63,8 +63,8 @@ using MakeMetricSearch =
 
 // Takes the faded gradient, and then advances one search per metric, all in the same rounds.
 //
-// It does without the gradient if the budget would no longer pay for `least` masks, or for `all`
-// that there are to try. The importances are then zero.
+// It does without a gradient if the budget would no longer pay for `least` masks, or for `all`
+// that there are to try. With none, the importances are zero.
 std::unique_ptr<Method> SearchMetrics(const Problem& problem, int least, int all,
                                       MakeMetricSearch make);
 

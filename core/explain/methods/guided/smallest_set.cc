@@ -41,7 +41,8 @@ class SmallestSearch final : public MetricSearch {
     Guide::Goal goal = SmallerSets(ceiling_, found() && ceiling_ < problem_.units);
     // A proof needs every size.
     if (std::ranges::count(goal, floor_, &Guide::Wish::size) == 0) {
-      goal.push_back({floor_, goal.front().gain});
+      goal.push_back(
+          {floor_, [saved = ceiling_ - floor_](double merit) { return merit >= 0 ? saved : 0; }});
     }
     return Suggest({&goal, 1});
   }

@@ -261,5 +261,20 @@ TEST(RandomTest, ContinuousDrawsHaveTheRightMeanAndVariance) {
   expect_moments(&Random::Gumbel, std::numbers::egamma, std::pow(std::numbers::pi, 2) / 6);
 }
 
+TEST(FadedGradientTest, FadesFurtherOnlyIfTheFirstGradientIsFlatAndTheBudgetAllows) {
+  const auto fades = [](const FakeModel& model, int budget) {
+    std::vector<float> taken;
+    for (const Probe& probe :
+         Solve(kFadedGradient, {3, {kSufficiency}, {1}, budget}, model).work.probes) {
+      taken.push_back(probe.fade);
+    }
+    return taken;
+  };
+  const FakeModel saturated = Linear({0.01, -0.02, 0.01}, 9);
+  EXPECT_EQ(fades(Linear({0.01, -1, 0.01}, 9), 100), std::vector({0.1F}));
+  EXPECT_EQ(fades(saturated, 100), std::vector({0.1F, 0.003F}));
+  EXPECT_EQ(fades(saturated, 4), std::vector({0.1F}));
+}
+
 }  // namespace
 }  // namespace pith::explain
