@@ -42,7 +42,7 @@ class LevelsSearch final : public MetricSearch {
   }
 
   Sets Propose() override {
-    if (!sizes_.begin()->second.cell.answered()) return RankedSets();
+    if (!sizes_.begin()->second.cell.answered()) return Opening();
     std::vector<Guide::Goal> goals;
     for (const auto& [size, state] : sizes_) {
       if (!state.running()) continue;
@@ -98,10 +98,24 @@ class LevelsSearch final : public MetricSearch {
     return rule ? kOptimism * rule->min_gain * problem_.cost_per_mask / rule->patience : 0;
   }
 
-  Sets RankedSets() const {
+  // The ranked sets. A large budget also pays for random ones, which show what every unit does, and
+  // so where the gradient is wrong.
+  Sets Opening() const {
+    constexpr int kSmallBudget = 128;
+    constexpr int kParts = 3;
+    constexpr int kMostRandom = 192;
     const std::vector<int> ranking = RankUnits(importances_);
     Sets round{.required = static_cast<int>(sizes_.size())};
     for (const auto& [size, state] : sizes_) round.sets.push_back(FirstUnits(ranking, size));
+    const int each = std::clamp((left_ - kSmallBudget) / kParts, 0, kMostRandom) / round.required;
+    Random random(problem_.seed, {static_cast<std::uint32_t>(metric_), /*opening=*/1});
+    SetSampler sampler(problem_.units);
+    for (int draw = 0; draw < each; ++draw) {
+      for (const auto& [size, state] : sizes_) {
+        Mask set = sampler.Draw(size, random);
+        if (std::ranges::count(round.sets, set) == 0) round.sets.push_back(std::move(set));
+      }
+    }
     return round;
   }
 

@@ -18,10 +18,10 @@ Outcome SolveOnDraft(const MethodInfo& method, const Problem& problem, const Fak
 
 TEST(DraftedTest, EveryScoreAndClaimIsExactHoweverWrongTheDraftAndWhereverTheDeadline) {
   Random random(1);
-  const FakeModel model = WithDraft(Linear(DrawWeights(8, random)), 3);
   for (const MethodInfo* method : kMethods) {
     for (int trial = 0; method->drafts && trial < 30; ++trial) {
       const int units = 1 + random.Below(8);
+      const FakeModel model = WithDraft(Linear(DrawWeights(units, random)), 3);
       const Problem problem{.units = units,
                             .metrics = {kSufficiency, kComprehensiveness},
                             .sizes = {1 + random.Below(units), 1 + random.Below(units)},

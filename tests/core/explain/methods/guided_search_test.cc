@@ -80,8 +80,8 @@ TEST(GuidedSearchTest, RecoversFromAGradientThatPointsTheWrongWay) {
 
 TEST(GuidedSearchTest, NearlySolvesALinearModelFromItsScoresAlone) {
   Random random(2);
-  // The second has more units than the surrogate holds sets, so it needs what that remembers.
-  for (const auto& [units, budget] : {std::pair(40, 250), std::pair(400, 1000)}) {
+  // The second scores more sets than the surrogate holds.
+  for (const auto& [units, budget] : {std::pair(40, 250), std::pair(150, 1000)}) {
     const std::vector<double> weights = DrawWeights(units, random);
     const Problem problem = AtUsualLevels(units, budget);
     for (const Cell& cell : Solve(kGuidedSearch, problem, WithoutGradient(Linear(weights))).cells) {

@@ -44,7 +44,8 @@ std::pair<Job, Job> JobsOf(const WhyProblem& problem, const FakeModel& model) {
   const auto p = [=, head = problem.question.head](const Mask& mask) {
     return head == Head::kRegression ? model(mask) : 1 / (1 + std::exp(-double{model(mask)}));
   };
-  const double threshold = problem.question.threshold.value_or(0.5);
+  // Of two labels that tie, the first is predicted.
+  const double threshold = problem.question.threshold.value_or(std::nextafter(0.5, 1));
   const double whole = p(Mask::All(problem.units));
   const bool above = whole >= threshold;
   return {[=, tolerance = problem.question.tolerance](const Mask& set) {
