@@ -7,7 +7,7 @@ import pytest
 import torch
 import transformers
 
-from tests.support.checkpoints import REPLACES, logits_of, tokens_of, write_checkpoint
+from tests.support.checkpoints import REPLACES, Reference, logits_of, tokens_of, write_checkpoint
 from tests.support.parity import assert_close
 from tests.support.server import Server, refusal
 
@@ -109,16 +109,20 @@ def test_every_number_and_claim_is_transformers(server, reference, model, text, 
     Judge(server, reference, text, model, unit, replace).check(reply)
 
 
-def test_why_not_finds_what_stands_in_the_way_of_each_other_label(server, reference):
+def test_why_not_finds_what_stands_in_the_way_of_each_other_label(tmp_path):
     text = {"text": "The soup was cold and the wine was warm"}
-    judge = Judge(server, reference, text, "bert")
-    reachable = {judge.best(s)[0] for n in (1, 2) for s in itertools.combinations(judge.units, n)}
-    assert len(reachable) > 1
-    for label in {0, 1, 2} - {judge.label}:
-        reply = server.why(text, model="bert", target_label=f"LABEL_{label}")
-        judge.check(reply, target=label)
-        assert (reply.target.index, reply.target.selected) == (label, False)
-        assert reply.flip.found or label not in reachable
+    reference = Reference(write_checkpoint(tmp_path, "bert", num_labels=3))
+    # A bias that leaves the labels close, so that each can win.
+    lead = torch.tensor([0.3, 0.0, 0.1]) - torch.tensor(reference.logits(**text))
+    reference.model.classifier.bias.data += lead
+    reference.model.save_pretrained(tmp_path)
+    with Server({"bert": tmp_path}) as server:
+        judge = Judge(server, lambda _: reference, text, "bert")
+        for label in (1, 2):
+            reply = server.why(text, target_label=f"LABEL_{label}")
+            judge.check(reply, target=label)
+            assert (reply.target.index, reply.target.selected) == (label, False)
+            assert reply.flip.found
 
 
 def test_why_not_on_the_real_model_blames_the_complaint(server):

@@ -117,8 +117,6 @@ std::vector<Mask> Guide::Shortlist(std::vector<Mask> sets, int count) const {
 
 // Keeps half of kCapacity. Every size keeps its best example before any keeps its second best.
 void Guide::Forget() {
-  surrogate_.Fit(examples_);
-  surrogate_.Remember();
   std::ranges::stable_sort(examples_, std::greater(), &Example::merit);
   std::map<int, int> better;  // By size.
   std::vector<std::pair<int, int>> ranks;

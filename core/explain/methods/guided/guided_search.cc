@@ -98,8 +98,8 @@ class LevelsSearch final : public MetricSearch {
     return rule ? kOptimism * rule->min_gain * problem_.cost_per_mask / rule->patience : 0;
   }
 
-  // The ranked sets. A large budget also pays for random ones, which show what every unit does, and
-  // so where the gradient is wrong.
+  // The ranked sets. A large budget that is all to be spent also pays for random ones, which show
+  // what every unit does, and so where the gradient is wrong.
   Sets Opening() const {
     constexpr int kSmallBudget = 128;
     constexpr int kParts = 3;
@@ -107,6 +107,7 @@ class LevelsSearch final : public MetricSearch {
     const std::vector<int> ranking = RankUnits(importances_);
     Sets round{.required = static_cast<int>(sizes_.size())};
     for (const auto& [size, state] : sizes_) round.sets.push_back(FirstUnits(ranking, size));
+    if (problem_.early_stopping) return round;
     const int each = std::clamp((left_ - kSmallBudget) / kParts, 0, kMostRandom) / round.required;
     Random random(problem_.seed, {static_cast<std::uint32_t>(metric_), /*opening=*/1});
     SetSampler sampler(problem_.units);

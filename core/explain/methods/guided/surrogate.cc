@@ -45,7 +45,6 @@ struct Surrogate::State {
   // By unit.
   Vector trend;
   Vector deviations;
-  Vector remembered;  // The prior mean's weights on a set's direction.
 
   // Of the examples.
   Features known;
@@ -53,7 +52,7 @@ struct Surrogate::State {
   Vector coefficients;
   float mean = 0;
   float spread = 1;
-  float mean_prior = 0;
+  float mean_trend = 0;
   float amplitude = 1;
 
   Features Describe(std::span<const Mask> sets) const {
@@ -80,13 +79,9 @@ struct Surrogate::State {
            kJoint * cosines.square().square() + kBySize * (-apart.square() / 2).exp();
   }
 
-  Vector Prior(const Features& features) const {
-    return features.trends + features.directions * remembered / spread;
-  }
-
   // `covariances` are those of `features` with the examples.
   Vector Means(const Features& features, const Matrix& covariances) const {
-    return ((Prior(features) + covariances * coefficients).array() - mean_prior) * spread + mean;
+    return ((features.trends + covariances * coefficients).array() - mean_trend) * spread + mean;
   }
 };
 
@@ -99,7 +94,6 @@ Surrogate::Surrogate(Metric metric, std::span<const double> importances)
   state_->damping = DampingOf(metric);
   state_->trend = kFullTrend * shares;
   state_->deviations = (weights / weights.mean()).sqrt();
-  state_->remembered = Vector::Zero(units);
 }
 
 Surrogate::Surrogate(Surrogate&&) noexcept = default;
@@ -123,18 +117,13 @@ void Surrogate::Fit(std::span<const Example> examples) {
   Matrix covariance = State::Kernel(state.known, state.known);
   covariance.diagonal().array() += kNoise;
   state.factor.compute(covariance);
-  const Vector prior = state.Prior(state.known);
-  state.mean_prior = prior.mean();
-  const Vector residuals = (merits / state.spread).cast<float>() - prior.array() + state.mean_prior;
+  const Vector& trends = state.known.trends;
+  state.mean_trend = trends.mean();
+  const Vector residuals =
+      (merits / state.spread).cast<float>() - trends.array() + state.mean_trend;
   state.coefficients = state.factor.solve(residuals);
   state.amplitude = std::sqrt((residuals.dot(state.coefficients) + kPriorExamples) /
                               (residuals.size() + kPriorExamples));
-}
-
-void Surrogate::Remember() {
-  State& state = *state_;
-  state.remembered +=
-      state.spread * kLinear * state.known.directions.transpose() * state.coefficients;
 }
 
 std::vector<float> Surrogate::Means(std::span<const Mask> sets) const {
@@ -169,7 +158,7 @@ std::vector<float> Surrogate::Slopes(const Mask& base) const {
   const Vector direction = state.Describe({&base, 1}).directions.transpose();
   const Eigen::ArrayXf cosines = state.known.directions * direction;
   const Vector pulls = state.coefficients.array() * (kLinear + 4 * kJoint * cosines.cube());
-  const Vector along = state.known.directions.transpose() * pulls + state.remembered / state.spread;
+  const Vector along = state.known.directions.transpose() * pulls;
 
   float squares = state.damping;
   base.ForEachOne([&](int unit) { squares += state.deviations[unit] * state.deviations[unit]; });

@@ -31,8 +31,6 @@ class Surrogate {
 
   // Replaces the examples, of which there must be at least one. The rest need a fit.
   void Fit(std::span<const Example> examples);
-  // Moves what the fit knows of each unit into the prior, before examples are dropped.
-  void Remember();
 
   std::vector<float> Means(std::span<const Mask> sets) const;
   // kDraws possible merits for each set in turn. Draws with the same index are one joint sample.
