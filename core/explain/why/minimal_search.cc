@@ -18,19 +18,24 @@ namespace {
 // The most units of an opening set, and how many of the top units are also tried alone.
 constexpr int kFew = 8;
 constexpr int kSingles = 4;
-// With fewer units, the top words reach a sentence's worth soon enough.
-constexpr int kLongText = 60;
+// From this many units on, whole sentences are tried, and passes are spent more sparingly.
+constexpr int kLongText = 50;
 
-// How a search narrows its set. Gains are in units saved. Kept sets are short, and so cheaper to
-// score than removed ones.
+// How hard a search tries to narrow its set. Gains are in units saved. Tuned on the train sets of
+// the jobs in docs/performance.md.
 struct Effort {
   int width = 0;  // The most sets in a round, for a small set.
-  double least_round_gain = 0;
+  double least_gain_for_pass = 0;
+  double least_gain_for_round = 0;
+  float exploration = 1;
 };
-constexpr Effort kKeeping = {16, 0.2};
-constexpr Effort kRemoving = {4, 0.55};
-constexpr double kLeastGainForPass = 0.2;
-constexpr float kExploration = 0.6F;
+
+// Kept sets are short, and so cheaper to score than removed ones.
+Effort EffortFor(Metric metric, int units) {
+  const bool kept = metric == Metric::kSufficiency;
+  if (units < kLongText) return {kept ? 20 : 8, 0.1, kept ? 0.1 : 0.3, 1};
+  return {kept ? 16 : 4, 0.4, kept ? 0.4 : 1.1, 0.5F};
+}
 
 std::vector<Mask> LessEachMember(const Mask& set) {
   std::vector<Mask> sets;
@@ -92,11 +97,11 @@ std::vector<Mask> MinimalSearch::Narrow(int limit, bool found) {
   for (Guide::Wish& wish : goal)
     wish.cost = PassCost(metric(), wish.size, units_, options_.fixed_share);
   // A large set gets more effort, since each member will also cost an exact pass to check.
-  const Effort effort = metric() == Metric::kSufficiency ? kKeeping : kRemoving;
+  const Effort effort = EffortFor(metric(), units_);
   const int width = effort.width + limit * 3 / 20;
   const double stakes = 1 + limit / 10.0;
-  return Worthwhile(guide_.Suggest({&goal, 1}, width, kExploration), kLeastGainForPass / stakes,
-                    effort.least_round_gain / stakes);
+  return Worthwhile(guide_.Suggest({&goal, 1}, width, effort.exploration),
+                    effort.least_gain_for_pass / stakes, effort.least_gain_for_round / stakes);
 }
 
 std::vector<Mask> MinimalSearch::Unscored(std::vector<Mask> sets) const {

@@ -12,7 +12,7 @@ namespace pith::explain {
 namespace {
 
 // The most units that a person would still call a small set.
-constexpr int kLargestFlip = 32;
+constexpr int kLargestFlip = 16;
 // The most rounds of exploring before the first check, and after each.
 constexpr int kExplorations = 4;
 constexpr int kExplorationsAfterCheck = 2;
