@@ -1,4 +1,4 @@
-"""Compares Guided Search with other methods; docs/guided-search.md has the method and results."""
+"""Compares Guided Search with other methods; docs/guided-search.md has the method."""
 
 import argparse
 import hashlib

@@ -1,4 +1,4 @@
-"""Turns the results of `pith evaluate methods` into the tables of docs/guided-search.md."""
+"""Turns the results of `pith evaluate methods` into tables."""
 
 from bench.markdown import Cells, table
 from bench.pith_process import Json
