@@ -184,6 +184,16 @@ def test_every_methods_explanation_has_the_score_that_score_gives_it(served, mod
         ), method
 
 
+@pytest.mark.parametrize("model", ["deberta-convolution", "deberta", "modernbert-mean"])
+def test_whys_sets_get_the_answers_that_score_gives_them(served, model):
+    reply = served.why(SINGLE, model=model)
+    sets = [{"spans": reply.enough.spans}, {"spans": reply.flip.spans}]
+    enough, flip = served.score(SINGLE, sets, model=model).scores
+    assert_close(logits_of(reply.enough.prediction), logits_of(enough.kept))
+    if reply.flip.found:
+        assert_close(logits_of(reply.flip.prediction), logits_of(flip.removed))
+
+
 def test_modernberts_settings_as_transformers_4_wrote_them_are_read(served, root):
     older = {
         "layer_types": None,

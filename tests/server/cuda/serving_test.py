@@ -79,6 +79,14 @@ def test_every_replace_function_runs_on_every_family(default, families, replace)
         assert counts["waits"] == counts["uploads"] == counts["batches"] > 0, name
 
 
+def test_why_runs_on_every_family_with_one_wait_a_round(default, families):
+    for name in families:
+        counts = cost(default, lambda name=name: default.why(SENTENCE, model=name))
+        reply = default.why(SENTENCE, model=name)
+        assert counts["waits"] == counts["batches"] == reply.usage.rounds, name
+        assert (reply.usage.backward_passes, reply.settings.draft) == (1, False)
+
+
 def test_no_family_launches_more_than_two_and_a_half_times_what_bert_does(default, families):
     costs = default_costs(default, families)
     for name, counts in costs.items():
