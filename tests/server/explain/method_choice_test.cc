@@ -30,7 +30,7 @@ std::vector<Enum> ValuesOfEnum() {
 absl::StatusOr<MethodChoice> Choose(v1::Method id) {
   v1::ExplainRequest request;
   request.set_method(id);
-  return ReadMethod(request);
+  return ReadMethod(request, v1::METHOD_PARALLEL_LOCAL_SEARCH);
 }
 
 TEST(MethodTableTest, EveryValueOfTheEnumHasARowAndEveryRowAValue) {
@@ -73,7 +73,7 @@ TEST(MethodTableTest, OnlyTheSearchesWithABestSetFromTheStartTakeEarlyStopping) 
     v1::ExplainRequest request;
     request.set_method(id);
     request.mutable_early_stopping();
-    if (ReadMethod(request).ok()) taking.push_back(id);
+    if (ReadMethod(request, v1::METHOD_PARALLEL_LOCAL_SEARCH).ok()) taking.push_back(id);
   }
   EXPECT_THAT(taking, ::testing::ElementsAre(v1::METHOD_PARALLEL_LOCAL_SEARCH,
                                              v1::METHOD_RANDOM_SEARCH, v1::METHOD_TAYLOR_SEARCH,
