@@ -27,6 +27,9 @@ struct Logits {
   }
 };
 
+// A draft's log-odds are seldom further than this from the exact model's.
+inline constexpr double kDraftError = 0.3;
+
 // Masks that can run in any grouping, because none depends on another's score.
 struct Round {
   std::vector<Mask> masks;

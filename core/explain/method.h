@@ -101,7 +101,8 @@ struct Score {
 };
 
 // A way to find explanations, written as a resumable object so that no thread waits for the model.
-// What it proposes depends only on its settings, its seed and the scores so far. Not thread-safe.
+// What it proposes depends only on its settings, its seed, the scores so far and what it is told of
+// the time. Not thread-safe.
 class Method {
  public:
   virtual ~Method() = default;

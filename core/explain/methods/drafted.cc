@@ -58,7 +58,6 @@ class DraftedSearch final : public Method {
 
   // Whether the draft's usual error could hide a gain that matters.
   bool CouldWin(const Cell& cell, const ScoredSet& runner_up) const {
-    constexpr double kDraftError = 0.3;  // In log-odds.
     constexpr double kLeastGain = 0.005;
     const double best = Merit(cell.metric, cell.log_odds);
     const double hope = Merit(cell.metric, runner_up.log_odds) + kDraftError;

@@ -22,10 +22,16 @@ std::unique_ptr<Method> ConstructFadedGradient(const Problem& problem,
 
 }  // namespace
 
-bool IsFlat(std::span<const float> gradient, double log_odds) {
-  constexpr double kLeastShare = 0.03;
-  return std::ranges::all_of(
-      gradient, [&](float slope) { return std::abs(slope) < kLeastShare * std::abs(log_odds); });
+bool IsSaturated(double whole_log_odds, double faded_log_odds, std::span<const float> gradient) {
+  constexpr double kAsSure = 0.9;
+  constexpr double kLeastSlope = 0.03;
+  const double sign = whole_log_odds < 0 ? -1 : 1;
+  if (sign * faded_log_odds <= kAsSure * sign * whole_log_odds) return false;
+  double strongest = 0;
+  for (const float slope : gradient) {
+    if (std::abs(slope) > std::abs(strongest)) strongest = slope;
+  }
+  return sign * strongest < kLeastSlope * sign * faded_log_odds;
 }
 
 Proposal FadedGradient::Propose() {
@@ -38,7 +44,7 @@ Proposal FadedGradient::Propose() {
 void FadedGradient::Observe(std::span<const Score> scores) {
   std::ranges::copy(scores[0].gradient, importances_.begin());
   ++taken_;
-  left_ = IsFlat(scores[0].gradient, scores[0].log_odds) ? left_ - 1 : 0;
+  left_ = IsSaturated(whole_, scores[0].log_odds, scores[0].gradient) ? left_ - 1 : 0;
 }
 
 constinit const MethodInfo kFadedGradient = {

@@ -15,8 +15,9 @@ inline constexpr float kFade = 0.1F;
 // For an input whose evidence is so ample that the first fade leaves the model as sure as before.
 inline constexpr float kDeepFade = 0.003F;
 
-// Whether a gradient is too small, beside the log-odds where it was taken, to rank units by.
-bool IsFlat(std::span<const float> gradient, double log_odds);
+// Whether the model is about as sure at the faded input as at the whole one, and no unit clearly
+// makes it surer. Its output has then levelled off, and the gradient can even have the wrong sign.
+bool IsSaturated(double whole_log_odds, double faded_log_odds, std::span<const float> gradient);
 
 class FadedGradient final : public Estimator {
  public:
@@ -24,6 +25,7 @@ class FadedGradient final : public Estimator {
   FadedGradient(int units, int probes) : importances_(units), left_(probes) {}
 
   bool finished() const override { return left_ == 0 || taken_ == 2; }
+  void Begin(const Score& whole) override { whole_ = whole.log_odds; }
   Proposal Propose() override;
   void Observe(std::span<const Score> scores) override;
   Salience Estimate() const override { return {.importances = importances_}; }
@@ -32,6 +34,7 @@ class FadedGradient final : public Estimator {
 
  private:
   std::vector<double> importances_;
+  double whole_ = 0;
   int left_;
   int taken_ = 0;
 };

@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "core/explain/evaluator.h"
 #include "core/explain/level.h"
 #include "core/explain/methods/common/salience.h"
 #include "core/explain/methods/guided/ladder.h"
@@ -80,13 +81,39 @@ std::vector<Mask> MinimalSearch::Explore() {
   if (!found && !std::exchange(widened_, true)) {
     if (std::vector<Mask> sets = Widen(); !sets.empty()) return sets;
   }
-  return Narrow(found ? best->size : std::min(options_.most + 1, units_), found);
+  std::vector<Mask> sets = DropTogether();
+  std::ranges::move(Narrow(found ? best->size : std::min(options_.most + 1, units_), found),
+                    std::back_inserter(sets));
+  return Unscored(std::move(sets));
+}
+
+std::vector<Mask> MinimalSearch::DropTogether() const {
+  if (!checked_) return {};
+  std::vector<std::pair<double, int>> spare;  // By falling margin.
+  for (const int unit : checked_->Ones()) {
+    Mask less = *checked_;
+    less.Flip(unit);
+    const auto place = places_.find(less);
+    if (place == places_.end() || !scored_[place->second].verdict.met) continue;
+    spare.emplace_back(-scored_[place->second].verdict.margin, unit);
+  }
+  std::ranges::sort(spare);
+  std::vector<Mask> sets;
+  Mask set = *checked_;
+  for (int dropped = 1, next = 2; dropped <= std::ssize(spare); ++dropped) {
+    set.Flip(spare[dropped - 1].second);
+    if (dropped != next) continue;
+    sets.push_back(set);
+    next += next / 2;
+  }
+  return sets;
 }
 
 std::vector<Mask> MinimalSearch::Widen() const {
   std::vector<Mask> sets = TopUnits(options_.importances, 2 * kFew, options_.most);
   if (units_ >= kLongText && !options_.sentences.empty()) {
-    std::ranges::move(TopSentences(options_.importances, options_.sentences, options_.most),
+    // A sentence that is too long to be the answer can still lead to one.
+    std::ranges::move(TopSentences(options_.importances, options_.sentences, 4 * options_.most),
                       std::back_inserter(sets));
   }
   return Unscored(std::move(sets));
@@ -113,11 +140,35 @@ std::vector<Mask> MinimalSearch::Unscored(std::vector<Mask> sets) const {
 
 std::vector<Mask> MinimalSearch::Unchecked() const {
   const Scored* best = Best(/*exact_only=*/false);
-  if (best == nullptr) return {};
+  if (best == nullptr) return checked_before_ ? std::vector<Mask>() : NearMiss();
   std::vector<Mask> sets = LessEachMember(best->set);
   std::erase_if(sets, [&](const Mask& set) { return FailsExactly(set); });
   if (!best->exact()) sets.insert(sets.begin(), best->set);
   return sets;
+}
+
+std::vector<Mask> MinimalSearch::NearMiss() const {
+  const Scored* nearest = nullptr;
+  for (const Scored& scored : scored_) {
+    if (scored.exact() || scored.size > options_.most || scored.verdict.margin < -kDraftError)
+      continue;
+    if (nearest == nullptr || scored.verdict.margin > nearest->verdict.margin) nearest = &scored;
+  }
+  return nearest == nullptr ? std::vector<Mask>() : std::vector{nearest->set};
+}
+
+std::vector<Mask> MinimalSearch::StartCheck() {
+  std::vector<Mask> sets = Unchecked();
+  checked_ = BestSet();
+  checked_before_ = true;
+  return sets;
+}
+
+bool MinimalSearch::PassedCheck() const { return BestSet() == checked_; }
+
+std::optional<Mask> MinimalSearch::BestSet() const {
+  const Scored* best = Best(/*exact_only=*/false);
+  return best == nullptr ? std::nullopt : std::optional(best->set);
 }
 
 bool MinimalSearch::BestIsDraft() const {

@@ -39,8 +39,13 @@ class MinimalSearch {
   std::vector<Mask> Explore();
 
   // The sets that have to be scored exactly before the best so far can be the answer: itself,
-  // first, and then itself less each member. Those that have been are left out.
+  // first, and then itself less each member. Those that have been are left out. With no best set,
+  // it is the draft's nearest miss, once.
   std::vector<Mask> Unchecked() const;
+  // Returns Unchecked(), which the caller then scores.
+  std::vector<Mask> StartCheck();
+  // Whether the scores since StartCheck() left the best set as it was.
+  bool PassedCheck() const;
   // Whether the best so far has only a draft's score.
   bool BestIsDraft() const;
 
@@ -60,17 +65,23 @@ class MinimalSearch {
   // Larger sets, for when the top few units are not enough.
   std::vector<Mask> Widen() const;
   std::vector<Mask> Narrow(int limit, bool found);
+  // The last set checked, less several of the members that it did not need one at a time.
+  std::vector<Mask> DropTogether() const;
+  std::vector<Mask> NearMiss() const;
   // Those of `sets` that have not been scored, once each.
   std::vector<Mask> Unscored(std::vector<Mask> sets) const;
 
   // The smallest set that meets the goal, and of those the one with the widest margin.
   const Scored* Best(bool exact_only) const;
+  std::optional<Mask> BestSet() const;
   bool FailsExactly(const Mask& set) const;
 
   Options options_;
   int units_;
   Guide guide_;
   bool widened_ = false;
+  bool checked_before_ = false;
+  std::optional<Mask> checked_;  // The best set at the last StartCheck().
   std::vector<Scored> scored_;
   absl::flat_hash_map<Mask, std::size_t> places_;  // In scored_.
 };

@@ -75,9 +75,12 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
 
   void OnGradients(const Gradients& gradients) {
     const Decision& decision = *decision_;
-    const double faded =
-        LogOdds(problem_.question.head, gradients.logits.row(0), decision.target());
-    if (fade_ == kFade && IsFlat(gradients.by_unit.front(), faded) &&
+    const auto log_odds = [&](std::span<const float> logits) {
+      return LogOdds(problem_.question.head, logits, decision.target());
+    };
+    if (fade_ == kFade &&
+        IsSaturated(log_odds(result_.logits), log_odds(gradients.logits.row(0)),
+                    gradients.by_unit.front()) &&
         problem_.budget - result_.evaluations >= LeastWhyBudget(problem_.cost_per_mask)) {
       return Differentiate(kDeepFade);
     }
@@ -139,8 +142,8 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
 
   bool Check() {
     std::vector<Wanted> wanted;
-    for (const MinimalSearch& search : searches_) {
-      Wanted& each = wanted.emplace_back(Wanted{search.Unchecked(), search.BestIsDraft() ? 1 : 0});
+    for (MinimalSearch& search : searches_) {
+      Wanted& each = wanted.emplace_back(Wanted{search.StartCheck(), search.BestIsDraft() ? 1 : 0});
       if (late_ || std::ssize(each.sets) > MasksLeft()) each.sets.resize(each.required);
     }
     checking_ = true;
@@ -184,8 +187,7 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
       searches_[search].Record(set, logits.row(row), open_exact_);
     }
     if (std::exchange(checking_, false)) {
-      for (std::size_t i = 0; i < searches_.size(); ++i)
-        settled_[i] = searches_[i].Unchecked().empty();
+      for (std::size_t i = 0; i < searches_.size(); ++i) settled_[i] = searches_[i].PassedCheck();
     }
     result_.evaluations += std::int64_t{logits.rows()} * problem_.cost_per_mask;
     late_ = late_ || logits.rows() < std::ssize(open_);

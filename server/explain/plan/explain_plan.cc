@@ -146,9 +146,9 @@ absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, Prepa
   PITH_RETURN_IF_ERROR(explain::RequireBudget(problem, method.info->cost(problem, method.options)));
 
   const explain::Problem unranked = explain::LessRankedSets(problem);
-  plan.ranked_first = plan.time_limit.given && request.method() == v1::METHOD_UNSPECIFIED &&
-                      method.id == v1::METHOD_PARALLEL_LOCAL_SEARCH &&
-                      unranked.masks_per_level() > 0;
+  plan.ranked_first =
+      plan.time_limit.given && !plan.reproducible && request.method() == v1::METHOD_UNSPECIFIED &&
+      method.id == v1::METHOD_PARALLEL_LOCAL_SEARCH && unranked.masks_per_level() > 0;
   plan.draft = (request.has_draft() ? request.draft() : defaults.draft) && CanDraft(plan) &&
                method.info->drafts && !problem.smallest &&
                AffordsDraft(method, plan.ranked_first ? unranked : problem);

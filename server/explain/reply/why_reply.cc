@@ -11,7 +11,7 @@ namespace pith::server {
 namespace {
 
 constexpr int kStrongest = 3;
-// Of the highest importance, for a unit to be named among the strongest.
+// Of the largest importance of either sign, for a unit to be named among the strongest.
 constexpr double kLeastShare = 0.2;
 
 v1::Evidence DescribeEvidence(const WhyPlan& plan, const explain::Evidence& evidence) {
@@ -41,11 +41,12 @@ void AddWhyWarnings(const WhyPlan& plan, const explain::WhyResult& result,
   }
   if (result.stop_reason != explain::StopReason::kComplete) {
     const bool late = result.stop_reason == explain::StopReason::kDeadline;
-    AddWarning("SEARCH_CUT_SHORT",
-               Cat(late ? "time_limit" : "The budget", " ended the search after ",
-                   result.evaluations, " evaluations, so a set may hold units that it does not ",
-                   "need, or not be found. Raise ", late ? "time_limit." : "budget."),
-               warnings);
+    AddWarning(
+        "SEARCH_CUT_SHORT",
+        Cat(late ? "time_limit" : Cat("A budget of ", plan.problem.budget),
+            " was too little to finish the search, so a set may hold units that it does not ",
+            "need, or not be found. Raise ", late ? "time_limit." : "budget."),
+        warnings);
   }
 }
 
@@ -60,9 +61,10 @@ v1::WhyResponse WhyReply(const WhyPlan& plan, const explain::WhyResult& result,
   AddUnits(plan.input, *response.mutable_units());
   response.mutable_importances()->Add(result.importances.begin(), result.importances.end());
   const std::vector<int> ranking = explain::RankUnits(result.importances);
+  const double largest =
+      std::max(result.importances[ranking.front()], -result.importances[ranking.back()]);
   for (const int unit : ranking | std::views::take(kStrongest)) {
-    if (result.importances[unit] > kLeastShare * std::max(result.importances[ranking[0]], 0.0))
-      response.add_strongest(unit);
+    if (result.importances[unit] > kLeastShare * largest) response.add_strongest(unit);
   }
   *response.mutable_enough() = DescribeEvidence(plan, result.enough);
   *response.mutable_flip() = result.flip ? DescribeEvidence(plan, *result.flip) : v1::Evidence();

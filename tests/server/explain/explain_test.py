@@ -179,10 +179,15 @@ def test_a_named_method_with_no_time_stays_as_published_and_warns(server):
 
 
 def test_a_time_limit_that_leaves_time_to_spare_changes_nothing(server):
-    fields = {"model": "bert", "reproducible": True, "budget_per_metric": 100}
+    fields = {"model": "bert", "budget_per_metric": 100}
     limited = server.explain(REVIEW, time_limit={"seconds": 1_000_000}, **fields)
     unlimited = server.explain(REVIEW, **fields)
     assert (limited.explanations, limited.warnings) == (unlimited.explanations, unlimited.warnings)
+
+
+def test_a_reproducible_call_never_chooses_by_the_clock(server):
+    reply = server.explain(REVIEW, model="bert", reproducible=True, time_limit={"nanos": 1})
+    assert reply.usage.backward_passes == 0
 
 
 def test_a_time_limit_of_centuries_is_no_limit(server):

@@ -83,13 +83,21 @@ def test_the_real_model_is_explained_by_the_word_that_decides(server, reference)
 
 
 @pytest.mark.parametrize(
-    "text", ["A gorgeous, witty, wonderful, superb film.", "A dull, stupid, awful, boring mess."]
+    ("text", "telling"),
+    [
+        (
+            "A gorgeous, witty, wonderful, superb film.",
+            {"gorgeous", "witty", "wonderful", "superb"},
+        ),
+        ("An excellent, moving and beautiful film.", {"excellent", "moving", "beautiful"}),
+        ("a good film", {"good"}),
+        ("a bad film", {"bad"}),
+    ],
 )
-def test_ample_evidence_is_still_ranked_above_punctuation(server, text):
-    telling = set(text[2:].replace(",", "").replace(".", "").split()) - {"film"}
+def test_ample_evidence_is_still_ranked_first(server, text, telling):
     reply = server.why(text, model="sst2")
     assert reply.usage.backward_passes == 2
-    assert {reply.units[unit].text for unit in reply.strongest} <= telling
+    assert set() < {reply.units[unit].text for unit in reply.strongest} <= telling
     assert len(set(words(reply.enough)) & telling) == 1
     faded = server.explain(text, model="sst2", method="METHOD_FADED_GRADIENT").saliences[0]
     assert_close(reply.importances, list(faded.importances))

@@ -25,6 +25,8 @@ class EstimateThenTry : public Method {
     return search_->Propose(late);
   }
 
+  void Begin(const Score& whole) override { estimator_->Begin(whole); }
+
   bool Observe(std::span<const Score> scores) override {
     if (search_ != nullptr) return search_->Observe(scores);
     shared_ += std::ssize(scores) * cost_;

@@ -20,6 +20,7 @@ class Estimator {
   // Whether it has observed all that it wants.
   virtual bool finished() const = 0;
   // As in Method. Called only until it is finished, and never after a round that was cut short.
+  virtual void Begin(const Score& /*whole*/) {}
   virtual Proposal Propose() = 0;
   virtual void Observe(std::span<const Score> scores) = 0;
   // From the scores so far, which include the required ones. The metric is left unset.

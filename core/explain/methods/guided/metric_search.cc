@@ -49,7 +49,10 @@ class InterleavedMetrics final : public Method {
     return proposal;
   }
 
-  void Begin(const Score& whole) override { whole_ = whole; }
+  void Begin(const Score& whole) override {
+    whole_ = whole;
+    gradient_.Begin(whole);
+  }
 
   bool Observe(std::span<const Score> scores) override {
     if (searches_.empty()) {

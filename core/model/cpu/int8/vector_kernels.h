@@ -1,9 +1,8 @@
 // The body of the int8 kernels. Mind the rules in cpu/vector_math.h. Here `Isa` also has:
 //   SignedInts                  like Ints
 //   kSumsInHalves               whether sums are kept in the 16-bit halves of each lane
-//   MultiplyAdd(sums, in, w)    adds the products of the unsigned bytes of `in` and the signed
-//   bytes
-//                               of `w`: four to each lane, or two to each half, modulo 2^16
+//   MultiplyAdd(sums, in, w)    adds the products of `in`'s unsigned bytes and `w`'s signed ones:
+//                               four to each lane, or two to each half, modulo 2^16
 //   AddHalves(sums)             with kSumsInHalves, the sum of each lane's two signed halves
 #pragma once
 

@@ -228,9 +228,8 @@ TEST_P(EveryMethodTest, PastItsDeadlineAnswersWithAlmostNoWork) {
   ExpectAnswers(outcome, problem, Rugged());
   EXPECT_LE(outcome.work.masks.size() + outcome.work.probes.size(), 1 + 2 * 4);
   for (const Cell& cell : outcome.cells) {
-    const bool one_gradient =
-        GetParam().method == &kVanillaGradient || GetParam().method == &kFadedGradient;
-    EXPECT_EQ(cell.stop_reason, one_gradient ? StopReason::kComplete : StopReason::kDeadline);
+    EXPECT_EQ(cell.stop_reason, GetParam().method == &kVanillaGradient ? StopReason::kComplete
+                                                                       : StopReason::kDeadline);
   }
 }
 

@@ -261,7 +261,7 @@ TEST(RandomTest, ContinuousDrawsHaveTheRightMeanAndVariance) {
   expect_moments(&Random::Gumbel, std::numbers::egamma, std::pow(std::numbers::pi, 2) / 6);
 }
 
-TEST(FadedGradientTest, FadesFurtherOnlyIfTheFirstGradientIsFlatAndTheBudgetAllows) {
+TEST(FadedGradientTest, FadesFurtherOnlyIfTheModelIsSaturatedAndTheBudgetAllows) {
   const auto fades = [](const FakeModel& model, int budget) {
     std::vector<float> taken;
     for (const Probe& probe :
@@ -271,7 +271,9 @@ TEST(FadedGradientTest, FadesFurtherOnlyIfTheFirstGradientIsFlatAndTheBudgetAllo
     return taken;
   };
   const FakeModel saturated = Linear({0.01, -0.02, 0.01}, 9);
-  EXPECT_EQ(fades(Linear({0.01, -1, 0.01}, 9), 100), std::vector({0.1F}));
+  EXPECT_EQ(fades(Linear({0.01, 1, -0.5}, 9), 100), std::vector({0.1F}));
+  EXPECT_EQ(fades(Linear({0.01, -1, 0.5}, -9), 100), std::vector({0.1F}));
+  EXPECT_EQ(fades(Linear({0.01, -1, 0.5}, 9), 100), std::vector({0.1F, 0.003F}));
   EXPECT_EQ(fades(saturated, 100), std::vector({0.1F, 0.003F}));
   EXPECT_EQ(fades(saturated, 4), std::vector({0.1F}));
 }

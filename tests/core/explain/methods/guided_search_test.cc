@@ -43,7 +43,8 @@ FakeModel WithoutGradient(FakeModel model) {
 
 TEST(GuidedSearchTest, ScoresTheGradientsTopUnitsEvenPastItsDeadline) {
   Random random(1);
-  const std::vector<double> weights = DrawWeights(50, random);
+  std::vector<double> weights = DrawWeights(50, random);
+  weights[9] = 20;
   const Problem problem = AtUsualLevels(50, 1000);
   const Outcome outcome =
       Solve(kGuidedSearch, problem, Linear(weights), {.deadline = Clock::now()});

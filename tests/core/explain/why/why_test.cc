@@ -160,6 +160,36 @@ TEST(WhyTest, PaddingThatTheGradientRanksFirstIsLeftOut) {
   EXPECT_EQ(answer.flip.value().set.Count(), 1);
 }
 
+TEST(WhyTest, AFlipThatOnlyTheDraftSawDoesNotEndTheSearch) {
+  std::vector<double> weights(40);
+  std::fill_n(weights.begin(), 12, 1);
+  FakeModel model = Linear(weights, -0.5);
+  model.draft_error = [](const Presence& x) { return x[0] == 0 && x[1] == 1 ? -20 : 0; };
+  EXPECT_EQ(Ask(AboutOneLogit(40, /*draft=*/true), model).flip.value().set.Count(), 12);
+}
+
+TEST(WhyTest, AFlipThatTheDraftJustMissedIsScoredExactly) {
+  FakeModel model = Linear({2, -1.05}, 1);
+  model.draft_error = [](const Presence&) { return 0.1; };
+  EXPECT_THAT(Ask(AboutOneLogit(2, /*draft=*/true), model).flip.value().set.Ones(), ElementsAre(0));
+}
+
+TEST(WhyTest, ManyNeedlessMembersGoInFewRounds) {
+  // Every other one of the top sixty units is needed.
+  std::vector<double> seen(200);
+  for (int unit = 0; unit < 60; ++unit) seen[unit] = 60 - unit;
+  const FakeModel model{[](const Presence& x) {
+                          double all = 1;
+                          for (int unit = 0; unit < 60; unit += 2) all *= x[unit];
+                          return 10 * all - 5;
+                        },
+                        Linear(seen).gradient};
+  const Answer answer = Ask(AboutOneLogit(200), model);
+  EXPECT_EQ(answer.enough.set.Count(), 30);
+  EXPECT_TRUE(answer.enough.minimal);
+  EXPECT_LT(answer.work.rounds, 20);
+}
+
 TEST(WhyTest, InALongTextASentenceLeadsToAWordThatTheGradientMissed) {
   WhyProblem problem = AboutOneLogit(400);
   for (int unit = 0; unit < 400; ++unit) problem.sentences.push_back(unit / 10);
