@@ -36,6 +36,11 @@ namespace {
 using explain::Clock;
 using explain::Metric;
 
+// From 0 to 1.
+float Hash(std::int32_t id) {
+  return static_cast<float>(static_cast<std::uint32_t>(id) * 2654435761U >> 16) / 65536;
+}
+
 // Gives each token a fixed weight and adds up a few from each row, so that a search has something
 // to climb while a row costs the same at any length.
 class FreeBackend : public schedule::Backend {
@@ -44,12 +49,12 @@ class FreeBackend : public schedule::Backend {
     constexpr int kProbes = 8;
     explain::Logits logits{.labels = 2, .values = std::vector<float>(2 * batch.rows())};
     for (int row = 0; row < batch.rows(); ++row) {
-      std::uint32_t sum = 0;
+      float sum = 0;
       for (int probe = 0; probe < kProbes; ++probe) {
         const int at = batch.row_starts[row] + probe * batch.length(row) / kProbes;
-        sum += static_cast<std::uint32_t>(batch.ids[batch.tokens[at]]) * 2654435761U >> 16;
+        sum += Hash(batch.ids[batch.tokens[at]]);
       }
-      logits.values[2 * row] = static_cast<float>(sum) / 65536;
+      logits.values[2 * row] = sum;
     }
     rows_ += batch.rows();
     ++batches_;
@@ -62,6 +67,18 @@ class FreeBackend : public schedule::Backend {
  private:
   mutable std::atomic<std::int64_t> rows_ = 0;
   mutable std::atomic<std::int64_t> batches_ = 0;
+};
+
+// A gradient that ranks the tokens by their ids, in a scrambled order.
+class FreeGradients : public schedule::GradientBackend {
+ public:
+  absl::StatusOr<schedule::TokenGradients> Differentiate(
+      const schedule::GradientBatch& batch) const override {
+    schedule::TokenGradients gradients{
+        .logits = {.labels = 2, .values = std::vector<float>(2 * batch.objectives.size())}};
+    for (const std::int32_t id : batch.rows.ids) gradients.attention.push_back(Hash(id));
+    return gradients;
+  }
 };
 
 // One token for each unit, between two special ones.
@@ -104,11 +121,14 @@ class Searches {
     auto method = absl::GetFlag(FLAGS_guided) ? explain::kGuidedSearch.Make(problem)
                                               : explain::kParallelLocalSearch.Make(problem);
     if (!method.ok()) return Stop(method.status());
-    explain::RunSearch(
-        *std::move(method), scheduler_.Open({.backend = backend_, .sequence = sequence_}),
-        {.units = problem.units}, [this](const absl::StatusOr<explain::SearchResult>& result) {
-          result.ok() && Clock::now() < end_ ? Start() : Stop(result.status());
-        });
+    explain::RunSearch(*std::move(method),
+                       scheduler_.Open({.backend = backend_,
+                                        .sequence = sequence_,
+                                        .gradients = std::make_shared<FreeGradients>()}),
+                       {.units = problem.units},
+                       [this](const absl::StatusOr<explain::SearchResult>& result) {
+                         result.ok() && Clock::now() < end_ ? Start() : Stop(result.status());
+                       });
   }
 
   void Stop(const absl::Status& status) {
