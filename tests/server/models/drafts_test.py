@@ -24,7 +24,12 @@ def checked_draft(source, *flags):
 def best_kernels():
     with open("/proc/cpuinfo") as cpuinfo:
         features = cpuinfo.read().split()
-    names = {"avx512_vnni": "AVX-512 VNNI", "avx_vnni": "AVX-VNNI", "avx2": "AVX2"}
+    names = {
+        "avx512_vnni": "AVX-512 VNNI",
+        "avx_vnni": "AVX-VNNI",
+        "avx512bw": "AVX-512",
+        "avx2": "AVX2",
+    }
     best = next((name for feature, name in names.items() if feature in features), None)
     return best or pytest.skip("Pith has no int8 kernels for this processor")
 

@@ -14,6 +14,7 @@ std::vector<const Kernels*> SupportedKernels() {
     kernels.push_back(&kAvx512VnniKernels);
   }
   if (__builtin_cpu_supports("avxvnni")) kernels.push_back(&kAvxVnniKernels);
+  if (__builtin_cpu_supports("avx512bw")) kernels.push_back(&kAvx512Kernels);
   kernels.push_back(&kAvx2Kernels);
 #endif
   return kernels;

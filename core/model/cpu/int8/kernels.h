@@ -74,6 +74,7 @@ struct Kernels {
 
 // Defined on x86-64, where only a processor that has their instructions may call their members.
 extern const Kernels kAvx2Kernels;
+extern const Kernels kAvx512Kernels;
 extern const Kernels kAvxVnniKernels;
 extern const Kernels kAvx512VnniKernels;
 
