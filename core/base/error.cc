@@ -41,10 +41,14 @@ absl::Status WithContext(const absl::Status& status, std::string_view context,
   return result;
 }
 
-absl::Status OutOfMemory() {
-  return Error(absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
-               "The server ran out of memory. Send less, try again later, or give it more.");
-}
+// Made at start-up, and never destroyed, since threads may outlive main().
+static const absl::Status& out_of_memory = *new absl::Status(
+    Error(absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
+          "The server ran out of memory. Send less, try again later, or give it more."));
+
+absl::Status OutOfMemory() { return out_of_memory; }
+
+absl::Status CallCancelled() { return absl::CancelledError("The call was cancelled."); }
 
 absl::Status ServerStopping() {
   return Error(absl::StatusCode::kUnavailable, "SERVER_STOPPING",

@@ -1,8 +1,11 @@
 // Errors that a program can act on: a canonical code, a stable reason, and the message's values.
 #pragma once
 
+#include <exception>
+#include <functional>
 #include <initializer_list>
 #include <map>
+#include <new>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -43,8 +46,24 @@ std::map<std::string, std::string> ValuesOf(const absl::Status& status);
 absl::Status WithContext(const absl::Status& status, std::string_view context,
                          ErrorValues more_values = {});
 
-// What std::bad_alloc means to a caller.
+// What std::bad_alloc means to a caller. Allocates nothing.
 absl::Status OutOfMemory();
+
+// Returns `work()`, an absl::Status, or what it threw. Threads run all their work inside this.
+template <typename Work>
+absl::Status Catching(Work&& work) try {
+  return std::forward<Work>(work)();
+} catch (const std::bad_alloc&) {
+  return OutOfMemory();
+} catch (const std::exception& error) {
+  return absl::InternalError(error.what());
+}
+
+// Says why the work that asks should end now, or is OK. Long work asks it often.
+using Interruption = std::function<absl::Status()>;
+inline absl::Status NoInterruption() { return absl::OkStatus(); }
+
+absl::Status CallCancelled();
 
 // For work that another server could do.
 absl::Status ServerStopping();

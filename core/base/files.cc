@@ -10,7 +10,6 @@
 #include <fstream>
 
 #include "core/base/error.h"
-#include "core/base/log.h"
 
 namespace pith {
 
@@ -56,6 +55,15 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, std::size_t max_bytes
 bool IsFile(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);
+}
+
+absl::StatusOr<bool> HasFile(const fs::path& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (!error) return fs::is_regular_file(status);
+  std::error_code ignored;
+  if (status.type() == fs::file_type::not_found && !fs::is_symlink(path, ignored)) return false;
+  return Unreadable(path, error);
 }
 
 absl::Status CreateParentFolders(const fs::path& path) {
@@ -115,15 +123,13 @@ absl::StatusOr<std::vector<std::string>> ReadFolder(const fs::path& folder) {
   return names;
 }
 
-std::vector<std::string> ListFolder(const fs::path& folder) {
-  absl::StatusOr<std::vector<std::string>> names = ReadFolder(folder);
-  if (names.ok()) return *std::move(names);
+absl::StatusOr<std::vector<std::string>> ListFolder(const fs::path& folder) {
   std::error_code ignored;
   if (const fs::file_status status = fs::status(folder, ignored);
-      fs::is_directory(status) || !fs::status_known(status)) {
-    Log(Severity::kWarning, Cat(names.status().message()));
+      fs::status_known(status) && !fs::is_directory(status)) {
+    return std::vector<std::string>();
   }
-  return {};
+  return ReadFolder(folder);
 }
 
 absl::StatusOr<WritableFile> WritableFile::OpenWith(const fs::path& path, int flags) {
@@ -155,6 +161,11 @@ absl::Status WritableFile::WriteAt(std::uint64_t offset, std::string_view bytes)
   return absl::OkStatus();
 }
 
+absl::Status WritableFile::Allocate(std::uint64_t bytes) const {
+  const int error = posix_fallocate(descriptor_, 0, static_cast<off_t>(bytes));
+  return error == 0 ? absl::OkStatus() : Unwritable(path_, {error, std::generic_category()});
+}
+
 absl::Status WritableFile::Sync() const {
   return fsync(descriptor_) == 0 ? absl::OkStatus() : Unwritable(path_, LastError());
 }
@@ -173,11 +184,6 @@ absl::StatusOr<bool> WritableFile::TryLock() const {
   return Error(absl::StatusCode::kFailedPrecondition, "FILE_UNWRITABLE",
                Cat("Cannot lock ", Quote(path_.string()), ": ", error.message(),
                    ". Use a file system that has locks."));
-}
-
-void WritableFile::Lock() const {
-  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
-  }
 }
 
 }  // namespace pith

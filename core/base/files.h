@@ -27,6 +27,10 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, std::siz
 // Whether `path` is a regular file or a link to one. Never throws.
 bool IsFile(const std::filesystem::path& path);
 
+// The same, but an error if that cannot be told. A broken link is a missing file, not an absent
+// one.
+absl::StatusOr<bool> HasFile(const std::filesystem::path& path);
+
 absl::Status CreateParentFolders(const std::filesystem::path& path);
 
 // The next four survive a crash of the machine once they return. After a failure or a crash on the
@@ -43,9 +47,8 @@ void Discard(const std::filesystem::path& path);
 
 // The names in a folder, sorted.
 absl::StatusOr<std::vector<std::string>> ReadFolder(const std::filesystem::path& folder);
-// The same for a caller that can go on without them. There are none if there is no such folder, or,
-// with a warning in the log, if it cannot be read.
-std::vector<std::string> ListFolder(const std::filesystem::path& folder);
+// The same, with none if there is no such folder.
+absl::StatusOr<std::vector<std::string>> ListFolder(const std::filesystem::path& folder);
 
 // A file that is open for writing until this object ends.
 class WritableFile {
@@ -61,15 +64,16 @@ class WritableFile {
   const std::filesystem::path& path() const { return path_; }
 
   absl::Status WriteAt(std::uint64_t offset, std::string_view bytes) const;
+  // Takes room on the disk for the first `bytes`.
+  absl::Status Allocate(std::uint64_t bytes) const;
   absl::Status Sync() const;
 
   // Syncs the file and renames it, so that even after a crash `destination` is whole or unchanged.
   absl::Status PublishAs(const std::filesystem::path& destination) const;
 
-  // Both take an exclusive flock(), which lasts as long as this object. TryLock() returns false if
-  // another process holds it, and fails on a file system without locks.
+  // Takes an exclusive flock(), which lasts as long as this object. Returns false if another
+  // process holds it, and fails on a file system without locks.
   absl::StatusOr<bool> TryLock() const;
-  void Lock() const;
 
  private:
   static absl::StatusOr<WritableFile> OpenWith(const std::filesystem::path& path, int flags);

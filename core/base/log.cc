@@ -8,7 +8,7 @@
 #include <absl/time/time.h>
 #include <nlohmann/json.hpp>
 
-#include "core/base/strings.h"
+#include "core/base/error.h"
 
 namespace pith {
 namespace {
@@ -43,6 +43,16 @@ void Log(Severity severity, std::string_view message, std::initializer_list<LogF
   if (log_format == LogFormat::kJson) line = object.dump();
   line += '\n';
   std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+bool LogFailureOf(absl::FunctionRef<absl::Status()> work) {
+  const absl::Status status = Catching(work);
+  if (status.ok()) return true;
+  Catching([&] {
+    Log(Severity::kError, Cat(status.message()));
+    return absl::OkStatus();
+  }).IgnoreError();
+  return false;
 }
 
 }  // namespace pith

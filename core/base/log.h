@@ -5,6 +5,9 @@
 #include <string_view>
 #include <variant>
 
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+
 namespace pith {
 
 enum class Severity { kInfo, kWarning, kError };
@@ -20,5 +23,8 @@ void SetLogFormat(LogFormat format);
 
 // Writes one line to standard error. Thread-safe. Never pass it the text being explained, or a key.
 void Log(Severity severity, std::string_view message, std::initializer_list<LogField> fields = {});
+
+// Runs `work`, and logs its error or what it threw. Returns whether it succeeded. Never throws.
+bool LogFailureOf(absl::FunctionRef<absl::Status()> work);
 
 }  // namespace pith

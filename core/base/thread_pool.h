@@ -15,7 +15,8 @@
 namespace pith {
 
 // Runs tasks on a fixed set of threads, starting them in the order given. The queue is unbounded,
-// so callers bound what they add. The destructor runs every queued task first. Thread-safe.
+// so callers bound what they add. Tasks must not throw. The destructor runs every queued task
+// first. Thread-safe.
 class ThreadPool {
  public:
   using Task = absl::AnyInvocable<void() &&>;

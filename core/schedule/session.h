@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <utility>
@@ -29,6 +31,11 @@ struct SessionRequest {
   std::shared_ptr<const GradientBackend> gradients;
   // Runs the rounds that ask for a draft. If null, `backend` does.
   std::shared_ptr<const Backend> draft;
+  // About how many tokens it will run in all, if that is known. It decides what counts as short.
+  std::int64_t expected_tokens = 0;
+  // Told if a round's callback throws, which ends the request. So a callback may throw only before
+  // it has started another round or answered its caller. Must not throw.
+  std::function<void(const absl::Status&)> on_exception;
 };
 
 // One request's access to the device: it makes a task of each round. One round is open at a time,

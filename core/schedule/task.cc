@@ -17,4 +17,8 @@ absl::Status OutputNotFinite() {
                "with --precision float32; if not, check its weights.");
 }
 
+bool IsOutputNotFinite(const absl::Status& status) {
+  return absl::IsInternal(status) && status == Catching(OutputNotFinite);
+}
+
 }  // namespace pith::schedule

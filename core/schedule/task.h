@@ -63,7 +63,8 @@ class Task {
   // RESOURCE_EXHAUSTED or OutputNotFinite(), the rows must be able to run again.
   virtual absl::Status Run(std::span<const Rows> batch) = 0;
 
-  // Called once, last, with no lock held. Unless `status` is an error, the first `rows` have run.
+  // Called once, last, with no lock held, and off the device's lane unless the round was a short
+  // first one. Unless `status` is an error, the first `rows` have run.
   virtual void Complete(const absl::Status& status, int rows) = 0;
 
  protected:
@@ -82,5 +83,6 @@ class TaskQueue {
 
 bool AllFinite(std::span<const float> outputs);
 absl::Status OutputNotFinite();
+bool IsOutputNotFinite(const absl::Status& status);
 
 }  // namespace pith::schedule

@@ -63,17 +63,14 @@ TEST(FilesTest, ErrorsNameTheFile) {
               FailsWith(StatusCode::kInvalidArgument, "big"));
 }
 
-TEST(FilesTest, AFolderThatCannotBeReadIsNotTakenSilentlyForAnEmptyOne) {
+TEST(FilesTest, AFolderThatCannotBeReadIsNotTakenForAnEmptyOne) {
   const TempDir dir;
   std::filesystem::create_symlink("loop", dir.path() / "loop");  // Stops even the superuser.
   EXPECT_EQ(ReasonOf(ReadFolder(dir.path() / "loop").status()), "FILE_UNREADABLE");
-  const auto log_of_listing = [&](const char* name) {
-    ::testing::internal::CaptureStderr();
-    EXPECT_THAT(ListFolder(dir.path() / name), ::testing::IsEmpty());
-    return ::testing::internal::GetCapturedStderr();
-  };
-  EXPECT_THAT(log_of_listing("loop"), ::testing::HasSubstr("WARNING Cannot read"));
-  EXPECT_EQ(log_of_listing("absent"), "");
+  EXPECT_EQ(ReasonOf(ListFolder(dir.path() / "loop").status()), "FILE_UNREADABLE");
+  EXPECT_EQ(ReasonOf(HasFile(dir.path() / "loop" / "file").status()), "FILE_UNREADABLE");
+  EXPECT_THAT(ListFolder(dir.path() / "absent").value(), ::testing::IsEmpty());
+  EXPECT_FALSE(HasFile(dir.path() / "absent").value());
 }
 
 TEST(LogTest, BothFormatsQuoteTextsRoundNumbersAndLeaveOutEmptyFields) {

@@ -29,6 +29,7 @@ using testing::StartRound;
 
 constexpr int kPoisonId = 999;  // Makes its whole batch's output NaN.
 constexpr int kFatalId = 998;   // Makes its whole batch fail.
+constexpr int kThrowingId = 997;
 
 // Gives each row a logit that depends on all its ids and positions. While closed, holds every batch
 // until the test lets it through.
@@ -46,6 +47,7 @@ class FakeBackend final : public Backend {
       for (int i = batch.row_starts[row]; i < batch.row_starts[row + 1]; ++i) {
         const int id = batch.ids[batch.tokens[i]];
         if (id == kFatalId) return absl::InternalError("the device broke");
+        if (id == kThrowingId) throw std::bad_alloc();
         sum += static_cast<float>(id * (batch.positions[batch.tokens[i]] + 1));
       }
       logits.values.push_back(std::ranges::count(batch.ids, kPoisonId) > 0 ? NAN : sum);
@@ -171,15 +173,87 @@ TEST_F(SchedulerTest, AShortRequestOvertakesALongOne) {
   EXPECT_FALSE(IsReady(long_round));
 }
 
+TEST_F(SchedulerTest, AShortRequestIsInTheNextBatchHoweverManyLongOnesWait) {
+  for (const int long_rows : {10, 500}) {
+    Start(100);
+    Occupy();
+    for (int i = 0; i < 50; ++i) {
+      StartRound(*Open({.sequence = RandomSequence(random_, long_rows - 1)}),
+                 {.masks = std::vector(100, Mask::All(long_rows - 1))});
+    }
+    for (int i = 0; i < 30; ++i) {
+      const auto session = Open();
+      StartRound(*session, FullRows(1));
+      Step();
+      Step();
+      EXPECT_EQ(session->usage().rows, 1);
+    }
+    backend_->Open();
+    scheduler_.reset();
+    backend_ = std::make_shared<FakeBackend>();
+  }
+}
+
+TEST_F(SchedulerTest, RequestsThatAreBusyBetweenRoundsHoldUpNoShortOne) {
+  Start(10);
+  const int threads = Scheduler::Options().host_threads;
+  std::counting_semaphore<> busy(0);
+  std::counting_semaphore<> released(0);
+  for (int i = 0; i < threads; ++i) {
+    Open()->Evaluate(FullRows(10), [&](const absl::StatusOr<Logits>& /*logits*/) {
+      busy.release();
+      released.acquire();
+    });
+    busy.acquire();
+  }
+  EXPECT_THAT(StartRound(*Open(), FullRows(1)).get(), IsOk());
+  released.release(threads);
+  scheduler_.reset();
+}
+
+TEST_F(SchedulerTest, AnExceptionBetweenRoundsFailsThatRequestAlone) {
+  Start(10);
+  for (const int rows : {1, 10}) {
+    std::promise<absl::Status> told;
+    Open({.on_exception = [&](const absl::Status& status) {
+      told.set_value(status);
+    }})->Evaluate(FullRows(rows), [](const absl::StatusOr<Logits>&) { throw std::bad_alloc(); });
+    EXPECT_EQ(ReasonOf(told.get_future().get()), "OUT_OF_MEMORY");
+    EXPECT_THAT(StartRound(*Open(), FullRows(3)).get(), IsOk());
+  }
+}
+
+TEST_F(SchedulerTest, AnExceptionInABatchFailsItsRequest) {
+  Start(10);
+  EXPECT_THAT(StartRound(*Open({.sequence = {{{.id = kThrowingId}}}}), FullRows(1)).get(),
+              FailsWith(StatusCode::kResourceExhausted, "memory"));
+}
+
+TEST_F(SchedulerTest, TheForecastCountsWhoWouldShareTheDevice) {
+  Start(100);
+  ASSERT_THAT(StartRound(*Open(), FullRows(1)).get(), IsOk());
+  EXPECT_EQ(scheduler_->Foresee(1000).waiting.count(), 0);
+  backend_->closed = true;
+  for (int i = 0; i < 3; ++i) StartRound(*Open({.expected_tokens = 2000}), FullRows(20));
+  const auto times_its_own = [&](int tokens) {
+    const Scheduler::Forecast forecast = scheduler_->Foresee(tokens);
+    return forecast.waiting / forecast.running;
+  };
+  EXPECT_DOUBLE_EQ(times_its_own(1000), 3);
+  EXPECT_DOUBLE_EQ(times_its_own(6000), 1);
+  EXPECT_EQ(times_its_own(10), 0);  // It would pass them.
+}
+
 TEST_F(SchedulerTest, AStreamOfNewRequestsDoesNotStarveAnOldOne) {
   Start(10);
   Occupy();
-  const FutureLogits old_round = StartRound(*Open(), FullRows(3));
+  const auto old = Open({.expected_tokens = 1000});
+  StartRound(*old, FullRows(3));
   for (int i = 0; i < 30; ++i) {
     StartRound(*Open(), FullRows(1));
     Step();
   }
-  EXPECT_TRUE(IsReady(old_round));
+  EXPECT_EQ(old->usage().rows, 3);
 }
 
 TEST_F(SchedulerTest, ACancelledRequestRunsNoMoreAndLeavesItsBatchmateUnchanged) {
@@ -239,6 +313,12 @@ TEST_F(SchedulerTest, BackgroundTurnsAndALongRoundBothGetThrough) {
   int steps = 0;
   while (steps < 50 || !IsReady(round)) scheduler_->RunInBackground([&] { ++steps; });
   EXPECT_EQ(round.get().value().rows(), 5000);
+}
+
+TEST_F(SchedulerTest, WhatABackgroundStepThrowsGoesToItsCaller) {
+  Start(10);
+  EXPECT_THROW(scheduler_->RunInBackground([] { throw std::bad_alloc(); }), std::bad_alloc);
+  EXPECT_THAT(StartRound(*Open(), FullRows(3)).get(), IsOk());
 }
 
 TEST_F(SchedulerTest, DestructionEndsARequestThatWouldGoOnForever) {
