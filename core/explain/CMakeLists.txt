@@ -1,5 +1,5 @@
 pith_library(pith_explain
-  SOURCES level.cc mask.cc mask_table.cc metric.cc problem.cc scoring.cc search.cc
+  SOURCES level.cc mask.cc mask_table.cc memory.cc metric.cc problem.cc scoring.cc search.cc
           methods/anchors.cc methods/drafted.cc methods/exhaustive_search.cc
           methods/faded_gradient.cc methods/gradient_search.cc
           methods/integrated_gradients.cc methods/lime.cc methods/ordered_search.cc

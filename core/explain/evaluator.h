@@ -89,8 +89,9 @@ class Evaluator {
   // Starts a round without blocking. One round is open at a time.
   //
   // `done` runs exactly once, after this call has queued the round and never inside it, with no
-  // lock held. It must not block, and may start the next round. It gets finite logits for the masks
-  // in order: for all of them or, past the deadline, for a prefix of at least `required`.
+  // lock held. It must not block, and may start the next round as its last act. It gets finite
+  // logits for the masks in order: for all of them or, past the deadline, for a prefix of at least
+  // `required`.
   virtual void Evaluate(Round round, Done done) = 0;
   // The same, for gradients.
   virtual void Differentiate(GradientRound round, GradientsDone done) = 0;

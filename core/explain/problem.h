@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,9 +50,13 @@ struct Problem {
   std::optional<EarlyStopping> early_stopping;
   // If set, there are no sizes: each metric gets one cell, with the smallest set that meets this.
   std::optional<SmallestGoal> smallest;
+  int labels = 2;  // The model's outputs.
+  // Fires when nobody wants the answer any more. A long computation may then give any result.
+  std::stop_token stop;
 
   bool asks_for(Metric metric) const { return std::ranges::count(metrics, metric) > 0; }
   int levels() const { return static_cast<int>(sizes.size()); }
+  std::int64_t cells() const { return std::ssize(metrics) * levels(); }
   // How many masks the budget pays for.
   int masks_per_metric() const { return budget_per_metric / cost_per_mask; }
   int masks_per_level() const { return masks_per_metric() / levels(); }

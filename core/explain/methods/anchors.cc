@@ -2,6 +2,7 @@
 // (AAAI 2018). docs/methods.md gives the steps.
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -14,7 +15,9 @@ namespace {
 // A set, and how often the samples that kept it also kept the decision. Its confidence bounds are
 // the least and greatest rates whose Divergence() is at most some beta.
 struct Arm {
-  Mask set;
+  // The set is the first `grown` of the units that won their races, and `unit` if there is one.
+  int grown = 0;
+  int unit = -1;
   int samples = 0;
   int hits = 0;
 
@@ -53,11 +56,12 @@ class AnchorSearch final : public CellSearch {
  public:
   AnchorSearch(const Problem& problem, const Cell& blank, double min_precision)
       : CellSearch(blank),
+        units_(problem.units),
         size_(problem.sizes[blank.level]),
         min_precision_(min_precision),
         samples_left_(problem.masks_per_level() - 1),
         random_(CellStream(problem, blank)),
-        arms_{{Mask::None(problem.units)}} {}
+        arms_(1) {}
 
   std::vector<Mask> Propose(bool late) override {
     while (stage_ != Stage::kScore) {
@@ -73,7 +77,7 @@ class AnchorSearch final : public CellSearch {
       }
       EndStage();
     }
-    return {MaskFor(cell_.metric, arms_.front().set)};
+    return {MaskFor(cell_.metric, SetOf(arms_.front()))};
   }
 
   bool Observe(int index, const Mask& mask, const Score& score) override {
@@ -107,6 +111,13 @@ class AnchorSearch final : public CellSearch {
     int arm = kInherited;  // The arm that it was drawn for.
     bool hit = false;
   };
+
+  Mask SetOf(const Arm& arm) const {
+    Mask set = Mask::None(units_);
+    for (const int unit : std::span(grown_).first(arm.grown)) set.Set(unit);
+    if (arm.unit >= 0) set.Set(arm.unit);
+    return set;
+  }
 
   static double ConfirmedPrecision(const Arm& arm) { return arm.LowerBound(std::log(1 / kRisk)); }
 
@@ -164,7 +175,7 @@ class AnchorSearch final : public CellSearch {
   std::vector<Mask> DrawSamples() {
     std::vector<Mask> masks;
     for (const int arm : drawn_for_) {
-      Mask& mask = masks.emplace_back(arms_[arm].set);
+      Mask& mask = masks.emplace_back(SetOf(arms_[arm]));
       std::uint64_t coins = 0;
       for (int unit = 0; unit < mask.size(); ++unit, coins >>= 1) {
         if (unit % 64 == 0) coins = random_.Bits();
@@ -182,7 +193,7 @@ class AnchorSearch final : public CellSearch {
         return;
       }
       winners_.push_back(arms_.front());
-      return winners_.back().set.Count() < size_ ? StartGrowing() : StartFinalRace();
+      return WorthGrowing() ? StartGrowing() : StartFinalRace();
     }
     const int leader = Leader();
     if (stage_ == Stage::kGrow) return leader < 0 ? StartFinalRace() : StartConfirming(leader);
@@ -190,11 +201,20 @@ class AnchorSearch final : public CellSearch {
     stage_ = Stage::kScore;
   }
 
+  // With no samples to come, a larger set has only some of this one's. If those all agree, it can
+  // neither be more precise nor become an anchor.
+  bool WorthGrowing() const {
+    const Arm& last = winners_.back();
+    const bool settled = shortage_ != StopReason::kRunning && last.grown > 0 &&
+                         (last.hits == 0 || last.hits == last.samples);
+    return last.grown < size_ && !settled;
+  }
+
   void StartGrowing() {
-    const Mask& set = winners_.back().set;
-    const std::vector<int> outsiders = (~set).Ones();
-    arms_.assign(outsiders.size(), {set});
-    for (std::size_t arm = 0; arm < arms_.size(); ++arm) arms_[arm].set.Set(outsiders[arm]);
+    const int grown = winners_.back().grown;
+    const std::vector<int> outsiders = (~SetOf(winners_.back())).Ones();
+    arms_.clear();
+    for (const int unit : outsiders) arms_.push_back({.grown = grown, .unit = unit});
     for (Sample& sample : samples_) {
       sample.arm = kInherited;
       for (std::size_t arm = 0; arm < arms_.size(); ++arm) {
@@ -205,11 +225,14 @@ class AnchorSearch final : public CellSearch {
   }
 
   void StartConfirming(int leader) {
-    const int added = winners_.back().set.Select(false, leader);
+    Arm arm = arms_[leader];
+    const int added = std::exchange(arm.unit, -1);
+    grown_.push_back(added);
+    ++arm.grown;
     std::erase_if(samples_, [&](const Sample& sample) {
       return sample.arm == kInherited ? !sample.mask[added] : sample.arm != leader;
     });
-    arms_ = {arms_[leader]};
+    arms_ = {arm};
     stage_ = Stage::kConfirm;
   }
 
@@ -219,12 +242,14 @@ class AnchorSearch final : public CellSearch {
     stage_ = Stage::kFinalRace;
   }
 
+  int units_;
   int size_;
   double min_precision_;
   int samples_left_;
   Random random_;
   Stage stage_ = Stage::kConfirm;
   std::vector<Arm> arms_;
+  std::vector<int> grown_;       // The units that won their races, in order.
   std::vector<Arm> winners_;     // Of each size so far, from 0.
   std::vector<Sample> samples_;  // Only those that the next size may inherit.
   std::vector<int> drawn_for_;   // The arm of each sample in the open round.
@@ -239,6 +264,11 @@ Cost AnchorsCost(const Problem& problem, const OptionValues& /*options*/) {
   return {2 * problem.scoring_cost(), "Anchors needs a sample and a mask scored for each level"};
 }
 
+std::int64_t AnchorsBytes(const Problem& problem, const OptionValues& /*options*/) {
+  const std::int64_t samples = problem.masks_per_level() * 3 * MaskBytes(problem.units);
+  return CellBytes(problem) + problem.cells() * (samples + 96 * problem.units);
+}
+
 std::unique_ptr<Method> ConstructAnchors(const Problem& problem, const OptionValues& options) {
   const double min_precision = options[0];
   return SearchCells(problem, [&](const Cell& cell) {
@@ -251,8 +281,10 @@ std::unique_ptr<Method> ConstructAnchors(const Problem& problem, const OptionVal
 constinit const MethodInfo kAnchors = {
     .name = "anchors",
     .needs = {.decision = true},
+    .spends_budget = true,
     .options = kAnchorsOptions,
     .cost = AnchorsCost,
+    .host_bytes = AnchorsBytes,
     .construct = ConstructAnchors,
 };
 

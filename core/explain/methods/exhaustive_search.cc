@@ -29,6 +29,10 @@ Cost ExhaustiveSearchCost(const Problem& problem, const OptionValues& /*options*
           "ask for smaller levels or another method"};
 }
 
+std::int64_t ExhaustiveSearchBytes(const Problem& problem, const OptionValues& /*options*/) {
+  return CellBytes(problem);
+}
+
 std::unique_ptr<Method> ConstructExhaustiveSearch(const Problem& problem,
                                                   const OptionValues& /*options*/) {
   const int most = MostSetsOfALevel(problem);
@@ -45,6 +49,7 @@ std::unique_ptr<Method> ConstructExhaustiveSearch(const Problem& problem,
 constinit const MethodInfo kExhaustiveSearch = {
     .name = "exhaustive_search",
     .cost = ExhaustiveSearchCost,
+    .host_bytes = ExhaustiveSearchBytes,
     .construct = ConstructExhaustiveSearch,
 };
 

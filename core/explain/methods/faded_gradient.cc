@@ -13,6 +13,10 @@ Cost FadedGradientCost(const Problem& problem, const OptionValues& /*options*/) 
           "Faded Gradient needs 2 for its gradient, and then a mask scored for each level"};
 }
 
+std::int64_t FadedGradientBytes(const Problem& problem, const OptionValues& /*options*/) {
+  return SalienceBytes(problem) + ProbeBytes(problem.units, problem.labels, 1);
+}
+
 std::unique_ptr<Method> ConstructFadedGradient(const Problem& problem,
                                                const OptionValues& /*options*/) {
   const int probes = (problem.budget_per_metric - problem.scoring_cost()) / kCostPerProbe;
@@ -51,6 +55,7 @@ constinit const MethodInfo kFadedGradient = {
     .name = "faded_gradient",
     .needs = {.gradients = true},
     .cost = FadedGradientCost,
+    .host_bytes = FadedGradientBytes,
     .construct = ConstructFadedGradient,
 };
 

@@ -130,7 +130,7 @@ class GradientSearch final : public Method {
         proposal.masks.push_back(MaskFor(metric, MostImportant(run.mask.scores(), size)));
       }
     }
-    if (!answered) proposal.required = proposal.size();
+    if (!answered) proposal.required = static_cast<int>(proposal.masks.size());
     // A scoring that the deadline brought forward does not use up the budget.
     if (steps_left_ == 0 && !late) --scorings_left_;
     return proposal;
@@ -219,6 +219,12 @@ Cost GradientSearchCost(const Problem& problem, const OptionValues& /*options*/)
                                          " steps, and then a mask scored for each level")};
 }
 
+std::int64_t GradientSearchBytes(const Problem& problem, const OptionValues& /*options*/) {
+  return std::ssize(problem.metrics) * 96 * problem.units +
+         ProbeBytes(problem.units, problem.labels, 2) +
+         RoundBytes(problem.units, problem.labels, problem.cells());
+}
+
 std::unique_ptr<Method> ConstructGradientSearch(const Problem& problem,
                                                 const OptionValues& /*options*/) {
   return std::make_unique<GradientSearch>(problem,
@@ -230,7 +236,9 @@ std::unique_ptr<Method> ConstructGradientSearch(const Problem& problem,
 constinit const MethodInfo kGradientSearch = {
     .name = "gradient_search",
     .needs = {.gradients = true, .attention_mask = true},
+    .spends_budget = true,
     .cost = GradientSearchCost,
+    .host_bytes = GradientSearchBytes,
     .construct = ConstructGradientSearch,
 };
 

@@ -30,6 +30,8 @@ std::vector<int> SpreadPoints(int steps) {
 // the trapezoid rule.
 class PathIntegral final : public Estimator {
  public:
+  static constexpr int kPointsPerRound = 64;
+
   PathIntegral(const Problem& problem, int steps)
       : head_(problem.head), steps_(steps), points_(SpreadPoints(steps)), sums_(problem.units) {}
 
@@ -65,8 +67,6 @@ class PathIntegral final : public Estimator {
   }
 
  private:
-  static constexpr int kPointsPerRound = 64;
-
   Head head_;
   int steps_;
   std::vector<int> points_;
@@ -92,6 +92,11 @@ Cost IntegratedGradientsCost(const Problem& problem, const OptionValues& options
           steps > 1 ? "ask for fewer steps" : "ask for fewer levels"};
 }
 
+std::int64_t IntegratedGradientsBytes(const Problem& problem, const OptionValues& options) {
+  return SalienceBytes(problem) + static_cast<std::int64_t>(options[0]) * 12 +
+         ProbeBytes(problem.units, problem.labels, PathIntegral::kPointsPerRound);
+}
+
 std::unique_ptr<Method> ConstructIntegratedGradients(const Problem& problem,
                                                      const OptionValues& options) {
   const auto steps = static_cast<int>(options[0]);
@@ -106,6 +111,7 @@ constinit const MethodInfo kIntegratedGradients = {
     .needs = {.gradients = true, .mask_token = true},
     .options = kIntegratedGradientsOptions,
     .cost = IntegratedGradientsCost,
+    .host_bytes = IntegratedGradientsBytes,
     .construct = ConstructIntegratedGradients,
 };
 

@@ -11,6 +11,8 @@
 namespace pith::explain {
 namespace {
 
+constexpr int kSamplesPerRound = 128;
+
 // Regresses the fall in p on the units removed. That has the same coefficients as p on the units
 // kept, but they are exactly zero, not rounding noise of either sign, where nothing varies.
 class LimeEstimator final : public Estimator {
@@ -21,7 +23,7 @@ class LimeEstimator final : public Estimator {
         samples_(samples),
         random_(problem.seed),
         sampler_(units_),
-        regression_(units_) {}
+        regression_(units_, problem.stop) {}
 
   bool finished() const override { return observed_ == samples_; }
 
@@ -48,7 +50,6 @@ class LimeEstimator final : public Estimator {
   Salience Estimate() const override { return {.importances = regression_.Fit((units_ + 1) / 2)}; }
 
  private:
-  static constexpr int kSamplesPerRound = 128;
   static constexpr double kKernelWidth = 25;
 
   // From the cosine distance to the whole input, in hundredths.
@@ -73,6 +74,10 @@ Cost LimeCost(const Problem& problem, const OptionValues& /*options*/) {
           "LIME needs two samples, and then a mask scored for each level"};
 }
 
+std::int64_t LimeBytes(const Problem& problem, const OptionValues& /*options*/) {
+  return SalienceBytes(problem) + LimeEstimatorBytes(problem, problem.masks_per_metric());
+}
+
 std::unique_ptr<Method> ConstructLime(const Problem& problem, const OptionValues& /*options*/) {
   const int samples = problem.masks_per_metric() - problem.levels();
   return ScoreSalience(problem, MakeLimeEstimator(problem, samples), StopReason::kBudget);
@@ -84,9 +89,16 @@ std::unique_ptr<Estimator> MakeLimeEstimator(const Problem& problem, int samples
   return std::make_unique<LimeEstimator>(problem, samples);
 }
 
+std::int64_t LimeEstimatorBytes(const Problem& problem, int samples) {
+  return SparseRegression::Bytes(problem.units, samples) +
+         RoundBytes(problem.units, problem.labels, std::min(kSamplesPerRound, samples));
+}
+
 constinit const MethodInfo kLime = {
     .name = "lime",
+    .spends_budget = true,
     .cost = LimeCost,
+    .host_bytes = LimeBytes,
     .construct = ConstructLime,
 };
 

@@ -14,5 +14,7 @@ inline constexpr int kFewestLimeSamples = 2;
 
 // LIME's fit to that many `samples`, for a method that has its own use for the salience.
 std::unique_ptr<Estimator> MakeLimeEstimator(const Problem& problem, int samples);
+// The most memory that it and its rounds take.
+std::int64_t LimeEstimatorBytes(const Problem& problem, int samples);
 
 }  // namespace pith::explain

@@ -55,18 +55,32 @@ void SetsBySum::Push(Mask ranks, int moving) {
 
 namespace {
 
+// Each level gets three times LIME's share, rounded up unless that would starve LIME.
+int SetsPerLevel(const Problem& problem) {
+  const int masks = problem.masks_per_metric();
+  const int shares = 3 * problem.levels() + 1;
+  return std::min((3 * masks + shares - 1) / shares,
+                  (masks - kFewestLimeSamples) / problem.levels());
+}
+
 Cost OrderedSearchCost(const Problem& problem, const OptionValues& /*options*/) {
   return {kFewestLimeSamples * problem.cost_per_mask + problem.scoring_cost(),
           "Ordered Search needs two LIME samples, and then a mask scored for each level"};
 }
 
+std::int64_t OrderedSearchBytes(const Problem& problem, const OptionValues& /*options*/) {
+  const std::int64_t heaps =
+      problem.cells() * (problem.masks_per_level() + 2) * 3 * MaskBytes(problem.units);
+  return SalienceBytes(problem) + CellBytes(problem) + problem.cells() * 24 * problem.units +
+         heaps +
+         LimeEstimatorBytes(problem,
+                            problem.masks_per_metric() - problem.levels() * SetsPerLevel(problem));
+}
+
 std::unique_ptr<Method> ConstructOrderedSearch(const Problem& problem,
                                                const OptionValues& /*options*/) {
-  // Each level gets three times LIME's share, rounded up unless that would starve LIME.
   const int masks = problem.masks_per_metric();
-  const int shares = 3 * problem.levels() + 1;
-  const int per_level =
-      std::min((3 * masks + shares - 1) / shares, (masks - kFewestLimeSamples) / problem.levels());
+  const int per_level = SetsPerLevel(problem);
   return SearchBySalience(
       problem, MakeLimeEstimator(problem, masks - problem.levels() * per_level),
       [per_level](std::span<const double> importances, int size) {
@@ -82,7 +96,9 @@ constinit const MethodInfo kOrderedSearch = {
     .name = "ordered_search",
     .stops_early = true,
     .drafts = true,
+    .spends_budget = true,
     .cost = OrderedSearchCost,
+    .host_bytes = OrderedSearchBytes,
     .construct = ConstructOrderedSearch,
 };
 

@@ -75,6 +75,12 @@ Cost ParallelLocalSearchCost(const Problem& problem, const OptionValues& /*optio
   return OneMaskPerLevel(problem);
 }
 
+std::int64_t ParallelLocalSearchBytes(const Problem& problem, const OptionValues& options) {
+  const auto climbs = std::min(static_cast<int>(options[0]), problem.masks_per_level());
+  return ListBytes(problem) +
+         2 * RoundBytes(problem.units, problem.labels, problem.cells() * climbs);
+}
+
 std::unique_ptr<Method> ConstructParallelLocalSearch(const Problem& problem,
                                                      const OptionValues& options) {
   const auto climbs = static_cast<int>(options[0]);
@@ -93,8 +99,10 @@ constinit const MethodInfo kParallelLocalSearch = {
     .name = "parallel_local_search",
     .stops_early = true,
     .drafts = true,
+    .spends_budget = true,
     .options = kLocalSearchOptions,
     .cost = ParallelLocalSearchCost,
+    .host_bytes = ParallelLocalSearchBytes,
     .construct = ConstructParallelLocalSearch,
 };
 

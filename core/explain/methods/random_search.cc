@@ -9,6 +9,10 @@ Cost RandomSearchCost(const Problem& problem, const OptionValues& /*options*/) {
   return OneMaskPerLevel(problem);
 }
 
+std::int64_t RandomSearchBytes(const Problem& problem, const OptionValues& /*options*/) {
+  return ListBytes(problem);
+}
+
 std::unique_ptr<Method> ConstructRandomSearch(const Problem& problem,
                                               const OptionValues& /*options*/) {
   return SearchCells(problem, [&](const Cell& cell) {
@@ -22,7 +26,9 @@ constinit const MethodInfo kRandomSearch = {
     .name = "random_search",
     .stops_early = true,
     .drafts = true,
+    .spends_budget = true,
     .cost = RandomSearchCost,
+    .host_bytes = RandomSearchBytes,
     .construct = ConstructRandomSearch,
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -9,6 +10,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/explain/memory.h"
 #include "core/explain/method.h"
 #include "core/explain/problem.h"
 
@@ -43,10 +45,14 @@ struct MethodInfo {
   bool finds_smallest = false;
   // Whether it needs only the order of its masks' scores, so that it can run inside Drafted().
   bool drafts = false;
+  // Whether it usually runs its whole budget. If not, it runs about its `cost`.
+  bool spends_budget = false;
   std::span<const MethodOption> options;
   // The least budget that it works with. Cheap to compute.
   Cost (*cost)(const Problem&, const OptionValues&) = nullptr;
-  // Only for a problem whose budget pays for `cost`.
+  // These two are only for a problem whose budget pays for `cost`.
+  // The most memory that it and its rounds take, besides SearchBytes(). Cheap to compute.
+  std::int64_t (*host_bytes)(const Problem&, const OptionValues&) = nullptr;
   std::unique_ptr<Method> (*construct)(const Problem&, const OptionValues&) = nullptr;
 
   // Checks the budget and constructs. Options past the end of `values` get their defaults.

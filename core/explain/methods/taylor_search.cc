@@ -17,6 +17,8 @@ namespace {
 
 class TaylorBeam final : public CellSearch {
  public:
+  static constexpr int kWidth = 3;
+
   TaylorBeam(const Problem& problem, const Cell& blank)
       : CellSearch(blank),
         head_(problem.head),
@@ -39,7 +41,7 @@ class TaylorBeam final : public CellSearch {
     Rank(beam_[index], score);
     if (--sets_left_ == 0) {
       cell_.stop_reason = StopReason::kExhausted;
-    } else if (index + 1 == std::ssize(beam_)) {
+    } else if (!score.gradient.empty() && index + 1 == std::ssize(beam_)) {
       beam_ = NextBeam();
       if (beam_.empty()) {
         cell_.stop_reason = StopReason::kComplete;
@@ -51,8 +53,6 @@ class TaylorBeam final : public CellSearch {
   }
 
  private:
-  static constexpr int kWidth = 3;
-
   struct Member {
     Mask set;
     // By unit, how far keeping it lowers -ln p. Either metric wants the highest in its set.
@@ -109,6 +109,12 @@ Cost TaylorSearchCost(const Problem& problem, const OptionValues& /*options*/) {
   return {kCostPerProbe * problem.levels(), "Taylor Search needs 2 for a gradient at each level"};
 }
 
+std::int64_t TaylorSearchBytes(const Problem& problem, const OptionValues& /*options*/) {
+  const std::int64_t members = problem.cells() * TaylorBeam::kWidth;
+  return ListBytes(problem) + members * 40 * problem.units +
+         ProbeBytes(problem.units, problem.labels, members);
+}
+
 std::unique_ptr<Method> ConstructTaylorSearch(const Problem& problem,
                                               const OptionValues& /*options*/) {
   return SearchCells(
@@ -122,7 +128,9 @@ constinit const MethodInfo kTaylorSearch = {
     .name = "taylor_search",
     .needs = {.gradients = true, .attention_mask = true},
     .stops_early = true,
+    .spends_budget = true,
     .cost = TaylorSearchCost,
+    .host_bytes = TaylorSearchBytes,
     .construct = ConstructTaylorSearch,
 };
 

@@ -37,6 +37,10 @@ Cost VanillaGradientCost(const Problem& problem, const OptionValues& /*options*/
           "Vanilla Gradient needs 2 for its gradient, and then a mask scored for each level"};
 }
 
+std::int64_t VanillaGradientBytes(const Problem& problem, const OptionValues& /*options*/) {
+  return SalienceBytes(problem) + ProbeBytes(problem.units, problem.labels, 1);
+}
+
 std::unique_ptr<Method> ConstructVanillaGradient(const Problem& problem,
                                                  const OptionValues& /*options*/) {
   return ScoreSalience(problem, std::make_unique<GradientTimesInput>(problem),
@@ -49,6 +53,7 @@ constinit const MethodInfo kVanillaGradient = {
     .name = "vanilla_gradient",
     .needs = {.gradients = true},
     .cost = VanillaGradientCost,
+    .host_bytes = VanillaGradientBytes,
     .construct = ConstructVanillaGradient,
 };
 

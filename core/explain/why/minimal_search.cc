@@ -125,7 +125,7 @@ std::vector<Mask> MinimalSearch::Narrow(int limit, bool found) {
     wish.cost = PassCost(metric(), wish.size, units_, options_.fixed_share);
   // A large set gets more effort, since each member will also cost an exact pass to check.
   const Effort effort = EffortFor(metric(), units_);
-  const int width = effort.width + limit * 3 / 20;
+  const int width = std::min(effort.width + limit * 3 / 20, Guide::kWidest);
   const double stakes = 1 + limit / 10.0;
   return Worthwhile(guide_.Suggest({&goal, 1}, width, effort.exploration),
                     effort.least_gain_for_pass / stakes, effort.least_gain_for_round / stakes);

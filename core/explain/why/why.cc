@@ -4,7 +4,9 @@
 #include <functional>
 #include <utility>
 
+#include "core/explain/memory.h"
 #include "core/explain/methods/faded_gradient.h"
+#include "core/explain/methods/guided/smaller_sets.h"
 #include "core/explain/problem.h"
 #include "core/explain/why/minimal_search.h"
 
@@ -78,7 +80,7 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
     const auto log_odds = [&](std::span<const float> logits) {
       return LogOdds(problem_.question.head, logits, decision.target());
     };
-    if (fade_ == kFade &&
+    if (fade_ == kFade && Clock::now() < problem_.deadline &&
         IsSaturated(log_odds(result_.logits), log_odds(gradients.logits.row(0)),
                     gradients.by_unit.front()) &&
         problem_.budget - result_.evaluations >= LeastWhyBudget(problem_.cost_per_mask)) {
@@ -125,7 +127,7 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
     if (!Explore() && !Check()) Finish();
   }
 
-  // Both return whether they started a round.
+  // Both return whether they started a round, after which another thread may own this object.
   bool Explore() {
     if (explorations_left_ == 0) return false;
     std::vector<Wanted> wanted(searches_.size());
@@ -135,9 +137,9 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
     }
     if (std::ranges::count(settled_, false) == 0) return false;
     --explorations_left_;
-    const bool started = !late_ && Score(wanted, ExplorationRoom(), problem_.draft);
-    cut_short_ = cut_short_ || !started;
-    return started;
+    if (!late_ && Score(wanted, ExplorationRoom(), problem_.draft)) return true;
+    cut_short_ = true;
+    return false;
   }
 
   bool Check() {
@@ -225,6 +227,15 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
 }  // namespace
 
 int LeastWhyBudget(int cost_per_mask) { return 2 * kCostPerProbe + 5 * cost_per_mask; }
+
+std::int64_t WhyBytes(const WhyProblem& problem, int labels) {
+  const int units = problem.units;
+  const int masks = problem.budget / problem.cost_per_mask;
+  // A check lists the best set less each of its members, and every scored set is kept.
+  const std::int64_t checks = 3 * (units + kLargestFlip) * MaskBytes(units);
+  return 2 * Guide::Bytes(units, masks, std::min(units, kMostSmallerSizes)) + checks +
+         2 * RoundBytes(units, labels, masks) + ProbeBytes(units, labels, 2);
+}
 
 void RunWhy(WhyProblem problem, std::shared_ptr<Evaluator> evaluator, WhyDone done) {
   std::make_shared<WhySearch>(std::move(problem), std::move(evaluator), std::move(done))->Start();

@@ -36,6 +36,9 @@ struct WhyProblem {
 // The least budget: for the empty input, two gradients, and each set on the draft and exactly.
 int LeastWhyBudget(int cost_per_mask);
 
+// The most host memory that RunWhy() takes, for a model with that many `labels`.
+std::int64_t WhyBytes(const WhyProblem& problem, int labels);
+
 // Every logit in it is the exact model's.
 struct WhyResult {
   std::vector<float> logits;    // Of the whole input.

@@ -1,6 +1,7 @@
 #include "core/model/device/device.h"
 
 #include <malloc.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -85,6 +86,12 @@ std::int64_t AvailableHostBytes() {
   // The file reads "max" when there is no limit.
   if (std::int64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
     available = std::min(available, limit - MemoryBytes({}));
+  }
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    std::int64_t mapped_pages = 0;
+    std::ifstream("/proc/self/statm") >> mapped_pages;
+    available = std::min(available, static_cast<std::int64_t>(limit.rlim_cur) -
+                                        mapped_pages * sysconf(_SC_PAGESIZE));
   }
   return available;
 }

@@ -35,7 +35,7 @@ void ReleaseUnusedMemory(const Device& device);
 // What the process holds on the device: LibTorch's memory on a GPU, resident memory on the CPU.
 std::int64_t MemoryBytes(const Device& device);
 
-// How much more memory the process could use, within its machine and its container.
+// How much more memory the process could use, within its machine, its container and its limits.
 std::int64_t AvailableHostBytes();
 
 }  // namespace pith::model

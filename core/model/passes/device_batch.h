@@ -17,7 +17,7 @@ absl::Status CheckIndexes(const Config& config, const schedule::Batch& batch);
 // Linux would grant more than it has, and then kill the server.
 absl::Status CheckRoomForGradients(double needed, int longest);
 
-// That check, on the CPU, for LibTorch's differentiable passes. They hold the scores of every pair
+// That check, on the CPU, for the passes of training. They hold the scores of every pair
 // of tokens in a row: of each layer if `backward`, else of one at a time.
 absl::Status CheckRoomForScores(const Config& config, const schedule::Batch& batch,
                                 const Device& device, bool backward);

@@ -8,10 +8,16 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/where.h>
 
+#include "core/model/passes/recompute.h"
 #include "core/model/passes/torch_ops.h"
 
 namespace pith::model {
 namespace {
+
+// Longer rows take their queries in blocks, whose scores are made again on the way back. So memory
+// grows with a row's length and not with its square.
+constexpr int kLongestWhole = 512;
+constexpr int kMaskedQueryBlock = 128;
 
 // A run of equally long rows.
 struct MaskedRun {
@@ -19,27 +25,26 @@ struct MaskedRun {
   at::Tensor keep;
   at::Tensor gain;  // `keep` times MaskedTokens::attention.
   at::Tensor units;
-  PairTerms pairs;
+  at::Tensor positions;
+  PairTerms pairs;  // Unless the rows are too long.
 };
 
 // Attention in which a token sees only those of its own unit.
 at::Tensor WithinUnits(const at::Tensor& scores, const at::Tensor& values,
-                       const at::Tensor& units) {
-  const at::Tensor apart = units.unsqueeze(2).ne(units.unsqueeze(1)).unsqueeze(1);
+                       const at::Tensor& query_units, const at::Tensor& key_units) {
+  const at::Tensor apart = query_units.unsqueeze(2).ne(key_units.unsqueeze(1)).unsqueeze(1);
   return scores.masked_fill(apart, -std::numeric_limits<double>::infinity())
       .softmax(3)
       .matmul(values);
 }
 
-// From [rows * length, 3 * hidden] to [rows * length, hidden].
-at::Tensor MaskedAttention(const Config& config, const BatchPositions& positions, int layer,
-                           const DistanceVectors& distances, const MaskedRun& run,
-                           const at::Tensor& qkv) {
+// `parts` are the queries from `first` on, the keys and the values, each [rows, heads, length,
+// width]. The result has the shape of the queries.
+at::Tensor Attend(const Config& config, const BatchPositions& positions, int layer,
+                  const DistanceVectors& distances, const MaskedRun& run,
+                  const std::vector<at::Tensor>& parts, std::int64_t first) {
   const std::int64_t rows = run.keep.size(0);
   const int width = config.head_width();
-  // Query, key and value, each [rows, heads, length, width].
-  const std::vector<at::Tensor> parts =
-      qkv.view({rows, -1, 3, config.heads, width}).permute({2, 0, 3, 1, 4}).unbind();
   at::Tensor scores =
       parts[0].div(std::sqrt(width * config.score_terms)).matmul(parts[1].transpose(2, 3));
   if (const at::Tensor bias = positions.ScoreBias(layer, run.pairs, distances, parts[0], parts[1]);
@@ -62,15 +67,47 @@ at::Tensor MaskedAttention(const Config& config, const BatchPositions& positions
   if (positions.HasWindow(layer)) {
     alone = highest.isneginf();
     highest.masked_fill_(alone, 0);
-    if_alone = WithinUnits(scores.detach(), parts[2].detach(), run.units);
+    if_alone = WithinUnits(scores.detach(), parts[2].detach(),
+                           run.units.narrow(1, first, scores.size(2)), run.units);
   }
   // `keep` scales the values, not the shares, which are the largest tensors that backward needs.
   const at::Tensor shares = scores.sub_(highest).clamp_max(kMaxExponent).exp_();
   const at::Tensor sums = shares.matmul(parts[2].mul(run.gain.view_as(key_keep)));
   const at::Tensor totals = shares.matmul(key_keep);
-  const at::Tensor attended =
-      alone.defined() ? at::where(alone, if_alone, sums.div(totals.masked_fill(alone, 1)))
-                      : sums.div(totals);
+  return alone.defined() ? at::where(alone, if_alone, sums.div(totals.masked_fill(alone, 1)))
+                         : sums.div(totals);
+}
+
+at::Tensor AttendInBlocks(const Config& config, const BatchPositions& positions, int layer,
+                          const DistanceVectors& distances, const MaskedRun& run,
+                          const std::vector<at::Tensor>& parts) {
+  std::vector<at::Tensor> blocks = parts[0].split(kMaskedQueryBlock, 2);
+  std::int64_t first = 0;
+  for (at::Tensor& block : blocks) {
+    const auto attend = [&config, &positions, layer, distances, units = run.units,
+                         places = run.positions, first](const std::vector<at::Tensor>& inputs) {
+      const PairTerms pairs =
+          positions.Pairs(places.narrow(1, first, inputs[0].size(2)), places, {});
+      return Attend(config, positions, layer, distances,
+                    {inputs[3], inputs[4], units, places, pairs}, inputs, first);
+    };
+    block = Recomputed(attend, {block, parts[1], parts[2], run.keep, run.gain});
+    first += kMaskedQueryBlock;
+  }
+  return at::cat(blocks, 2);
+}
+
+// From [rows * length, 3 * hidden] to [rows * length, hidden].
+at::Tensor MaskedAttention(const Config& config, const BatchPositions& positions, int layer,
+                           const DistanceVectors& distances, const MaskedRun& run,
+                           const at::Tensor& qkv) {
+  const std::vector<at::Tensor> parts =
+      qkv.view({run.keep.size(0), -1, 3, config.heads, config.head_width()})
+          .permute({2, 0, 3, 1, 4})
+          .unbind();
+  const at::Tensor attended = run.keep.size(1) > kLongestWhole
+                                  ? AttendInBlocks(config, positions, layer, distances, run, parts)
+                                  : Attend(config, positions, layer, distances, run, parts, 0);
   return attended.transpose(1, 2).reshape({-1, config.hidden});
 }
 
@@ -89,8 +126,10 @@ class MaskedOps final : public TorchOps {
         return list.slice(0, batch.row_starts[first], batch.row_starts[end])
             .view({end - first, -1});
       };
-      runs_.push_back({part(keep_), part(gain_), part(tokens.units),
-                       positions_.Pairs(part(lists.positions), part(lists.positions), {})});
+      const at::Tensor places = part(lists.positions);
+      runs_.push_back({part(keep_), part(gain_), part(tokens.units), places,
+                       batch.length(first) > kLongestWhole ? PairTerms()
+                                                           : positions_.Pairs(places, places, {})});
       run_tokens_.push_back(batch.row_starts[end] - batch.row_starts[first]);
     }
   }

@@ -19,7 +19,7 @@ struct MaskedTokens {
 // The plain forward pass: removed tokens are computed too, and attention gives key j a weight in
 // proportion to keep[j] * exp(score). Differentiable in `words` and in `keep`, even where that is
 // 0. A mean and a convolution weigh each token by `keep` too. It is the definition that the packed
-// pass is tested against.
+// pass is tested against. It must outlive the backward pass, which gives the weights no gradient.
 std::unique_ptr<TorchOps> MakeMaskedOps(const Config& config, const Weights& weights,
                                         const schedule::Batch& batch, const DeviceBatch& lists,
                                         const MaskedTokens& tokens);

@@ -28,7 +28,7 @@ class MaskedGradients final : public schedule::GradientBackend {
   absl::StatusOr<TokenGradients> Differentiate(const GradientBatch& batch) const override {
     PITH_RETURN_IF_ERROR(CheckIndexes(config_, batch.rows));
     PITH_RETURN_IF_ERROR(CheckIndexes(config_, {.ids = batch.origin_ids}));
-    PITH_RETURN_IF_ERROR(CheckRoomForScores(config_, batch.rows, device_, /*backward=*/true));
+    PITH_RETURN_IF_ERROR(CheckRoom(batch.rows));
     return CatchTorchErrors([&]() -> absl::StatusOr<TokenGradients> {
       BindThread(device_);
       const c10::AutoGradMode gradients(true);
@@ -37,6 +37,16 @@ class MaskedGradients final : public schedule::GradientBackend {
   }
 
  private:
+  absl::Status CheckRoom(const schedule::Batch& rows) const {
+    constexpr int kAlwaysShort = 512;
+    const int longest = rows.length(rows.rows() - 1);
+    if (device_.gpu || longest <= kAlwaysShort) return absl::OkStatus();
+    // About what autograd keeps of a token in each layer, and the scores of a block of queries.
+    const double floats = config_.layers * (16.0 * config_.hidden + 4.0 * config_.intermediate) +
+                          1024.0 * config_.heads;
+    return CheckRoomForGradients(floats * rows.row_starts.back() * sizeof(float), longest);
+  }
+
   const Weights& GetWeights() const {
     const std::lock_guard lock(mutex_);
     if (!weights_) {
@@ -59,9 +69,9 @@ class MaskedGradients final : public schedule::GradientBackend {
     const at::Tensor attention = keep.new_ones(keep.sizes()).requires_grad_();
     const at::Tensor words = LookUpWords(weights, upload(batch.origin_ids))
                                  .lerp(LookUpWords(weights, lists.ids), along.unsqueeze(1));
-    const at::Tensor logits = MakeMaskedOps(config_, weights, batch.rows, lists,
-                                            {words, keep, upload(batch.units), attention})
-                                  ->Logits();
+    const std::unique_ptr<TorchOps> ops = MakeMaskedOps(
+        config_, weights, batch.rows, lists, {words, keep, upload(batch.units), attention});
+    const at::Tensor logits = ops->Logits();
     logits.backward(LogOddsSlopes(logits, batch));
 
     // In one download, which is the batch's only wait.

@@ -6,5 +6,8 @@ pith_test(explain_test
           methods/surrogate_methods_test.cc why/why_test.cc
   PRIVATE pith_explain absl::flat_hash_set Eigen3::Eigen)
 
+# A program of its own, since it replaces malloc().
+pith_test(memory_test SOURCES memory_test.cc PRIVATE pith_explain)
+
 # Driven by methods/lime_test.py.
 pith_executable(lime_tool SOURCES methods/lime_tool.cc PRIVATE pith_explain)

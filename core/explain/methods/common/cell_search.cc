@@ -5,6 +5,7 @@
 
 #include "core/base/strings.h"
 #include "core/explain/level.h"
+#include "core/explain/memory.h"
 #include "core/explain/methods/common/sets.h"
 #include "core/explain/methods/common/stall.h"
 
@@ -19,10 +20,11 @@ class InterleavedSearches final : public Method {
         watches_(searches_.size(), StallWatch(problem)),
         masks_(searches_.size()),
         passes_(passes),
-        cost_(passes == Passes::kForward ? problem.cost_per_mask : kCostPerProbe) {}
+        cost_per_mask_(problem.cost_per_mask) {}
 
   // The cells are interleaved, so that a round cut short by a deadline serves them evenly.
   Proposal Propose(bool late) override {
+    if (late) passes_ = Passes::kForward;
     Proposal proposal;
     int widest = 0;
     for (int search = 0; search < std::ssize(searches_); ++search) {
@@ -40,11 +42,11 @@ class InterleavedSearches final : public Method {
       for (int search = 0; search < std::ssize(searches_); ++search) {
         if (index >= std::ssize(masks_[search])) continue;
         origins_.emplace_back(search, index);
-        if (passes_ == Passes::kForward) {
-          proposal.masks.push_back(masks_[search][index]);
-        } else {
+        if (passes_ != Passes::kForward) {
           proposal.probes.push_back({.mask = masks_[search][index]});
+          continue;
         }
+        proposal.masks.push_back(masks_[search][index]);
         if (index == 0 && !searches_[search]->cell().answered())
           proposal.required = proposal.size();
       }
@@ -56,7 +58,7 @@ class InterleavedSearches final : public Method {
     bool changed = false;
     for (std::size_t i = 0; i < scores.size(); ++i) {
       const auto [search, index] = origins_[i];
-      searches_[search]->Charge(cost_);
+      searches_[search]->Charge(passes_ == Passes::kForward ? cost_per_mask_ : kCostPerProbe);
       changed |= searches_[search]->Observe(index, masks_[search][index], scores[i]);
     }
     for (std::size_t search = 0; search < searches_.size(); ++search) {
@@ -80,11 +82,17 @@ class InterleavedSearches final : public Method {
   std::vector<std::vector<Mask>> masks_;      // Each search's part of the open round.
   std::vector<std::pair<int, int>> origins_;  // Where each mask of that round is in masks_.
   Passes passes_;
-  int cost_;
+  int cost_per_mask_;
 };
 
 class ListSearch final : public CellSearch {
  public:
+  // Masks in a round. Wide rounds fill batches better, and narrow ones make a finer trace
+  // and an earlier stop.
+  static constexpr int kNarrow = 10;
+  static constexpr int kWide = 64;
+  static constexpr int kPerMetric = 256;
+
   ListSearch(const Problem& problem, const Cell& blank, SetList list)
       : CellSearch(blank),
         list_(std::move(list)),
@@ -104,12 +112,6 @@ class ListSearch final : public CellSearch {
   }
 
  private:
-  // Masks in a round. Wide rounds fill batches better, and narrow ones make a finer trace
-  // and an earlier stop.
-  static constexpr int kNarrow = 10;
-  static constexpr int kWide = 64;
-  static constexpr int kPerMetric = 256;
-
   SetList list_;
   int width_;
   int scored_ = 0;
@@ -163,6 +165,18 @@ SetList RandomSets(const Problem& problem, const Cell& cell, int limit) {
 
 std::unique_ptr<CellSearch> TryInOrder(const Problem& problem, const Cell& blank, SetList list) {
   return std::make_unique<ListSearch>(problem, blank, std::move(list));
+}
+
+std::int64_t CellBytes(const Problem& problem) {
+  constexpr int kRandomStream = 4096;
+  const int width = std::min(ListSearch::kWide, problem.masks_per_level());
+  return problem.cells() * (kRandomStream + 8 * problem.units) +
+         RoundBytes(problem.units, problem.labels, problem.cells() * width);
+}
+
+std::int64_t ListBytes(const Problem& problem) {
+  const int sets = 2 * problem.masks_per_level();
+  return CellBytes(problem) + problem.cells() * sets * MaskBytes(problem.units);
 }
 
 Cost OneMaskPerLevel(const Problem& problem) {

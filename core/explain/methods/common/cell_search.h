@@ -1,6 +1,7 @@
 // The base of every method that works on each metric and level separately.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -21,7 +22,8 @@ class CellSearch {
   const Cell& cell() const { return cell_; }
 
   // The masks of the next round. Called only while the cell's stop reason is kRunning. With `late`,
-  // the cell is unanswered, and the first mask must answer it; the others are dropped.
+  // the cell is unanswered, and the first mask must answer it, with no gradient; the others are
+  // dropped.
   virtual std::vector<Mask> Propose(bool late) = 0;
 
   // Takes the score of the round's `index`th `mask`, which has been charged to the cell. A round's
@@ -66,5 +68,10 @@ SetList RandomSets(const Problem& problem, const Cell& cell, int limit);
 std::unique_ptr<CellSearch> TryInOrder(const Problem& problem, const Cell& blank, SetList list);
 
 Cost OneMaskPerLevel(const Problem& problem);
+
+// The most memory that SearchCells() takes, with rounds no wider than TryInOrder()'s.
+std::int64_t CellBytes(const Problem& problem);
+// The same with RandomSets(), or any table of the sets that each cell has seen.
+std::int64_t ListBytes(const Problem& problem);
 
 }  // namespace pith::explain

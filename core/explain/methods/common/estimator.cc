@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/explain/memory.h"
 #include "core/explain/methods/common/salience.h"
 
 namespace pith::explain {
@@ -84,6 +85,10 @@ std::unique_ptr<Method> ScoreSalience(const Problem& problem, std::unique_ptr<Es
         return SetList{.ending = ending,
                        .next = [set = MostImportant(importances, size)] { return set; }};
       });
+}
+
+std::int64_t SalienceBytes(const Problem& problem) {
+  return 64 * problem.units + 2 * RoundBytes(problem.units, problem.labels, problem.cells());
 }
 
 std::unique_ptr<Method> SearchBySalience(const Problem& problem,

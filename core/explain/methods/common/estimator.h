@@ -31,6 +31,9 @@ class Estimator {
 std::unique_ptr<Method> ScoreSalience(const Problem& problem, std::unique_ptr<Estimator> estimator,
                                       StopReason ending);
 
+// The most memory that this takes, besides the estimator and its rounds.
+std::int64_t SalienceBytes(const Problem& problem);
+
 using SetsFromSalience = absl::AnyInvocable<SetList(std::span<const double> importances, int size)>;
 
 // Runs `estimator`, then tries the `sets` of each cell's size. The salience is not reported.

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "core/explain/mask.h"
 
 namespace pith::explain {
 
-// LIME's weighted linear fit to binary features, with an unpenalised intercept. It keeps only the
-// normal equations, so its memory does not grow with the samples.
+// LIME's weighted linear fit to binary features, with an unpenalised intercept. It is solved over
+// the samples or over the features, whichever are fewer: time grows with the cube of that number,
+// and memory with its square.
 class SparseRegression {
  public:
   struct Sample {
@@ -17,7 +20,11 @@ class SparseRegression {
     double weight = 0;  // Above zero.
   };
 
-  explicit SparseRegression(int features);
+  // The most memory that one takes.
+  static std::int64_t Bytes(int features, int samples);
+
+  // Once `stop` fires, its methods return early, and the fit means nothing.
+  explicit SparseRegression(int features, std::stop_token stop = {});
 
   void Add(std::span<const Sample> samples);
 
@@ -28,7 +35,11 @@ class SparseRegression {
 
  private:
   int features_;
-  // The lower triangle of the weighted sum of z z', where z is the features, the value and 1.
+  std::stop_token stop_;
+  // Until they outnumber the features.
+  std::vector<Sample> samples_;
+  // From then on: the lower triangle of the weighted sum of z z', where z is the features, the
+  // value and 1.
   std::vector<double> moments_;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/explain/level.h"
+#include "core/explain/memory.h"
 #include "core/explain/methods/guided/batch_choice.h"
 #include "core/explain/problem.h"
 
@@ -22,6 +23,16 @@ constexpr int kCandidatesPerSet = 6;
 constexpr int kDrawnPerSet = 2;
 
 }  // namespace
+
+std::int64_t Guide::Bytes(int units, int sets, int sizes) {
+  const std::int64_t known = std::min(sets + 2, kCapacity);
+  const std::int64_t wanted = std::min(sets, kWidest) + sizes;
+  const std::int64_t listed = kSpareCandidates + kCandidatesPerSet * wanted;
+  // In floats: the examples' features during a fit, a list's, and the slopes of the varied sets.
+  const std::int64_t features = (2 * known + listed + 3 * sizes + 32) * units;
+  return features * std::int64_t{sizeof(float)} + TableBytes(units, sets + listed) +
+         3 * (2 * kCapacity + listed) * MaskBytes(units);
+}
 
 Guide::Guide(Metric metric, std::span<const double> importances, std::uint64_t seed)
     : units_(static_cast<int>(importances.size())),

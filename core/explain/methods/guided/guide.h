@@ -37,6 +37,9 @@ class Guide {
     double cost = 1;
   };
 
+  // The most memory that one takes, with `sets` recorded and `sizes` wished for at a time.
+  static std::int64_t Bytes(int units, int sets, int sizes);
+
   // As in Surrogate.
   Guide(Metric metric, std::span<const double> importances, std::uint64_t seed);
 

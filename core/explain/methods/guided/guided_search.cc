@@ -13,6 +13,7 @@
 #include "core/explain/methods/common/salience.h"
 #include "core/explain/methods/common/stall.h"
 #include "core/explain/methods/guided/metric_search.h"
+#include "core/explain/methods/guided/smaller_sets.h"
 #include "core/explain/methods/guided/smallest_set.h"
 #include "core/explain/methods/table.h"
 
@@ -32,6 +33,8 @@ double Value(Head head, double merit) {
 
 class LevelsSearch final : public MetricSearch {
  public:
+  static constexpr int kMostRandom = 192;  // In the first round.
+
   LevelsSearch(const Problem& problem, const Outset& outset) : MetricSearch(problem, outset, 1) {
     for (int level = 0; level < problem.levels(); ++level) {
       const Size blank{.cell = {.metric = metric_, .level = level}, .watch = StallWatch(problem)};
@@ -103,7 +106,6 @@ class LevelsSearch final : public MetricSearch {
   Sets Opening() const {
     constexpr int kSmallBudget = 128;
     constexpr int kParts = 3;
-    constexpr int kMostRandom = 192;
     const std::vector<int> ranking = RankUnits(importances_);
     Sets round{.required = static_cast<int>(sizes_.size())};
     for (const auto& [size, state] : sizes_) round.sets.push_back(FirstUnits(ranking, size));
@@ -135,6 +137,15 @@ Cost GuidedSearchCost(const Problem& problem, const OptionValues& /*options*/) {
   return {problem.cost_per_mask, "a set has to be scored", "choose another Replace function"};
 }
 
+std::int64_t GuidedSearchBytes(const Problem& problem, const OptionValues& /*options*/) {
+  const int sizes = problem.smallest ? kMostSmallerSizes : problem.levels();
+  const int masks = problem.masks_per_metric();
+  const int widest = std::min(masks, sizes + LevelsSearch::kMostRandom);
+  return std::ssize(problem.metrics) * (Guide::Bytes(problem.units, masks, sizes) +
+                                        RoundBytes(problem.units, problem.labels, widest)) +
+         ProbeBytes(problem.units, problem.labels, 1);
+}
+
 std::unique_ptr<Method> ConstructGuidedSearch(const Problem& problem,
                                               const OptionValues& /*options*/) {
   if (problem.smallest) return SearchSmallest(problem);
@@ -155,7 +166,9 @@ constinit const MethodInfo kGuidedSearch = {
     .stops_early = true,
     .finds_smallest = true,
     .drafts = true,
+    .spends_budget = true,
     .cost = GuidedSearchCost,
+    .host_bytes = GuidedSearchBytes,
     .construct = ConstructGuidedSearch,
 };
 

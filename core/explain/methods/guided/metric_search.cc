@@ -24,6 +24,7 @@ class InterleavedMetrics final : public Method {
 
   // The metrics are interleaved, so that a round cut short by a deadline serves them evenly.
   Proposal Propose(bool late) override {
+    if (searches_.empty() && late && gradient_.taken() > 0) StartSearches();
     if (searches_.empty()) {
       if (!gradient_.finished()) return gradient_.Propose();
       // There is no gradient to take, and the searches need the whole input's score.

@@ -102,5 +102,14 @@ TEST(AnchorsTest, AThresholdDecidesWhatKeepsTheDecision) {
   EXPECT_THAT(anchor(4, 10), ElementsAre());
 }
 
+TEST(AnchorsTest, ASmallBudgetOnAVeryLongInputEndsAsSoonAsItsSamplesAgree) {
+  // Growing such a set to its level's size, one race for each unit, would take hours.
+  const Problem problem{200'000, {kSufficiency}, {100'000}, 12};
+  const FakeModel all_or_nothing{[](const Presence& x) { return std::ranges::min(x) - 0.5; }};
+  const Cell cell = Solve(kAnchors, problem, all_or_nothing).cells.front();
+  EXPECT_EQ(cell.set.Count(), 1);
+  EXPECT_FALSE(cell.anchor->found);
+}
+
 }  // namespace
 }  // namespace pith::explain

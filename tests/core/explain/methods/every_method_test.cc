@@ -227,6 +227,8 @@ TEST_P(EveryMethodTest, PastItsDeadlineAnswersWithAlmostNoWork) {
   const Outcome outcome = Explain(problem, Rugged(), {.deadline = Clock::now()});
   ExpectAnswers(outcome, problem, Rugged());
   EXPECT_LE(outcome.work.masks.size() + outcome.work.probes.size(), 1 + 2 * 4);
+  // Integrated Gradients needs both ends of its path.
+  EXPECT_LE(outcome.work.probes.size(), GetParam().method == &kIntegratedGradients ? 2 : 1);
   for (const Cell& cell : outcome.cells) {
     EXPECT_EQ(cell.stop_reason, GetParam().method == &kVanillaGradient ? StopReason::kComplete
                                                                        : StopReason::kDeadline);

@@ -41,7 +41,8 @@ def choose_features(masks, values, weights, count):
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize(
     ("units", "samples"),
-    [(1, 20), (5, 76), (12, 76), (12, 996), (13, 996), (40, 300), (120, 76), (512, 996)],
+    [(1, 20), (5, 76), (12, 76), (12, 996), (13, 996), (40, 300), (512, 996)]
+    + [(120, 76), (300, 300), (300, 301), (1500, 280), (8000, 96)],
 )
 def test_importances_equal_scikit_learns(units, samples, seed):
     masks, values, importances = run_lime(units, samples, seed)

@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "core/base/random.h"
+#include "core/explain/methods/common/regression.h"
 #include "core/explain/methods/common/salience.h"
 #include "core/explain/methods/lime.h"
 #include "core/explain/methods/ordered_search.h"
@@ -99,6 +100,18 @@ TEST(OrderedSearchTest, TriesSetsInTheOrderOfLimesFit) {
   const Outcome ordered = Solve(kOrderedSearch, {60, {kSufficiency}, {9}, 50 + 150}, Rugged());
   SetsBySum sets(lime.saliences[0].importances, 9);
   for (const Mask& mask : std::span(ordered.work.masks).last(150)) EXPECT_EQ(mask, sets.Next());
+}
+
+TEST(SparseRegressionTest, DoesNoWorkOnceItIsStopped) {
+  const std::stop_source stop;
+  for (const int samples : {10, 30}) {
+    SparseRegression regression(20, stop.get_token());
+    regression.Add(std::vector(samples, SparseRegression::Sample{Mask::All(20), 1, 1}));
+    regression.Add(std::vector{SparseRegression::Sample{Mask::None(20), 0, 1}});
+    EXPECT_EQ(regression.Fit(10).front() == 0, stop.stop_requested());
+    stop.request_stop();
+    EXPECT_EQ(regression.Fit(10), std::vector<double>(20));
+  }
 }
 
 }  // namespace

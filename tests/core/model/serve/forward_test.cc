@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -251,13 +253,20 @@ TEST_P(VariantTest, EveryKindOfGradientEqualsFiniteDifferencesEvenAtRemovedUnits
   }
 }
 
-TEST(GradientTest, ARowWhoseScoresWouldFillTheMemoryIsRefused) {
+TEST(GradientTest, ARowThatWouldFillTheMemoryIsRefused) {
   const RandomModel model(
       {.model_type = "modernbert", .settings = R"({"max_position_embeddings": 1000000})"}, {});
   const schedule::GradientBatch batch{.rows = TrialBatch(model.config(), 1000000)};
   const Backends backends =
       LoadBackends(model.config(), model.file(), {.cpu_kernels = false}).value();
-  EXPECT_THAT(backends.gradients->Differentiate(batch),
+  // So that it fits no machine.
+  rlimit usual{};
+  getrlimit(RLIMIT_AS, &usual);
+  const rlimit narrow{std::min<rlim_t>(usual.rlim_cur, rlim_t{20} << 30), usual.rlim_max};
+  setrlimit(RLIMIT_AS, &narrow);
+  const absl::Status status = backends.gradients->Differentiate(batch).status();
+  setrlimit(RLIMIT_AS, &usual);
+  EXPECT_THAT(status,
               FailsWith(absl::StatusCode::kResourceExhausted, "an input of 1000000 tokens"));
 }
 
