@@ -21,6 +21,7 @@ struct HubSettings {
   absl::Duration metadata_timeout;
   absl::Duration download_timeout;  // For a pause in a download, not for the whole.
   TrustedCertificates certificates;
+  Interruption interruption = NoInterruption;  // The caller's, not the environment's.
 };
 
 absl::StatusOr<HubSettings> ReadHubSettings();

@@ -48,7 +48,7 @@ struct Exchange {
   static std::size_t OnBody(char* data, std::size_t, std::size_t size, void* context) {
     Exchange& self = *static_cast<Exchange*>(context);
     if (self.response.ok() && self.request.receiver) {
-      self.failure = self.request.receiver(self.response, {data, size});
+      self.failure = Catching([&] { return self.request.receiver(self.response, {data, size}); });
     } else {
       self.discarded_bytes += size;
     }
@@ -59,6 +59,8 @@ struct Exchange {
   // libcurl's own low-speed limit averages over several seconds, so it notices a stall late.
   static int OnTick(void* context, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
     Exchange& self = *static_cast<Exchange*>(context);
+    self.failure.Update(Catching(self.request.interruption));
+    if (!self.failure.ok()) return 1;
     if (absl::FromChrono(Clock::now() - self.last_heard) < self.request.timeout) return 0;
     self.failure = absl::UnavailableError(
         Cat("nothing arrived for ", absl::FormatDuration(self.request.timeout)));

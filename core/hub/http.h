@@ -10,6 +10,8 @@
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
+#include "core/base/error.h"
+
 namespace pith::hub {
 
 // An empty member leaves the system's default in place.
@@ -37,6 +39,7 @@ struct HttpRequest {
   // Takes the body of a 2xx response piece by piece, and can end the request with an error.
   // With a receiver the request is a GET, and without one a HEAD.
   std::function<absl::Status(const HttpResponse&, std::string_view piece)> receiver;
+  Interruption interruption = NoInterruption;
 };
 
 // Sends one request at a time, keeping connections open between them. Obeys the usual proxy
@@ -45,8 +48,9 @@ class HttpClient {
  public:
   explicit HttpClient(TrustedCertificates certificates);
 
-  // Any status code is a response. Otherwise the error is the receiver's, or has a clause for its
-  // message and is UNAUTHENTICATED if the server's certificate was not trusted, else UNAVAILABLE.
+  // Any status code is a response. Otherwise the error is the receiver's or the interruption's, or
+  // has a clause for its message and is UNAUTHENTICATED if the server's certificate was not
+  // trusted, else UNAVAILABLE.
   absl::StatusOr<HttpResponse> Send(const HttpRequest& request);
 
  private:

@@ -43,8 +43,8 @@ void WarnIfTokenizerSettingsAreUnknown(const HubId& id, const HubCache& cache,
 class Update {
  public:
   Update(const HubId& id, const HubCache& cache, HubClient& client,
-         const ProgressCallback& progress)
-      : id_(id), cache_(cache), client_(client), progress_(progress) {}
+         const ProgressCallback& progress, const Interruption& interruption)
+      : id_(id), cache_(cache), client_(client), progress_(progress), interruption_(interruption) {}
 
   absl::StatusOr<Snapshot> Run() {
     PITH_RETURN_IF_ERROR(Resolve());
@@ -97,7 +97,7 @@ class Update {
   }
 
   absl::Status Store(const RemoteFile& file) {
-    PITH_ASSIGN_OR_RETURN(const WritableFile lock, cache_.LockBlob(file.etag));
+    PITH_ASSIGN_OR_RETURN(const WritableFile lock, cache_.LockBlob(file.etag, interruption_));
     if (cache_.Has(commit_, file.name)) return absl::OkStatus();  // Stored while we waited.
     std::error_code error;
     if (std::filesystem::file_size(cache_.BlobPath(file.etag), error) != file.bytes || error) {
@@ -138,6 +138,7 @@ class Update {
   const HubCache& cache_;
   HubClient& client_;
   const ProgressCallback& progress_;
+  const Interruption& interruption_;
   std::string commit_;
   std::map<std::string, RemoteFile, std::less<>> remote_;  // On the Hub, and not in the snapshot.
   std::vector<std::string> absent_;                        // Not on the Hub, and not yet marked so.
@@ -164,8 +165,11 @@ absl::StatusOr<Snapshot> FetchFromHub(const HubId& id, const HubSettings& settin
 
   HubClient client(settings, id,
                    cached ? HubClient::Retries::kOneShortTry : HubClient::Retries::kWithBackoff);
-  absl::StatusOr<Snapshot> fetched = Update(id, cache, client, progress).Run();
-  if (fetched.ok() || !cached) return fetched;
+  absl::StatusOr<Snapshot> fetched =
+      Update(id, cache, client, progress, settings.interruption).Run();
+  if (fetched.ok()) return fetched;
+  PITH_RETURN_IF_ERROR(settings.interruption());
+  if (!cached) return fetched;
   if (!absl::IsUnavailable(fetched.status())) {
     return WithContext(fetched.status(),
                        "Cannot update the cached copy (set HF_HUB_OFFLINE=1 to use it as it is)");

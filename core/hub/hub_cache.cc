@@ -10,6 +10,7 @@
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "core/hub/digest.h"
+#include "core/hub/pause.h"
 
 namespace pith::hub {
 
@@ -60,13 +61,15 @@ absl::Status HubCache::MarkAbsent(std::string_view commit, std::string_view file
   return WritableFile::Open(folder_ / ".no_exist" / commit / file).status();
 }
 
-absl::StatusOr<WritableFile> HubCache::LockBlob(std::string_view etag) const {
+absl::StatusOr<WritableFile> HubCache::LockBlob(std::string_view etag,
+                                                const Interruption& interruption) const {
   PITH_ASSIGN_OR_RETURN(WritableFile file, WritableFile::Open(locks_ / Cat(etag, ".lock")));
   // Without locks, the checksum still catches two downloads that collide.
   if (!file.TryLock().value_or(true)) {
     Log(Severity::kInfo,
         Cat("Waiting for the download that holds ", Quote(file.path().string()), "."));
-    file.Lock();
+    while (!file.TryLock().value_or(true))
+      PITH_RETURN_IF_ERROR(Pause(absl::Milliseconds(50), interruption));
   }
   return file;
 }

@@ -7,6 +7,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/base/error.h"
 #include "core/base/files.h"
 
 namespace pith::hub {
@@ -37,7 +38,8 @@ class HubCache {
   absl::Status MarkAbsent(std::string_view commit, std::string_view file) const;
 
   // Waits for the blob's lock, which is held while the result lives.
-  absl::StatusOr<WritableFile> LockBlob(std::string_view etag) const;
+  absl::StatusOr<WritableFile> LockBlob(std::string_view etag,
+                                        const Interruption& interruption) const;
 
   // Makes a blob, whose lock the caller holds, appear in a snapshot.
   absl::Status Link(std::string_view etag, std::string_view commit, std::string_view file) const;

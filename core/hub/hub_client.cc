@@ -1,16 +1,19 @@
 #include "core/hub/hub_client.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
-#include <absl/time/clock.h>
 
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/hub/digest.h"
 #include "core/hub/model_files.h"
+#include "core/hub/pause.h"
 
 namespace pith::hub {
 namespace {
@@ -18,7 +21,7 @@ namespace {
 constexpr int kMaxRedirects = 10;
 constexpr int kMaxRetries = 4;
 constexpr absl::Duration kFirstPause = absl::Milliseconds(250);
-constexpr absl::Duration kMaxPause = absl::Seconds(60);
+constexpr absl::Duration kMaxPause = absl::Minutes(10);  // The Hub's limits last five.
 constexpr absl::Duration kShortTimeout = absl::Seconds(3);
 
 // The reason of the only error that is worth a retry.
@@ -39,28 +42,60 @@ absl::Status BadReply(const std::string& url, std::string_view cause) {
                    ". Check HF_ENDPOINT, and any proxy or sign-in page in between."));
 }
 
+// The seconds that a busy server asks for, or 0. The Hub's `RateLimit: "api";r=0;t=55` means that
+// no request remains for 55 seconds, rounded down.
+int SecondsAsked(const HttpResponse& response) {
+  int seconds = 0;
+  if (absl::SimpleAtoi(response.Header("retry-after"), &seconds)) return seconds;
+  if (response.status != 429) return 0;
+  int longest = 0;
+  for (const absl::string_view limit : absl::StrSplit(response.Header("ratelimit"), ',')) {
+    std::map<std::string, std::string> values;
+    for (const absl::string_view part : absl::StrSplit(limit, ';')) {
+      values.insert(std::pair<std::string, std::string>(
+          absl::StrSplit(absl::StripAsciiWhitespace(part), '=')));
+    }
+    if (values["r"] == "0" && absl::SimpleAtoi(values["t"], &seconds)) {
+      longest = std::max(longest, std::min(seconds, 1 << 30) + 1);
+    }
+  }
+  return longest;
+}
+
+absl::Status RateLimited(const std::string& url, int seconds, bool has_token) {
+  return Error(absl::StatusCode::kUnavailable, kUnreachable,
+               Cat(OriginOf(url), " is limiting the rate of requests (HTTP 429)",
+                   seconds > 0 ? Cat(", and asks for a wait of ", seconds, " s") : "",
+                   has_token ? ". Try again later."
+                             : ". Try again later, or set HF_TOKEN for a higher limit."),
+               {{kRetryAfter, seconds}});
+}
+
 // Paces the retries of one operation.
 class Backoff {
  public:
-  explicit Backoff(int max_retries) : max_retries_(max_retries) {}
+  Backoff(int max_retries, const Interruption& interruption)
+      : max_retries_(max_retries), interruption_(interruption) {}
 
-  // Pauses and returns true if another attempt should follow one that ended with `status`.
-  bool ShouldRetry(const absl::Status& status) {
-    if (ReasonOf(status) != kUnreachable || retries_ == max_retries_) return false;
+  // Pauses and returns OK if another attempt should follow one that failed with `status`. Otherwise
+  // returns the error to end with.
+  absl::Status AwaitRetry(const absl::Status& status) {
+    if (ReasonOf(status) != kUnreachable || retries_ == max_retries_) return status;
     absl::Duration pause = kFirstPause * (1 << retries_++);
     if (int asked = 0; absl::SimpleAtoi(ValuesOf(status)[std::string(kRetryAfter)], &asked)) {
-      pause = std::clamp(absl::Seconds(asked), pause, kMaxPause);
+      pause = std::max(absl::Seconds(asked), pause);
     }
+    if (pause > kMaxPause) return status;
     Log(Severity::kWarning,
         Cat("Retrying in ", absl::FormatDuration(pause), ". ", status.message()));
-    absl::SleepFor(pause);
-    return true;
+    return Pause(pause, interruption_);
   }
 
   void Reset() { retries_ = 0; }
 
  private:
   int max_retries_;
+  const Interruption& interruption_;
   int retries_ = 0;
 };
 
@@ -144,12 +179,12 @@ absl::Status HubClient::Download(const RemoteFile& file, std::uint64_t offset, S
     return absl::OkStatus();
   };
 
-  Backoff backoff(kMaxRetries);
+  Backoff backoff(kMaxRetries, settings_.interruption);
   while (offset < file.bytes) {
     const std::uint64_t start = offset;
-    absl::Status status = attempt();
+    const absl::Status status = attempt();
     if (offset > start) backoff.Reset();
-    if (!status.ok() && !backoff.ShouldRetry(status)) return status;
+    if (!status.ok()) PITH_RETURN_IF_ERROR(backoff.AwaitRetry(status));
   }
   return absl::OkStatus();
 }
@@ -163,11 +198,12 @@ absl::StatusOr<HttpResponse> HubClient::Head(std::string_view revision, std::str
   const bool one_try = retries_ == Retries::kOneShortTry;
   const absl::Duration timeout =
       one_try ? std::min(settings_.metadata_timeout, kShortTimeout) : settings_.metadata_timeout;
-  Backoff backoff(one_try ? 0 : kMaxRetries);
+  Backoff backoff(one_try ? 0 : kMaxRetries, settings_.interruption);
   while (true) {
     absl::StatusOr<HttpResponse> response =
         Follow({.url = Url(revision, name), .timeout = timeout});
-    if (!backoff.ShouldRetry(response.status())) return response;
+    if (response.ok()) return response;
+    PITH_RETURN_IF_ERROR(backoff.AwaitRetry(response.status()));
   }
 }
 
@@ -198,15 +234,16 @@ absl::StatusOr<HttpResponse> HubClient::SendOnce(HttpRequest request) {
   if (!settings_.token.empty() && OriginOf(request.url) == origin_) {
     request.headers.push_back(Cat("Authorization: Bearer ", settings_.token));
   }
+  request.interruption = settings_.interruption;
   absl::StatusOr<HttpResponse> response = http_.Send(request);
   if (response.ok()) {
     if (!IsBusy(*response)) return response;
-    int retry_after = 0;
-    if (!absl::SimpleAtoi(response->Header("retry-after"), &retry_after)) retry_after = 0;
-    return Unreachable(request.url, Cat("it answered HTTP ", response->status), retry_after);
+    const int seconds = SecondsAsked(*response);
+    if (response->status == 429) return RateLimited(request.url, seconds, !settings_.token.empty());
+    return Unreachable(request.url, Cat("it answered HTTP ", response->status), seconds);
   }
   const absl::Status& status = response.status();
-  if (!ReasonOf(status).empty()) return status;  // The receiver's.
+  if (!ReasonOf(status).empty() || absl::IsCancelled(status)) return status;  // Not the network's.
   if (absl::IsUnauthenticated(status)) {
     return Error(absl::StatusCode::kUnavailable, "HUB_CERTIFICATE_UNTRUSTED",
                  Cat("Cannot verify ", OriginOf(request.url), ": ", status.message(),

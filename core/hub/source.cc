@@ -19,16 +19,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kVersionLength = 12;
 
-absl::StatusOr<bool> HasFile(const fs::path& path) {
-  std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (!error) return fs::is_regular_file(status);
-  // A broken link counts as a missing file, not as an absent optional one.
-  std::error_code ignored;
-  if (status.type() == fs::file_type::not_found && !fs::is_symlink(path, ignored)) return false;
-  return Unreadable(path, error);
-}
-
 absl::StatusOr<ModelFiles> SelectInFolder(const std::string& model, const fs::path& folder) {
   return SelectModelFiles(
       model, [&](std::string_view file) { return HasFile(folder / file); },
@@ -72,7 +62,8 @@ absl::Status NoSuchFolder(const fs::path& path, std::string_view remedy) {
 
 }  // namespace
 
-absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& progress) {
+absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& progress,
+                               const Interruption& interruption) {
   const fs::path path = ExpandHome(source);
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
@@ -97,12 +88,14 @@ absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& 
   if (id.repo == source && fs::is_directory(path.parent_path(), error)) {
     return NoSuchFolder(path, "Check the path, or add @main if it is a model on the Hub.");
   }
-  return FetchHubModel(source, progress);
+  return FetchHubModel(source, progress, interruption);
 }
 
-absl::StatusOr<Snapshot> FetchHubModel(std::string_view id, const ProgressCallback& progress) {
+absl::StatusOr<Snapshot> FetchHubModel(std::string_view id, const ProgressCallback& progress,
+                                       const Interruption& interruption) {
   PITH_ASSIGN_OR_RETURN(const HubId parsed, HubId::Parse(id));
-  PITH_ASSIGN_OR_RETURN(const HubSettings settings, ReadHubSettings());
+  PITH_ASSIGN_OR_RETURN(HubSettings settings, ReadHubSettings());
+  settings.interruption = interruption;
   absl::StatusOr<Snapshot> snapshot = FetchFromHub(parsed, settings, progress);
   if (const std::string reason = ReasonOf(snapshot.status());
       reason == "DISK_FULL" || reason == "FILE_UNWRITABLE") {

@@ -8,6 +8,8 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/base/error.h"
+
 namespace pith::hub {
 
 // A model's files on local disk.
@@ -30,10 +32,13 @@ using ProgressCallback = std::function<void(const DownloadProgress&)>;
 
 // Finds `source`: a folder, or else a Hub id with an optional "@revision", which is downloaded into
 // the Hub's usual cache as the HF_* environment variables direct. Blocks until the files are there.
-absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& progress);
+// A download ends within about a second of an `interruption`, and the next one goes on from there.
+absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& progress,
+                               const Interruption& interruption = NoInterruption);
 
 // The same for a source that is known to be a Hub id, even if a folder has that name.
-absl::StatusOr<Snapshot> FetchHubModel(std::string_view id, const ProgressCallback& progress);
+absl::StatusOr<Snapshot> FetchHubModel(std::string_view id, const ProgressCallback& progress,
+                                       const Interruption& interruption = NoInterruption);
 
 // Copies the files that Pith reads from one model folder into a new one, and syncs them.
 absl::Status CopyModel(const std::filesystem::path& from, const std::filesystem::path& to);

@@ -131,6 +131,21 @@ class TestFaults:
         assert fetch().files == MODEL
         assert time.monotonic() - start >= 1
 
+    def test_waits_for_the_limit_that_has_run_out_and_says_so(self, fetch, hub):
+        limits = '"api";r=7;t=900, "resolvers";r=0;t=1'
+        hub.inject(answer(429, {"RateLimit": limits}), times=1)
+        start = time.monotonic()
+        fetched = fetch()
+        assert time.monotonic() - start >= 2
+        assert fetched.files == MODEL
+        assert "Retrying in 2s" in fetched.log
+        assert "limiting the rate" in fetched.log
+
+    def test_does_not_wait_for_hours(self, fetch, hub):
+        hub.inject(answer(429, {"RateLimit": '"resolvers";r=0;t=7199'}))
+        assert "a wait of 7200 s" in fetch().message
+        assert len(hub.requests) == 1
+
     def test_resumes_for_as_long_as_it_gains_ground(self, fetch, hub):
         hub.inject(cut_after(50_000), host="storage")
         assert fetch().files == MODEL
