@@ -2,4 +2,4 @@ pith_library(pith_checkpoint
   SOURCES pickle.cc raw_file.cc safetensors.cc safetensors_header.cc safetensors_writer.cc
           state_dict.cc stored_weights.cc torch_file.cc weights_form.cc zip_archive.cc
   PUBLIC pith_base absl::function_ref
-  PRIVATE PkgConfig::libzip)
+  PRIVATE PkgConfig::libzip ZLIB::ZLIB)

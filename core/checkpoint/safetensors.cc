@@ -1,10 +1,12 @@
 #include "core/checkpoint/safetensors.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <string_view>
+#include <vector>
 
 #include "core/base/error.h"
-#include "core/checkpoint/safetensors_header.h"
 
 namespace pith::checkpoint {
 namespace {
@@ -52,8 +54,30 @@ absl::StatusOr<std::unique_ptr<SafetensorsFile>> SafetensorsFile::Open(
         Cat("it has ", FormatBytes(file.size() - described), " after its last tensor"));
   }
   for (auto& [name, tensor] : header->tensors) tensor.offset += data_start;
-  return std::unique_ptr<SafetensorsFile>(
-      new SafetensorsFile(std::move(file), std::move(header->tensors)));
+  return std::unique_ptr<SafetensorsFile>(new SafetensorsFile(std::move(file), *std::move(header)));
+}
+
+absl::Status SafetensorsFile::Verify(std::string_view remedy) const {
+  if (!header_.checksum) return absl::OkStatus();
+  std::vector<std::byte> buffer(1 << 20);
+  uLong checksum = 0;
+  for (std::uint64_t left = header_.data_bytes; left > 0;) {
+    const std::span piece(buffer.data(), std::min<std::uint64_t>(left, buffer.size()));
+    PITH_RETURN_IF_ERROR(file_.ReadAt(file_.size() - left, piece));
+    checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
+    left -= piece.size();
+  }
+  if (Cat(checksum) == *header_.checksum) return absl::OkStatus();
+  return Error(
+      absl::StatusCode::kDataLoss, "CHECKSUM_MISMATCH",
+      Cat(Quote(path().string()),
+          " has been damaged since it was written: it does not match its checksum. ", remedy),
+      {{"file", path().filename().string()}});
+}
+
+absl::Status VerifySafetensors(const std::filesystem::path& path, std::string_view remedy) {
+  PITH_ASSIGN_OR_RETURN(const auto file, SafetensorsFile::Open(path));
+  return file->Verify(remedy);
 }
 
 }  // namespace pith::checkpoint

@@ -70,13 +70,13 @@ class HeaderReader final : public nlohmann::json::json_sax_t {
  public:
   explicit HeaderReader(std::string json) : input_(std::move(json)) {}
 
-  absl::StatusOr<TensorMap> Read() && {
+  absl::StatusOr<SafetensorsHeader> Read() && {
     // nlohmann skips a byte-order mark and stops at a zero byte, but the format allows neither.
     const bool parsed =
         !input_.view().starts_with('\xEF') && nlohmann::json::sax_parse(input_, this);
     PITH_RETURN_IF_ERROR(status_);
     if (!parsed || NextToken() < input_.view().size()) return Expected(next_);
-    return std::move(tensors_);
+    return SafetensorsHeader{.tensors = std::move(tensors_), .checksum = std::move(checksum_)};
   }
 
   bool start_object(std::size_t /*size*/) override {
@@ -95,6 +95,7 @@ class HeaderReader final : public nlohmann::json::json_sax_t {
       name_ = text;
       return Expect(kObject);
     }
+    at_checksum_ = name_ == kMetadata && text == kChecksumKey;
     if (name_ == kMetadata || text == "dtype") return Expect(kString);
     if (text != "shape" && text != "data_offsets") {
       return Fail(Fault("tensor ", Quote(name_), " has the unknown field ", Quote(text)));
@@ -111,7 +112,7 @@ class HeaderReader final : public nlohmann::json::json_sax_t {
   }
 
   bool string(std::string& text) override {
-    fields_.dtype = std::move(text);
+    (at_checksum_ ? checksum_ : fields_.dtype) = std::move(text);
     return next_ == kString && Expect(kKey);
   }
 
@@ -197,6 +198,8 @@ class HeaderReader final : public nlohmann::json::json_sax_t {
   Fields fields_;
   std::vector<std::int64_t>* list_ = nullptr;  // The open list, in `fields_`.
   TensorMap tensors_;
+  bool at_checksum_ = false;
+  std::optional<std::string> checksum_;
   absl::Status status_;
 };
 
@@ -227,8 +230,7 @@ absl::StatusOr<SafetensorsHeader> ParseSafetensorsHeader(std::string json) {
   if (std::ranges::count_if(json, absl::ascii_iscntrl) > kMaxControlCharacters) {
     return Fault("its header has more than ", kMaxControlCharacters, " control characters");
   }
-  SafetensorsHeader header;
-  PITH_ASSIGN_OR_RETURN(header.tensors, HeaderReader(std::move(json)).Read());
+  PITH_ASSIGN_OR_RETURN(SafetensorsHeader header, HeaderReader(std::move(json)).Read());
   PITH_ASSIGN_OR_RETURN(header.data_bytes, CoveredBytes(header));
   return header;
 }

@@ -1,9 +1,12 @@
 #include "core/checkpoint/safetensors_writer.h"
 
+#include <zlib.h>
+
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/checkpoint/safetensors_header.h"
 
 namespace pith::checkpoint {
 
@@ -11,12 +14,17 @@ absl::Status WriteSafetensors(const std::filesystem::path& path,
                               std::span<const TensorData> tensors) {
   nlohmann::json entries = {{"__metadata__", {{"format", "pt"}}}};
   std::uint64_t end = 0;
+  uLong checksum = 0;
   for (const TensorData& tensor : tensors) {
     entries[tensor.name] = {{"dtype", tensor.dtype},
                             {"shape", tensor.shape},
                             {"data_offsets", {end, end + tensor.bytes.size()}}};
     end += tensor.bytes.size();
+    if (tensor.bytes.empty()) continue;  // For a null pointer, zlib would start afresh.
+    checksum =
+        crc32_z(checksum, reinterpret_cast<const Bytef*>(tensor.bytes.data()), tensor.bytes.size());
   }
+  entries["__metadata__"][kChecksumKey] = Cat(checksum);
   constexpr std::size_t kPrefixBytes = 8;  // Also the alignment that readers like for the data.
   std::string json = entries.dump();
   json.append(-json.size() % kPrefixBytes, ' ');

@@ -18,8 +18,9 @@ struct TensorData {
   std::string_view bytes;
 };
 
-// Writes and syncs a safetensors file that transformers accepts. A failure leaves part of one, so
-// write it under a name that no reader looks for, and rename it or its folder afterwards.
+// Writes and syncs a safetensors file that transformers accepts, with a checksum. A failure leaves
+// part of one, so write it under a name that no reader looks for, and rename it or its folder
+// afterwards.
 absl::Status WriteSafetensors(const std::filesystem::path& path,
                               std::span<const TensorData> tensors);
 

@@ -40,6 +40,7 @@ absl::Status WriteTensorFile(const std::filesystem::path& path, const NamedTenso
 absl::StatusOr<std::string> ReadTensorFile(const std::filesystem::path& path,
                                            const NamedTensors& tensors) {
   PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::SafetensorsFile::Open(path));
+  PITH_RETURN_IF_ERROR(file->Verify("Train again."));
   const auto& entries = file->tensors();
   for (const auto& [name, tensor] : tensors) {
     const auto entry = entries.find(name);

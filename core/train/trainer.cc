@@ -7,6 +7,7 @@
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/log.h"
+#include "core/checkpoint/safetensors.h"
 #include "core/train/learner.h"
 #include "core/train/sampling.h"
 
@@ -32,11 +33,13 @@ class Trainer {
   }
 
   absl::StatusOr<Result> Run() {
-    if (IsFile(CheckpointPath())) PITH_RETURN_IF_ERROR(Resume());
+    PITH_ASSIGN_OR_RETURN(const bool resuming, HasFile(CheckpointPath()));
+    if (resuming) PITH_RETURN_IF_ERROR(Resume());
     Report();
     while (std::ssize(progress_.epochs) < options_.epochs) PITH_RETURN_IF_ERROR(RunEpoch());
 
     Result result{.weights = BestPath(), .best_epoch = BestEpoch()};
+    PITH_RETURN_IF_ERROR(checkpoint::VerifySafetensors(result.weights, "Train again."));
     PITH_RETURN_IF_ERROR(learner_->RestoreModel(result.weights));
     // The weights no longer match the optimiser's state, but the checkpoint is of the last step.
     result.masked.push_back({0, progress_.epochs[result.best_epoch - 1].scores});
@@ -64,7 +67,8 @@ class Trainer {
     // The last checkpoint may name the previous best, so that file goes only after the next one.
     if (BestEpoch() == epoch + 1) PITH_RETURN_IF_ERROR(learner_->SaveModel(BestPath()));
     PITH_RETURN_IF_ERROR(Save());
-    for (const std::string& name : ListFolder(task_.work)) {
+    PITH_ASSIGN_OR_RETURN(const std::vector<std::string> names, ReadFolder(task_.work));
+    for (const std::string& name : names) {
       if (name.starts_with(kEpochPrefix) && name != BestPath().filename())
         Discard(task_.work / name);
     }

@@ -101,7 +101,7 @@ TEST_F(TrainerTest, KeepsTheEarliestBestEpochAndNoOther) {
   const Result result = Train(task, {.on_progress = note}).value();
   EXPECT_EQ(result.best_epoch, std::ranges::max_element(accuracies) - accuracies.begin() + 1);
   EXPECT_LT(result.best_epoch, 5);
-  EXPECT_THAT(ListFolder(work.path()),
+  EXPECT_THAT(ListFolder(work.path()).value(),
               ElementsAre("checkpoint.safetensors", result.weights.filename()));
 }
 
