@@ -10,14 +10,14 @@ import grpc
 
 
 def _service_config(retries: int) -> str:
-    """gRPC itself balances calls over the replicas, and retries with a jittered back-off."""
+    """gRPC itself balances calls over the replicas, and retries those that reach none."""
     policy = {
         "maxAttempts": retries + 1,
         "initialBackoff": "0.2s",
         "maxBackoff": "2s",
         "backoffMultiplier": 2,
         # gRPC cancels the calls that reach a server just as it shuts down.
-        "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "CANCELLED"],
+        "retryableStatusCodes": ["UNAVAILABLE", "CANCELLED"],
     }
     # Calls that change models or jobs are not retried, except Train, which has a request_id.
     safe = [{"service": "pith.v1.ExplainService"}]

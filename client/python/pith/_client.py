@@ -1,5 +1,7 @@
 """The blocking client, and its twin for asyncio."""
 
+import asyncio
+import time
 import uuid
 from collections.abc import Sequence
 from typing import Self, TypeVar, Unpack, cast
@@ -9,6 +11,7 @@ import grpc.aio
 from google.protobuf.message import Message
 
 from pith._answer import Answer
+from pith._attempts import Attempts
 from pith._channel import Connection, Tls
 from pith._errors import PithError
 from pith._explained import Explained
@@ -39,13 +42,18 @@ def _encode(request: Message) -> tuple[str, bytes]:
     return _PATHS[request.DESCRIPTOR.full_name], request.SerializeToString()
 
 
+def _failure(error: grpc.RpcError) -> PithError:
+    trailers = cast(Trailers, error.trailing_metadata() or ())
+    return PithError(error.code(), error.details() or "", trailers)
+
+
 class Client:
     """A connection to a server or its replicas. Share one between threads.
 
     `address` is HOST:PORT, where every address of HOST is a replica, or IPv4 addresses with ports
     between commas. It and `key` default to PITH_SERVER and PITH_KEY. `timeout` is in seconds a
-    call, and includes up to four `retries` of a server that is unreachable or busy. A failed call
-    raises PithError.
+    call, and includes `retries` of a server that is busy, and as many, up to four, of one that is
+    unreachable. A failed call raises PithError.
     """
 
     def __init__(
@@ -59,6 +67,7 @@ class Client:
     ) -> None:
         self._to = to = Connection(address, key, tls, retries)
         self._timeout = timeout
+        self._retries = retries
         self._channel = (
             grpc.secure_channel(to.target, to.credentials, to.options)
             if to.credentials
@@ -92,11 +101,12 @@ class Client:
         """Any method without streams, which is known by its request."""
         path, data = _encode(request)
         method: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(path)
-        try:
-            return response.FromString(method(data, self._timeout, self._to.metadata))
-        except grpc.RpcError as error:
-            trailers = cast(Trailers, error.trailing_metadata() or ())
-            raise PithError(error.code(), error.details() or "", trailers) from None
+        attempts = Attempts(self._retries, self._timeout)
+        while True:
+            try:
+                return response.FromString(method(data, attempts.time_left(), self._to.metadata))
+            except grpc.RpcError as error:
+                time.sleep(attempts.pause_after(_failure(error)))
 
     def close(self) -> None:
         self._channel.close()
@@ -122,6 +132,7 @@ class AsyncClient:
     ) -> None:
         self._to = to = Connection(address, key, tls, retries)
         self._timeout = timeout
+        self._retries = retries
         self._channel = (
             grpc.aio.secure_channel(to.target, to.credentials, to.options)
             if to.credentials
@@ -155,12 +166,13 @@ class AsyncClient:
     async def call(self, request: Message, response: type[Response]) -> Response:
         path, data = _encode(request)
         method: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(path)
-        try:
-            reply = await method(data, timeout=self._timeout, metadata=self._to.metadata)
-        except grpc.aio.AioRpcError as error:
-            trailers = cast(Trailers, error.trailing_metadata() or ())
-            raise PithError(error.code(), error.details() or "", trailers) from None
-        return response.FromString(reply)
+        attempts = Attempts(self._retries, self._timeout)
+        while True:
+            try:
+                reply = await method(data, timeout=attempts.time_left(), metadata=self._to.metadata)
+                return response.FromString(reply)
+            except grpc.aio.AioRpcError as error:
+                await asyncio.sleep(attempts.pause_after(_failure(error)))
 
     async def close(self) -> None:
         await self._channel.close(None)
