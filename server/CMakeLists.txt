@@ -8,7 +8,7 @@ pith_library(pith_store
 
 pith_library(pith_server
   SOURCES app/server.cc
-          explain/explain_handler.cc explain/explain_service.cc explain/reactors.cc explain/run.cc
+          explain/explain_handler.cc explain/explain_service.cc explain/reactor.cc explain/run.cc
           explain/score_handler.cc explain/tokenize_handler.cc explain/why_handler.cc
           explain/window_choice.cc
           explain/plan/explain_plan.cc explain/plan/masking.cc explain/plan/method_choice.cc
@@ -20,13 +20,15 @@ pith_library(pith_server
           models/model_manager.cc models/model_service.cc models/record.cc models/registry.cc
           models/warm_up.cc
           request/enums.cc request/request_fields.cc request/tokenized_input.cc
-          rpc/admission.cc rpc/call_records.cc rpc/credentials.cc rpc/gate.cc rpc/grpc_status.cc
-          rpc/keys.cc rpc/listener.cc rpc/metrics.cc rpc/setting_lines.cc
-          train/examples.cc train/job_runner.cc train/kill_guard.cc train/labels.cc
-          train/settings.cc train/submit.cc train/train_service.cc
+          rpc/admission.cc rpc/blocking_call.cc rpc/blocking_service.cc rpc/call_records.cc
+          rpc/credentials.cc rpc/gate.cc rpc/grpc_status.cc rpc/keys.cc rpc/listener.cc
+          rpc/message_bytes.cc rpc/metrics.cc rpc/secret_watch.cc rpc/setting_lines.cc
+          rpc/watchdog.cc
+          train/base_copy.cc train/examples.cc train/job_runner.cc train/kill_guard.cc
+          train/labels.cc train/settings.cc train/submit.cc train/train_service.cc train/upload.cc
   PUBLIC pith_model pith_proto
-  PRIVATE pith_hub pith_store pith_train gRPC::grpc++_reflection OpenSSL::Crypto
-          prometheus-cpp::pull absl::cleanup)
+  PRIVATE pith_checkpoint pith_hub pith_store pith_train gRPC::grpc gRPC::grpc++_reflection
+          OpenSSL::Crypto prometheus-cpp::pull absl::cleanup)
 
 # Apart from the program, which the tests also link against a stand-in for CUDA.
 add_library(pith_server_main OBJECT app/check.cc app/flag_sources.cc app/flags.cc app/logging.cc main.cc)

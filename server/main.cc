@@ -43,6 +43,10 @@ int RunCheck(const std::string& source, const ServerOptions& options) {
 
 int Serve(const ServerOptions& options) {
   sem_init(&stop_requested, 0, 0);
+  // Tools that renew certificates send it. The server finds the new files by itself.
+  if (!options.access.tls_cert.empty() || !options.access.keys_file.empty()) {
+    std::signal(SIGHUP, SIG_IGN);
+  }
   // There are no calls yet, and what is stored survives an end at any moment.
   model::SetDeviceFailureHandler([] { std::_Exit(1); });
   OnStopSignals([](int) { std::_Exit(0); });

@@ -94,6 +94,9 @@ void AddModelFlags(CLI::App& app, ServerOptions& options, std::vector<std::strin
   app.add_option("--checkpoint_seconds", options.checkpoint_seconds,
                  "Seconds between a job's checkpoints")
       ->check(CLI::Range(0.0, 1e6));
+  app.add_option("--dataset_quota_bytes", options.dataset_quota_bytes,
+                 "What the stored data sets may hold between them")
+      ->check(CLI::NonNegativeNumber);
   app.add_option("--follow", options.follow,
                  "A trainer's STATE_DIR/models, whose current versions this server serves")
       ->type_name("DIR")
@@ -139,6 +142,9 @@ void AddNetworkFlags(CLI::App& app, ServerOptions& options) {
   app.add_option("--max_connection_seconds", options.max_connection_seconds,
                  "Then clients reconnect, and so find new replicas. 0 is never")
       ->check(CLI::Range(0, 1'000'000));
+  app.add_option("--idle_seconds", options.idle_seconds,
+                 "A call is cancelled if it takes this long to send or to take one message")
+      ->check(CLI::Range(0.01, 1e6));
 }
 
 void AddDeviceFlags(CLI::App& app, DeviceOptions& options) {
@@ -174,11 +180,15 @@ void AddOperationFlags(CLI::App& app, ServerOptions& options) {
   app.add_option("--max_admitted_tokens", options.max_admitted_tokens,
                  "Tokens that the calls in progress may need to run between them")
       ->check(CLI::Range(std::int64_t{1}, std::int64_t{1'000'000'000'000'000}));
+  app.add_option(
+         "--max_admitted_bytes", options.max_admitted_bytes,
+         "Host memory that they may need between them. 0 is half of what is free at the start")
+      ->check(CLI::NonNegativeNumber);
   app.add_option("--max_language_model_passes", options.max_language_model_passes,
                  "Passes of a language model that the calls in progress may need between them")
       ->check(CLI::Range(1, 2'000'000'000));
   app.add_option("--caller_share", options.caller_share,
-                 "The share of those three limits that one caller may hold")
+                 "The share of those four limits that one caller may hold")
       ->check(CLI::Range(0.001, 1.0));
   app.add_option("--shutdown_seconds", options.shutdown_seconds,
                  "How long open calls may take after SIGTERM")
@@ -191,7 +201,7 @@ void AddOperationFlags(CLI::App& app, ServerOptions& options) {
 // CLI11's ranges let NaN through.
 absl::Status CheckTogether(const ServerOptions& options) {
   if (std::isnan(options.caller_share + options.shutdown_seconds + options.follow_seconds +
-                 options.checkpoint_seconds)) {
+                 options.checkpoint_seconds + options.idle_seconds)) {
     return absl::InvalidArgumentError("A flag has the value nan. Give it a number.");
   }
   if (options.check || !options.models.empty() || !options.state_dir.empty() ||

@@ -21,6 +21,7 @@
 #include "server/rpc/credentials.h"
 #include "server/rpc/limits.h"
 #include "server/rpc/listener.h"
+#include "server/rpc/secret_watch.h"
 #include "server/train/job_runner.h"
 #include "server/train/train_service.h"
 
@@ -31,7 +32,7 @@ using FractionalSeconds = std::chrono::duration<double>;
 
 // What the flags name, opened. A mistake in any of it shows before the slow loading of models.
 struct Resources {
-  std::shared_ptr<grpc::ServerCredentials> credentials;
+  Credentials credentials;
   std::optional<Keys> keys;
   std::unique_ptr<StateDir> state;
   std::unique_ptr<const ModelStore> followed;
@@ -40,12 +41,13 @@ struct Resources {
 
 absl::StatusOr<Resources> OpenResources(const ServerOptions& options) {
   Resources resources;
-  PITH_ASSIGN_OR_RETURN(resources.credentials, MakeCredentials(options.access));
+  PITH_ASSIGN_OR_RETURN(resources.credentials, Credentials::Make(options.access));
   if (!options.access.keys_file.empty()) {
     PITH_ASSIGN_OR_RETURN(resources.keys, Keys::Read(options.access.keys_file));
   }
   if (!options.state_dir.empty()) {
-    PITH_ASSIGN_OR_RETURN(resources.state, StateDir::Open(options.state_dir));
+    PITH_ASSIGN_OR_RETURN(resources.state,
+                          StateDir::Open(options.state_dir, options.dataset_quota_bytes));
   }
   if (!options.follow.empty()) {
     if (IsFile(std::filesystem::path(options.follow) / "pith.db")) {
@@ -56,6 +58,18 @@ absl::StatusOr<Resources> OpenResources(const ServerOptions& options) {
   }
   PITH_ASSIGN_OR_RETURN(resources.backend, PrepareBackend(options.device));
   return resources;
+}
+
+// The other half is for the models, their batches and gRPC's buffers.
+std::int64_t MemoryForCalls(const ServerOptions& options) {
+  constexpr std::int64_t kLeast = 256 << 20;
+  return options.max_admitted_bytes > 0 ? options.max_admitted_bytes
+                                        : std::max(model::AvailableHostBytes() / 2, kLeast);
+}
+
+// Enough to keep a GPU fed: tokenizing and searching are small beside the model's work.
+int HostThreads() {
+  return static_cast<int>(std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U));
 }
 
 class RunningServer final : public Server {
@@ -72,14 +86,20 @@ class RunningServer final : public Server {
                  "tokens for the calls in progress", "max_admitted_tokens"}),
         language_model_passes_({options.max_language_model_passes, options.caller_share,
                                 "language-model passes for the calls in progress", "max_passes"}),
+        memory_({MemoryForCalls(options), options.caller_share,
+                 "bytes of memory for the calls in progress", "max_admitted_bytes",
+                 /*is_memory=*/true}),
+        blocking_calls_{gate_, memory_, FractionalSeconds(options.idle_seconds)},
         scheduler_({.workers = device_.gpu ? options.device.streams : 1,
                     .max_batch_tokens = resources.backend.max_batch_tokens,
-                    .on_batch = [this](const auto& batch) { metrics_.RecordBatch(batch); }}),
-        // Enough to keep a GPU fed; tokenizing is small beside the model's work.
-        preparation_(static_cast<int>(std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U))),
+                    .on_batch = [this](const auto& batch) { metrics_.RecordBatch(batch); },
+                    .host_threads = 2 * HostThreads()}),
+        preparation_(HostThreads()),
+        quick_preparation_(HostThreads()),
         loader_(resources.backend, {options.model_roots.begin(), options.model_roots.end()},
                 &scheduler_),
-        models_(registry_, loader_, state_ ? &state_->models : nullptr, followed_.get()) {
+        models_(registry_, loader_, state_ ? &state_->models : nullptr, followed_.get(),
+                [this](const std::string& name) { return jobs_ && jobs_->WillPublish(name); }) {
     if (state_) {
       jobs_ = std::make_unique<JobQueue>(
           *state_,
@@ -91,11 +111,11 @@ class RunningServer final : public Server {
                     .mixed_precision = device_.gpu && options.device.precision != "float32"});
     }
     services_.push_back(
-        MakeExplainService({registry_, language_models_, tokens_, language_model_passes_,
-                            scheduler_, preparation_, metrics_},
-                           {gate_, calls_}));
-    services_.push_back(MakeModelService(gate_, models_));
-    services_.push_back(MakeTrainService(gate_, state_.get(), jobs_.get(), models_));
+        MakeExplainService({registry_, language_models_, tokens_, language_model_passes_, memory_,
+                            scheduler_, preparation_, quick_preparation_, metrics_},
+                           {gate_, calls_, memory_, blocking_calls_.patience}));
+    services_.push_back(MakeModelService(blocking_calls_, models_));
+    services_.push_back(MakeTrainService(blocking_calls_, state_.get(), jobs_.get(), models_));
   }
 
   ~RunningServer() override { Stop(); }
@@ -115,6 +135,7 @@ class RunningServer final : public Server {
     }
     before_listening();
     if (jobs_) PITH_RETURN_IF_ERROR(jobs_->Start());
+    secret_watch_ = WatchSecrets(options_.access, credentials_, gate_);
     return Listen();
   }
 
@@ -154,14 +175,17 @@ class RunningServer final : public Server {
                                  1000 * options_.max_connection_seconds);
     }
     for (const auto& service : services_) builder.RegisterService(service.get());
-    RecordCalls(builder, gate_, metrics_,
+    RecordCalls(builder, blocking_calls_, metrics_,
                 options_.log_calls.value_or(options_.log_format == "json"));
-    PITH_ASSIGN_OR_RETURN(
-        api_, Listener::Open(builder, "--listen", options_.access.listen, credentials_));
+    constexpr std::int64_t kLeastBuffers = 8 * kMaxMessageBytes;
+    const std::int64_t buffers = std::clamp(memory_.limit() / 4, kLeastBuffers, 8 * kLeastBuffers);
+    PITH_ASSIGN_OR_RETURN(api_, Listener::Open(builder, "--listen", options_.access.listen,
+                                               credentials_.for_grpc(), buffers));
     if (!options_.health_listen.empty()) {
       grpc::ServerBuilder bare;
-      PITH_ASSIGN_OR_RETURN(health_, Listener::Open(bare, "--health_listen", options_.health_listen,
-                                                    grpc::InsecureServerCredentials()));
+      PITH_ASSIGN_OR_RETURN(health_,
+                            Listener::Open(bare, "--health_listen", options_.health_listen,
+                                           grpc::InsecureServerCredentials(), kMaxMessageBytes));
     }
     Log(Severity::kInfo, Cat("Serving on ", addresses(), "."));
     return absl::OkStatus();
@@ -172,6 +196,8 @@ class RunningServer final : public Server {
                            .max_calls = calls_.limit(),
                            .admitted_tokens = tokens_.open(),
                            .max_admitted_tokens = tokens_.limit(),
+                           .admitted_bytes = memory_.open(),
+                           .max_admitted_bytes = memory_.limit(),
                            .reserved_language_model_passes = language_model_passes_.open(),
                            .backlog = scheduler_.backlog(),
                            .device = device_.name(),
@@ -190,18 +216,22 @@ class RunningServer final : public Server {
   // Each member may use those above it, and is destroyed before them.
   const ServerOptions options_;
   model::Device device_;
-  std::shared_ptr<grpc::ServerCredentials> credentials_;
+  const Credentials credentials_;
   std::unique_ptr<StateDir> state_;
   std::unique_ptr<const ModelStore> followed_;
   Metrics metrics_;
   Registry registry_;
   LanguageModels language_models_;
   Gate gate_;
+  std::jthread secret_watch_;
   Admission calls_;
   Admission tokens_;
   Admission language_model_passes_;
+  Admission memory_;
+  BlockingCalls blocking_calls_;
   schedule::Scheduler scheduler_;
   ThreadPool preparation_;
+  ThreadPool quick_preparation_;
   ModelLoader loader_;
   ModelManager models_;
   std::optional<Follower> follower_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <stop_token>
 #include <string>
@@ -19,18 +20,20 @@ class Call {
   virtual ~Call() = default;
 
   virtual explain::Clock::time_point arrival() const = 0;
+  // Until the deadline after which the call is worth nothing. Very long for a stream, whose updates
+  // count too.
+  virtual std::chrono::duration<double> time_left() const = 0;
   // Fires when the caller cancels or its deadline passes.
   virtual std::stop_token stop_token() const = 0;
 
   virtual const std::string& request_id() const = 0;
-  virtual const std::string& caller() const = 0;
 
-  // Takes `amount` from `admission` in the caller's name, until the call ends or is cancelled.
-  // Only before NotePrepared().
+  // Holds `amount` of `admission` in the caller's name, in place of any earlier amount, until the
+  // call ends or is cancelled. Only before NotePrepared().
   virtual absl::Status Reserve(Admission& admission, std::int64_t amount) = 0;
 
-  // Says that only the model's work is left. From now on, cancelling frees what it reserved at
-  // once, although the scheduler lets go only when its current batch ends.
+  // Says that only the model's work is left. From now on, cancelling frees its place and its tokens
+  // at once. Its memory stays counted until the scheduler lets go, when the current batch ends.
   virtual void NotePrepared() = 0;
 
   // Whether this is a stream whose reader has taken all that was sent.
@@ -38,6 +41,7 @@ class Call {
   // Sends a message before the last one. Only if WantsUpdate().
   virtual void Update(const google::protobuf::MessageLite& message) = 0;
   virtual void Reply(const google::protobuf::MessageLite& message) = 0;
+  // Never throws. It may follow an Update() or Reply() that threw.
   virtual void Fail(const absl::Status& status) = 0;
 };
 

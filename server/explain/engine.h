@@ -15,9 +15,12 @@ struct Engine {
   const LanguageModels& language_models;
   Admission& tokens;
   Admission& language_model_passes;
+  Admission& memory;  // In bytes.
   schedule::Scheduler& scheduler;
   // For work on a call's text, which neither gRPC's threads nor the scheduler's may do.
   ThreadPool& preparation;
+  // The same for small requests, so that they never wait for large ones.
+  ThreadPool& quick_preparation;
   Metrics& metrics;
 };
 

@@ -6,10 +6,10 @@
 #include "core/explain/methods/ranked_first.h"
 #include "core/explain/search.h"
 #include "server/explain/handlers.h"
+#include "server/explain/launch.h"
 #include "server/explain/reply/parts.h"
 #include "server/explain/reply/replies.h"
 #include "server/explain/run.h"
-#include "server/explain/window_choice.h"
 
 namespace pith::server {
 namespace {
@@ -35,8 +35,9 @@ v1::ExplainStreamResponse ForStream(v1::ExplainResponse response, bool done) {
 }
 
 std::unique_ptr<explain::Method> MakeMethod(const std::shared_ptr<const ExplainPlan>& plan,
-                                            explain::Clock::time_point arrival) {
-  const auto make = [plan](const explain::Problem& problem) {
+                                            const Call& call) {
+  const auto make = [plan, stop = call.stop_token()](explain::Problem problem) {
+    problem.stop = stop;
     const auto& [id, info, options] = plan->method;
     if (!plan->draft) return info->construct(problem, options);
     return explain::Drafted(problem, info->construct(explain::LessFinalists(problem), options));
@@ -44,7 +45,7 @@ std::unique_ptr<explain::Method> MakeMethod(const std::shared_ptr<const ExplainP
   if (!plan->ranked_first) return make(plan->problem);
   // Judges by how long the whole input took, queueing included. A search's masks share batches and
   // drop tokens, so each takes a fraction of that.
-  return explain::RankedFirst(plan->problem, make, [plan, arrival] {
+  return explain::RankedFirst(plan->problem, make, [plan, arrival = call.arrival()] {
     constexpr int kMasksPerPrediction = 4;
     const auto now = explain::Clock::now();
     return (now - arrival) * plan->max_evaluations / kMasksPerPrediction >
@@ -53,13 +54,8 @@ std::unique_ptr<explain::Method> MakeMethod(const std::shared_ptr<const ExplainP
 }
 
 template <bool kStreaming>
-absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request,
-                         PreparedInput input, Call& call) {
-  PITH_ASSIGN_OR_RETURN(ExplainPlan made, PlanExplain(request, std::move(input),
-                                                      engine.language_models, call.arrival()));
-  const auto plan = std::make_shared<const ExplainPlan>(std::move(made));
-  PITH_RETURN_IF_ERROR(AdmitPlan(engine, *plan, call));
-  auto method = MakeMethod(plan, call.arrival());
+void StartSearch(const Engine& engine, const std::shared_ptr<const ExplainPlan>& plan, Call& call) {
+  auto method = MakeMethod(plan, call);
   const PlanRun run = OpenRun(engine, *plan, call);
 
   const auto respond = [plan, run, &call](const SearchResult& result) {
@@ -89,18 +85,19 @@ absl::Status StartSearch(const Engine& engine, const v1::ExplainRequest& request
     kStreaming ? call.Reply(ForStream(std::move(response), true)) : call.Reply(response);
   };
   explain::RunSearch(std::move(method), run.evaluator, std::move(options), std::move(done));
-  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status HandleExplain(const Engine& engine, const v1::ExplainRequest& request, Call& call) {
-  return WithSearchInput(engine, request, call, StartSearch</*kStreaming=*/false>);
+absl::Status HandleExplain(const Engine& engine, v1::ExplainRequest&& request, Call& call) {
+  return LaunchSearch(engine, std::move(request), call, PlanExplain,
+                      StartSearch</*kStreaming=*/false>);
 }
 
-absl::Status HandleExplainStream(const Engine& engine, const v1::ExplainStreamRequest& request,
+absl::Status HandleExplainStream(const Engine& engine, v1::ExplainStreamRequest&& request,
                                  Call& call) {
-  return WithSearchInput(engine, request.request(), call, StartSearch</*kStreaming=*/true>);
+  return LaunchSearch(engine, std::move(*request.mutable_request()), call, PlanExplain,
+                      StartSearch</*kStreaming=*/true>);
 }
 
 }  // namespace pith::server

@@ -5,7 +5,7 @@
 #include <grpcpp/impl/service_type.h>
 
 #include "server/explain/handlers.h"
-#include "server/explain/reactors.h"
+#include "server/explain/reactor.h"
 
 namespace pith::server {
 

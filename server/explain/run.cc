@@ -1,5 +1,9 @@
 #include "server/explain/run.h"
 
+#include <utility>
+
+#include <absl/strings/str_format.h>
+
 #include "core/base/error.h"
 #include "server/explain/reply/parts.h"
 
@@ -25,6 +29,25 @@ Metrics::SearchEnd ToSearchEnd(const absl::StatusOr<explain::StopReason>& end) {
 
 }  // namespace
 
+absl::Status CheckForecast(const Engine& engine, std::int64_t tokens, const Call& call) {
+  // Calls that were admitted with nothing to spare would all end late, and their work be lost.
+  constexpr double kMargin = 1.5;
+  // If the queue takes less of its time than this, trying again later would not save it.
+  constexpr double kLeastBlame = 0.25;
+  const auto [running, waiting] = engine.scheduler.Foresee(tokens);
+  const std::chrono::duration<double> left = call.time_left();
+  if (running + kMargin * waiting <= left || waiting <= kLeastBlame * left) return absl::OkStatus();
+  if (left.count() <= 0) return absl::CancelledError();
+  const double expected = (running + waiting).count();
+  return Error(
+      absl::StatusCode::kResourceExhausted, "SERVER_BUSY",
+      absl::StrFormat("Beside the calls in progress, this one would take about %.3g s, and "
+                      "its deadline is in %.3g s. Try again shortly, allow more time, set "
+                      "time_limit, or add a replica.",
+                      expected, left.count()),
+      {{"expected_seconds", expected}, {"seconds_left", left.count()}});
+}
+
 absl::Status AdmitPlan(const Engine& engine, const Plan& plan, Call& call) {
   const std::int64_t passes = plan.max_language_model_passes;
   if (const std::int64_t limit = engine.language_model_passes.limit(); passes > limit) {
@@ -34,18 +57,29 @@ absl::Status AdmitPlan(const Engine& engine, const Plan& plan, Call& call) {
             limit, ". Lower the budget, the completions or the number of explanations."),
         {{"passes", passes}, {"max_passes", limit}});
   }
+  PITH_RETURN_IF_ERROR(call.Reserve(engine.memory, plan.host_bytes + InputBytes(plan)));
+  PITH_RETURN_IF_ERROR(CheckForecast(engine, plan.expected_tokens, call));
   if (passes > 0) PITH_RETURN_IF_ERROR(call.Reserve(engine.language_model_passes, passes));
   return call.Reserve(engine.tokens, (plan.max_evaluations + 1) * plan.sequence.size());
 }
 
+std::shared_ptr<schedule::Session> OpenSession(const Engine& engine,
+                                               schedule::SessionRequest request, Call& call) {
+  request.stop = call.stop_token();
+  request.on_exception = [&call](const absl::Status& status) { call.Fail(status); };
+  return engine.scheduler.Open(std::move(request));
+}
+
 PlanRun OpenRun(const Engine& engine, const Plan& plan, Call& call) {
   call.NotePrepared();
-  const auto session = engine.scheduler.Open({.backend = plan.classifier().packed.backend,
-                                              .sequence = plan.sequence,
-                                              .exclusive = plan.reproducible,
-                                              .stop = call.stop_token(),
-                                              .gradients = plan.classifier().gradients,
-                                              .draft = plan.classifier().packed.draft});
+  const auto session = OpenSession(engine,
+                                   {.backend = plan.classifier().packed.backend,
+                                    .sequence = plan.sequence,
+                                    .exclusive = plan.reproducible,
+                                    .gradients = plan.classifier().gradients,
+                                    .draft = plan.classifier().packed.draft,
+                                    .expected_tokens = plan.expected_tokens},
+                                   call);
   if (!plan.masking.marginalize) return {session, session};
   return {session, schedule::Marginalized(session, *plan.masking.marginalize)};
 }

@@ -1,6 +1,7 @@
 // The steps between a plan and its first round, and the record of a search that has ended.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include <absl/status/status.h>
@@ -12,8 +13,15 @@
 
 namespace pith::server {
 
-// Reserves the tokens and the language model's passes that `plan` could take, until `call` ends.
+// SERVER_BUSY if other calls would keep this one from running `tokens` before its deadline.
+absl::Status CheckForecast(const Engine& engine, std::int64_t tokens, const Call& call);
+
+// Those two for `plan`, and the tokens and the language model's passes that it could take.
 absl::Status AdmitPlan(const Engine& engine, const Plan& plan, Call& call);
+
+// A session whose exceptions end `call`.
+std::shared_ptr<schedule::Session> OpenSession(const Engine& engine,
+                                               schedule::SessionRequest request, Call& call);
 
 struct PlanRun {
   std::shared_ptr<schedule::Session> session;

@@ -6,20 +6,19 @@
 #include "core/base/error.h"
 #include "core/explain/scoring.h"
 #include "server/explain/handlers.h"
+#include "server/explain/launch.h"
 #include "server/explain/reply/parts.h"
 #include "server/explain/reply/replies.h"
 #include "server/explain/run.h"
-#include "server/explain/window_choice.h"
 
 namespace pith::server {
 namespace {
 
 // Scores `masks`, and ends the call with `reply(*plan, logits, usage)`.
 template <typename RoundPlan, typename Reply>
-absl::Status RunRound(const Engine& engine, std::string_view rpc,
-                      const std::shared_ptr<const RoundPlan>& plan,
-                      std::span<const explain::Mask> masks, Reply reply, Call& call) {
-  PITH_RETURN_IF_ERROR(AdmitPlan(engine, *plan, call));
+void RunRound(const Engine& engine, std::string_view rpc,
+              const std::shared_ptr<const RoundPlan>& plan, std::span<const explain::Mask> masks,
+              Reply reply, Call& call) {
   const PlanRun run = OpenRun(engine, *plan, call);
   auto done = [plan, run, rpc, reply, &call,
                &metrics = engine.metrics](const absl::StatusOr<explain::Logits>& logits) {
@@ -31,42 +30,38 @@ absl::Status RunRound(const Engine& engine, std::string_view rpc,
     call.Reply(response);
   };
   explain::ScoreMasks(*run.evaluator, plan->input.unit_count(), masks, std::move(done));
-  return absl::OkStatus();
 }
 
-absl::Status StartScoring(const Engine& engine, const v1::ScoreRequest& request,
-                          PreparedInput input, Call& call) {
-  PITH_ASSIGN_OR_RETURN(ScorePlan made,
-                        PlanScore(request, std::move(input), engine.language_models));
-  const auto plan = std::make_shared<const ScorePlan>(std::move(made));
-  return RunRound(engine, "Score", plan, plan->masks, ScoreReply, call);
+void StartScoring(const Engine& engine, const std::shared_ptr<const ScorePlan>& plan, Call& call) {
+  RunRound(engine, "Score", plan, plan->masks, ScoreReply, call);
 }
 
-absl::Status StartPredicting(const Engine& engine, const v1::PredictRequest& request,
-                             PreparedInput input, Call& call) {
-  PITH_ASSIGN_OR_RETURN(Plan made, PlanPredict(request, std::move(input)));
-  const auto plan = std::make_shared<const Plan>(std::move(made));
-  return RunRound(engine, "Predict", plan, {}, PredictReply, call);
+void StartPredicting(const Engine& engine, const std::shared_ptr<const Plan>& plan, Call& call) {
+  RunRound(engine, "Predict", plan, {}, PredictReply, call);
 }
 
 }  // namespace
 
-absl::Status HandleScore(const Engine& engine, const v1::ScoreRequest& request, Call& call) {
+absl::Status HandleScore(const Engine& engine, v1::ScoreRequest&& request, Call& call) {
   PITH_ASSIGN_OR_RETURN(const ModelHandle model,
                         engine.registry.Find(request.model(), request.model_version()));
   WindowChoice choice{.reproducible = request.reproducible()};
   PITH_ASSIGN_OR_RETURN(choice.target, ReadTarget(*model, request));
   PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
-  return WithInput(engine, request, std::move(input), choice, call, StartScoring);
+  const auto plan = [&engine, stop = call.stop_token()](const v1::ScoreRequest& given,
+                                                        PreparedInput read) {
+    return PlanScore(given, std::move(read), engine.language_models, stop);
+  };
+  return Launch(engine, std::move(request), std::move(input), choice, call, plan, StartScoring);
 }
 
-absl::Status HandlePredict(const Engine& engine, const v1::PredictRequest& request, Call& call) {
+absl::Status HandlePredict(const Engine& engine, v1::PredictRequest&& request, Call& call) {
   PITH_ASSIGN_OR_RETURN(const ModelHandle model,
                         engine.registry.Find(request.model(), request.model_version()));
   PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), v1::UNIT_WORD));
-  return WithInput(engine, request, std::move(input),
-                   {.needs_units = false, .reproducible = request.reproducible()}, call,
-                   StartPredicting);
+  const WindowChoice choice{.needs_units = false, .reproducible = request.reproducible()};
+  return Launch(engine, std::move(request), std::move(input), choice, call, PlanPredict,
+                StartPredicting);
 }
 
 }  // namespace pith::server

@@ -2,6 +2,7 @@
 #include "server/explain/handlers.h"
 #include "server/explain/reply/parts.h"
 #include "server/explain/reply/settings.h"
+#include "server/explain/run.h"
 
 namespace pith::server {
 
@@ -12,8 +13,10 @@ absl::Status HandleTokenize(const Engine& engine, const v1::TokenizeRequest& req
                         PrepareInput(model, request.input(), request.unit()));
   // Only an input that awaits a window has more tokens than a model reads.
   constexpr int kBytesPerToken = 100;
-  PITH_RETURN_IF_ERROR(CheckReplyBytes(kBytesPerToken * std::ssize(input.encoding.tokens),
-                                       "Ask for one window, with input.windows.index."));
+  PITH_ASSIGN_OR_RETURN(const std::int64_t reply_bytes,
+                        ReplyMemory(kBytesPerToken * std::ssize(input.encoding.tokens),
+                                    "Ask for one window, with input.windows.index."));
+  PITH_RETURN_IF_ERROR(call.Reserve(engine.memory, input.bytes() + reply_bytes));
 
   v1::TokenizeResponse response;
   for (const text::Token& token : input.encoding.tokens) {

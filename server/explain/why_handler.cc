@@ -3,20 +3,15 @@
 #include "core/base/error.h"
 #include "core/explain/why/why.h"
 #include "server/explain/handlers.h"
+#include "server/explain/launch.h"
 #include "server/explain/reply/parts.h"
 #include "server/explain/reply/replies.h"
 #include "server/explain/run.h"
-#include "server/explain/window_choice.h"
 
 namespace pith::server {
 namespace {
 
-absl::Status StartWhy(const Engine& engine, const v1::WhyRequest& request, PreparedInput input,
-                      Call& call) {
-  PITH_ASSIGN_OR_RETURN(WhyPlan made,
-                        PlanWhy(request, std::move(input), engine.language_models, call.arrival()));
-  const auto plan = std::make_shared<const WhyPlan>(std::move(made));
-  PITH_RETURN_IF_ERROR(AdmitPlan(engine, *plan, call));
+void StartWhy(const Engine& engine, const std::shared_ptr<const WhyPlan>& plan, Call& call) {
   const PlanRun run = OpenRun(engine, *plan, call);
 
   auto done = [plan, run, &call,
@@ -33,13 +28,12 @@ absl::Status StartWhy(const Engine& engine, const v1::WhyRequest& request, Prepa
     call.Reply(response);
   };
   explain::RunWhy(plan->problem, run.evaluator, std::move(done));
-  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status HandleWhy(const Engine& engine, const v1::WhyRequest& request, Call& call) {
-  return WithSearchInput(engine, request, call, StartWhy);
+absl::Status HandleWhy(const Engine& engine, v1::WhyRequest&& request, Call& call) {
+  return LaunchSearch(engine, std::move(request), call, PlanWhy, StartWhy);
 }
 
 }  // namespace pith::server

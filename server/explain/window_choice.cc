@@ -1,6 +1,7 @@
 #include "server/explain/window_choice.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <memory>
 #include <tuple>
@@ -8,6 +9,8 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/explain/memory.h"
+#include "server/explain/run.h"
 
 namespace pith::server {
 namespace {
@@ -21,6 +24,13 @@ bool HasUnits(const PreparedInput& input, const text::Range& window) {
   const auto next = std::ranges::partition_point(
       units, [&](const text::Unit& unit) { return unit.range.end <= window.begin; });
   return next != units.end() && next->range.begin < window.end;
+}
+
+// The first that has units, or 0 if none has.
+int FirstUsableWindow(const PreparedInput& input) {
+  const auto usable = std::ranges::find_if(
+      input.windows, [&](const text::Window& window) { return HasUnits(input, window.range); });
+  return usable == input.windows.end() ? 0 : static_cast<int>(usable - input.windows.begin());
 }
 
 // Narrows `input` to its best window. On a tie, that is the first.
@@ -45,42 +55,62 @@ void TakeBestWindow(const explain::Logits& logits, const WindowChoice& choice,
 
 }  // namespace
 
+PreparedInput TrialWindow(PreparedInput input) {
+  input.ReadWindow(FirstUsableWindow(input));
+  return input;
+}
+
+// Other errors can depend on the window's units.
+absl::Status FaultOfAnyWindow(const absl::Status& status) {
+  constexpr std::array<std::string_view, 9> kReasons = {
+      "CONFLICTING_FIELDS", "INVALID_LEVEL",         "INVALID_METRICS",
+      "INVALID_SPAN",       "METHOD_NOT_APPLICABLE", "NO_LANGUAGE_MODEL",
+      "TOO_MANY_ITEMS",     "UNKNOWN_VALUE",         "VALUE_OUT_OF_RANGE"};
+  return std::ranges::count(kReasons, ReasonOf(status)) > 0 ? status : absl::OkStatus();
+}
+
 absl::Status ChooseWindow(const Engine& engine, PreparedInput input, const WindowChoice& choice,
-                          Call& call, AfterChoice then) {
+                          Call& call, AfterChoice then, std::int64_t then_bytes) {
   const model::Classifier& classifier = input.model->classifier;
+  const std::int64_t windows = std::ssize(input.windows);
+  std::int64_t tokens = windows * text::FixedTokens(input.encoding);
+  for (const text::Window& window : input.windows) tokens += window.end_token - window.first_token;
+  const int required = FirstUsableWindow(input) + 1;
+  const bool hurried = choice.deadline != explain::Clock::time_point::max();
+
+  // The chosen window is split into units from the whole text, which takes as much again.
+  const std::int64_t bytes = then_bytes + 2 * input.bytes() +
+                             2 * tokens * std::int64_t{sizeof(schedule::Sequence::Token)} +
+                             explain::RoundBytes(0, std::ssize(classifier.labels), windows);
+  PITH_RETURN_IF_ERROR(call.Reserve(engine.memory, bytes));
+  PITH_RETURN_IF_ERROR(CheckForecast(engine, hurried ? tokens * required / windows : tokens, call));
+  PITH_RETURN_IF_ERROR(call.Reserve(engine.tokens, tokens));
+
   std::vector<schedule::Sequence> sequences;
-  std::int64_t tokens = 0;
-  for (int window = 0; window < std::ssize(input.windows); ++window) {
+  for (int window = 0; window < windows; ++window) {
     PITH_ASSIGN_OR_RETURN(
         sequences.emplace_back(),
         model::MakeSequence(classifier.config, *classifier.tokenizer, input.EncodeWindow(window),
                             {}, schedule::Replace::kAttentionMask));
-    tokens += sequences.back().size();
   }
-  PITH_ASSIGN_OR_RETURN(auto ticket, engine.tokens.Admit(call.caller(), tokens));
-  const auto usable = std::ranges::find_if(
-      input.windows, [&](const text::Window& window) { return HasUnits(input, window.range); });
-  const auto required = usable == input.windows.end() ? 1 : usable - input.windows.begin() + 1;
-  const auto session = engine.scheduler.Open({.backend = classifier.packed.backend,
-                                              .exclusive = choice.reproducible,
-                                              .stop = call.stop_token()});
+  const auto session = OpenSession(
+      engine, {.backend = classifier.packed.backend, .exclusive = choice.reproducible}, call);
   auto resume = [input = std::move(input), choice, session,
                  then = std::move(then)](const explain::Logits& logits) mutable {
     input.window_usage = session->usage();
     TakeBestWindow(logits, choice, input);
     return then(std::move(input));
   };
-  // What follows splits the whole text again, which would hold up the scheduler's thread.
-  auto done = [&pool = engine.preparation, &call, ticket = std::move(ticket),
+  // What follows splits the whole text again, which is no work for the scheduler's threads.
+  auto done = [&pool = engine.preparation, &call,
                resume = std::move(resume)](absl::StatusOr<explain::Logits> logits) mutable {
-    ticket.reset();  // What follows reserves its own.
-    pool.Run([&call, resume = std::move(resume), logits = std::move(logits)]() mutable {
-      const absl::Status status = logits.ok() ? resume(*logits) : logits.status();
+    if (!logits.ok()) return call.Fail(logits.status());
+    pool.Run([&call, resume = std::move(resume), logits = *std::move(logits)]() mutable {
+      const absl::Status status = Catching([&] { return resume(logits); });
       if (!status.ok()) call.Fail(status);
     });
   };
-  session->Classify(std::move(sequences), choice.deadline, static_cast<int>(required),
-                    std::move(done));
+  session->Classify(std::move(sequences), choice.deadline, required, std::move(done));
   return absl::OkStatus();
 }
 

@@ -1,25 +1,15 @@
 #include "server/models/follower.h"
 
-#include <condition_variable>
-#include <mutex>
-
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/base/periodic.h"
 
 namespace pith::server {
 
 absl::Status Follower::Start(std::chrono::duration<double> interval) {
   PITH_RETURN_IF_ERROR(CatchUp());
-  thread_ = std::jthread([this, interval](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any never;
-    while (!never.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
-      if (const absl::Status status = CatchUp(); !status.ok()) {
-        metrics_.RecordFollowFailure();
-        Log(Severity::kError, Cat(status.message()));
-      }
-    }
+  thread_ = RunPeriodically(interval, [this] {
+    if (!LogFailureOf([this] { return CatchUp(); })) metrics_.RecordFollowFailure();
   });
   return absl::OkStatus();
 }
@@ -39,8 +29,14 @@ absl::Status Follower::CatchUp() {
 }
 
 absl::Status Follower::CatchUp(const std::string& name) {
-  const std::optional<std::string> version = store_.Current(name);
-  if (!version && store_.IsUnloaded(name)) models_.UnloadFollowed(name);
+  const absl::StatusOr<std::optional<std::string>> current = store_.Current(name);
+  if (!current.ok()) {
+    if (IsBackingOff(name, "")) return absl::OkStatus();
+    failures_[name] = {"", Clock::now()};
+    return current.status();
+  }
+  const std::optional<std::string>& version = *current;
+  if (!version) models_.UnloadFollowed(name);
   if (!version || models_.registry().Find(name, *version).ok() || IsBackingOff(name, *version)) {
     return absl::OkStatus();
   }

@@ -93,8 +93,10 @@ absl::StatusOr<hub::Snapshot> ModelLoader::Fetch(const std::string& source) {
   return hub::Fetch(source, DownloadLog(source));
 }
 
-absl::StatusOr<hub::Snapshot> ModelLoader::FetchForCaller(const std::string& source) const {
-  if (source.find_first_of("/.~") != 0) return hub::FetchHubModel(source, DownloadLog(source));
+absl::StatusOr<hub::Snapshot> ModelLoader::FetchForCaller(const std::string& source,
+                                                          const Interruption& interruption) const {
+  if (source.find_first_of("/.~") != 0)
+    return hub::FetchHubModel(source, DownloadLog(source), interruption);
 
   // The path as written must be inside a root before the disk is asked about it, and so must the
   // place that its links lead to.

@@ -7,6 +7,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/base/error.h"
 #include "core/base/thread_pool.h"
 #include "core/hub/source.h"
 #include "core/model/serve/language_model.h"
@@ -47,7 +48,8 @@ class ModelLoader {
   static absl::StatusOr<hub::Snapshot> Fetch(const std::string& source);
   // For one that a caller gave: a Hub id, or an absolute path that stays within a root. The error
   // for any other path does not depend on what is there.
-  absl::StatusOr<hub::Snapshot> FetchForCaller(const std::string& source) const;
+  absl::StatusOr<hub::Snapshot> FetchForCaller(const std::string& source,
+                                               const Interruption& interruption) const;
 
   // The result has no name or source yet.
   absl::StatusOr<ServedModel> Load(const hub::Snapshot& snapshot,

@@ -28,20 +28,33 @@ absl::Status ModelManager::Start(const std::vector<ModelSpec>& specs) {
     PITH_RETURN_IF_ERROR(CheckNotTrained(spec.name));
     PITH_RETURN_IF_ERROR(LoadSource(spec, ModelLoader::Fetch(spec.source)).status());
   }
-  for (const std::string& name : StoredNames()) {
-    const std::optional<std::string> version = store_->Current(name);
-    if (!version) continue;
-    if (const absl::Status status = LoadVersion(name, *version).status(); !status.ok()) {
-      Log(Severity::kError, Cat(status.message()));
-    }
-  }
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> names, StoredNames());
+  for (const std::string& name : names) LogFailureOf([&] { return Restore(name); });
   return absl::OkStatus();
 }
 
-absl::StatusOr<ModelHandle> ModelManager::LoadForCaller(const ModelSpec& spec) {
+absl::Status ModelManager::Restore(const std::string& name) {
+  PITH_ASSIGN_OR_RETURN(const std::optional<std::string> version, store_->Current(name));
+  return version ? LoadVersion(name, *version).status() : absl::OkStatus();
+}
+
+absl::StatusOr<ModelHandle> ModelManager::LoadForCaller(const ModelSpec& spec,
+                                                        const Interruption& interruption) {
   PITH_RETURN_IF_ERROR(CheckName("The model's name", spec.name));
   PITH_RETURN_IF_ERROR(CheckNotFollowed(spec.name));
-  return LoadSource(spec, loader_.FetchForCaller(spec.source));
+  PITH_RETURN_IF_ERROR(CheckNotTrained(spec.name));
+  return LoadSource(spec, loader_.FetchForCaller(spec.source, interruption));
+}
+
+absl::StatusOr<ServedModel> ModelManager::LoadTrained(const std::string& name,
+                                                      const hub::Snapshot& snapshot) const {
+  const auto load = [&]() -> absl::StatusOr<ServedModel> {
+    PITH_RETURN_IF_ERROR(VerifyTrained(snapshot.folder));
+    return loader_.Load(snapshot);
+  };
+  absl::StatusOr<ServedModel> model = load();
+  if (!model.ok()) return WithContext(model.status(), CannotLoad(name));
+  return model;
 }
 
 absl::StatusOr<ModelHandle> ModelManager::LoadSource(
@@ -58,15 +71,14 @@ absl::StatusOr<ModelHandle> ModelManager::LoadSource(
 absl::StatusOr<ModelHandle> ModelManager::LoadVersion(const std::string& name,
                                                       const std::string& version) {
   const std::lock_guard lock(mutex_);
-  const std::vector<std::string> versions = StoredVersions(name);
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, StoredVersions(name));
   if (versions.empty()) return NotTrainedHere(name);
   PITH_ASSIGN_OR_RETURN(const Stored stored,
                         FindStored(name, version.empty() ? versions.back() : version));
-  absl::StatusOr<ServedModel> model = loader_.Load({stored.folder, stored.version});
-  if (!model.ok()) return WithContext(model.status(), CannotLoad(name));
-  if (store_->Current(name) != stored.version)
+  PITH_ASSIGN_OR_RETURN(ServedModel model, LoadTrained(name, {stored.folder, stored.version}));
+  if (store_->Current(name).value_or(std::nullopt) != stored.version)
     PITH_RETURN_IF_ERROR(store_->SetCurrent(name, stored.version));
-  return Serve(name, *std::move(model));
+  return Serve(name, std::move(model));
 }
 
 absl::Status ModelManager::Unload(const std::string& name) {
@@ -74,7 +86,8 @@ absl::Status ModelManager::Unload(const std::string& name) {
   const std::lock_guard lock(mutex_);
   PITH_RETURN_IF_ERROR(registry_.Find(name).status());
   PITH_RETURN_IF_ERROR(CheckNotFollowed(name));
-  if (!StoredVersions(name).empty()) PITH_RETURN_IF_ERROR(store_->SetCurrent(name, ""));
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, StoredVersions(name));
+  if (!versions.empty()) PITH_RETURN_IF_ERROR(store_->SetCurrent(name, ""));
   StopServing(name);
   return absl::OkStatus();
 }
@@ -89,16 +102,17 @@ bool ModelManager::IsFollowed(const std::string& name) const {
 }
 
 absl::Status ModelManager::CheckNotFollowed(const std::string& name) const {
-  if (!IsFollowed(name) || followed_->Versions(name).empty()) return absl::OkStatus();
+  if (!IsFollowed(name)) return absl::OkStatus();
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, followed_->Versions(name));
+  if (versions.empty()) return absl::OkStatus();
   return NameTaken(name, "the trainer that this server follows. Make the change there");
 }
 
 absl::Status ModelManager::LoadFollowed(const std::string& name, const std::string& version) {
   const std::lock_guard lock(mutex_);
   PITH_ASSIGN_OR_RETURN(const std::filesystem::path folder, followed_->Folder(name, version));
-  absl::StatusOr<ServedModel> model = loader_.Load({folder, version});
-  if (!model.ok()) return WithContext(model.status(), CannotLoad(name));
-  Serve(name, *std::move(model));
+  PITH_ASSIGN_OR_RETURN(ServedModel model, LoadTrained(name, {folder, version}));
+  Serve(name, std::move(model));
   return absl::OkStatus();
 }
 
@@ -111,7 +125,7 @@ void ModelManager::UnloadFollowed(const std::string& name) {
 absl::Status ModelManager::Delete(const std::string& name,
                                   const std::optional<std::string>& version) {
   const std::lock_guard lock(mutex_);
-  const std::vector<std::string> versions = StoredVersions(name);
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, StoredVersions(name));
   if (versions.empty()) return NotTrainedHere(name);
   if (version && !version->empty() && registry_.Find(name, *version).ok()) {
     return Error(absl::StatusCode::kFailedPrecondition, "MODEL_IN_USE",
@@ -120,7 +134,7 @@ absl::Status ModelManager::Delete(const std::string& name,
                  {{"model", name}});
   }
   // The current version may be one that failed to load.
-  if (!version || version == store_->Current(name)) {
+  if (!version || version == store_->Current(name).value_or(std::nullopt)) {
     PITH_RETURN_IF_ERROR(store_->SetCurrent(name, ""));
     registry_.Remove(name);
   }
@@ -139,8 +153,18 @@ absl::Status ModelManager::CheckOutputName(const std::string& name) const {
   return NameTaken(name, "a model that was not trained here. Choose another output_model");
 }
 
+absl::Status ModelManager::ClaimOutputName(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  return CheckOutputName(name);
+}
+
 absl::Status ModelManager::CheckNotTrained(const std::string& name) const {
-  if (StoredVersions(name).empty()) return absl::OkStatus();
+  // A job leaves training after it has published, so this order misses neither.
+  const bool in_training = in_training_(name);
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, StoredVersions(name));
+  if (versions.empty() && !in_training) return absl::OkStatus();
+  if (versions.empty())
+    return NameTaken(name, "a job that has not ended. Choose another name, or cancel that job");
   return NameTaken(name, "a model trained here. Choose another name, or delete that model first");
 }
 
@@ -149,37 +173,42 @@ absl::StatusOr<ModelHandle> ModelManager::Publish(
   const absl::Cleanup discard = [this] { Discard(store_->Draft()); };
   PITH_RETURN_IF_ERROR(write(store_->Draft()));
   const std::lock_guard lock(mutex_);
-  PITH_ASSIGN_OR_RETURN(ServedModel model, loader_.Load({.folder = store_->Draft()}));
+  PITH_ASSIGN_OR_RETURN(ServedModel model, LoadTrained(name, {.folder = store_->Draft()}));
   PITH_ASSIGN_OR_RETURN(model.version, store_->Publish(name));
   PITH_ASSIGN_OR_RETURN(model.folder, store_->Folder(name, model.version));
   return Serve(name, std::move(model));
 }
 
-std::optional<std::string> ModelManager::FindPublished(const std::string& name,
-                                                       const std::string& job_id) const {
+absl::StatusOr<std::optional<std::string>> ModelManager::FindPublished(
+    const std::string& name, const std::string& job_id) const {
   // Jobs run in order, so an unfinished one can only have made the newest version.
-  const std::vector<std::string> versions = StoredVersions(name);
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, StoredVersions(name));
   if (versions.empty()) return std::nullopt;
-  const auto record = ReadRecord(store_->Folder(name, versions.back()).value_or(""));
+  PITH_ASSIGN_OR_RETURN(const std::filesystem::path folder, store_->Folder(name, versions.back()));
+  const auto record = ReadRecord(folder);
   return record.ok() && *record && (*record)->job_id() == job_id ? std::optional(versions.back())
                                                                  : std::nullopt;
 }
 
 absl::StatusOr<ModelManager::Stored> ModelManager::FindStored(const std::string& name,
                                                               const std::string& version) const {
-  const std::vector<std::string> versions = StoredVersions(name);
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, StoredVersions(name));
   if (versions.empty()) return NotTrainedHere(name);
-  Stored stored{.version =
-                    version.empty() ? store_->Current(name).value_or(versions.back()) : version};
+  Stored stored{.version = version};
+  if (version.empty()) {
+    PITH_ASSIGN_OR_RETURN(const std::optional<std::string> current, store_->Current(name));
+    stored.version = current.value_or(versions.back());
+  }
   PITH_ASSIGN_OR_RETURN(stored.folder, store_->Folder(name, stored.version));
   return stored;
 }
 
-std::vector<std::string> ModelManager::StoredNames() const {
-  return store_ != nullptr ? store_->Names() : std::vector<std::string>();
+absl::StatusOr<std::vector<std::string>> ModelManager::StoredNames() const {
+  return store_ != nullptr ? store_->NamesEverUsed() : std::vector<std::string>();
 }
 
-std::vector<std::string> ModelManager::StoredVersions(const std::string& name) const {
+absl::StatusOr<std::vector<std::string>> ModelManager::StoredVersions(
+    const std::string& name) const {
   return store_ != nullptr ? store_->Versions(name) : std::vector<std::string>();
 }
 

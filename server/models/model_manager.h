@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/functional/function_ref.h>
@@ -25,8 +27,9 @@ struct ModelSpec {
 // Makes every change to what is served, and keeps the store of trained models in step with it. A
 // model is loaded before anything changes, so a failure leaves the old one serving.
 //
-// A name belongs either to models trained here or to a source, never to both, so that a restart
-// cannot bring back another model than the one that was serving. Thread-safe; its methods block.
+// A name belongs either to models trained here or to a source, never to both, so that neither a job
+// nor a restart can put another model in place of one that a caller loaded. Thread-safe; its
+// methods block.
 class ModelManager {
  public:
   struct Stored {
@@ -35,15 +38,21 @@ class ModelManager {
   };
 
   // `store` is null on a server without a state directory, and `followed` on one that follows none.
+  // `in_training` says whether an unfinished job will publish under a name.
   ModelManager(Registry& registry, const ModelLoader& loader, const ModelStore* store,
-               const ModelStore* followed)
-      : registry_(registry), loader_(loader), store_(store), followed_(followed) {}
+               const ModelStore* followed, std::function<bool(const std::string&)> in_training)
+      : registry_(registry),
+        loader_(loader),
+        store_(store),
+        followed_(followed),
+        in_training_(std::move(in_training)) {}
 
   // Serves the operator's models, and the trained ones that were served when the server stopped. A
   // trained one that fails to load is logged and left out.
   absl::Status Start(const std::vector<ModelSpec>& specs);
 
-  absl::StatusOr<ModelHandle> LoadForCaller(const ModelSpec& spec);
+  absl::StatusOr<ModelHandle> LoadForCaller(const ModelSpec& spec,
+                                            const Interruption& interruption);
   // An empty `version` means the newest.
   absl::StatusOr<ModelHandle> LoadVersion(const std::string& name, const std::string& version);
   absl::Status Unload(const std::string& name);
@@ -58,18 +67,22 @@ class ModelManager {
 
   // Fails if `name` is invalid or belongs to a model that was not trained here.
   absl::Status CheckOutputName(const std::string& name) const;
-  // Has `write` fill a new folder, then stores and serves that as the next version of `name`, in
-  // place of any model that a caller has loaded under it meanwhile. One call at a time.
+  // The same for a job that is in training, once any load that is under way has ended. If this
+  // passes, no caller can take the name before the job ends.
+  absl::Status ClaimOutputName(const std::string& name);
+  // Has `write` fill a new folder, then stores and serves that as the next version of `name`. One
+  // call at a time.
   absl::StatusOr<ModelHandle> Publish(
       const std::string& name, absl::FunctionRef<absl::Status(const std::filesystem::path&)> write);
   // The version of `name` that this job made, if it got that far.
-  std::optional<std::string> FindPublished(const std::string& name,
-                                           const std::string& job_id) const;
+  absl::StatusOr<std::optional<std::string>> FindPublished(const std::string& name,
+                                                           const std::string& job_id) const;
 
   // An empty `version` means the loaded one, or else the newest.
   absl::StatusOr<Stored> FindStored(const std::string& name, const std::string& version) const;
-  std::vector<std::string> StoredNames() const;
-  std::vector<std::string> StoredVersions(const std::string& name) const;
+  // Some may have no version left.
+  absl::StatusOr<std::vector<std::string>> StoredNames() const;
+  absl::StatusOr<std::vector<std::string>> StoredVersions(const std::string& name) const;
 
   const Registry& registry() const { return registry_; }
   const ModelLoader& loader() const { return loader_; }
@@ -77,6 +90,9 @@ class ModelManager {
  private:
   absl::StatusOr<ModelHandle> LoadSource(const ModelSpec& spec,
                                          const absl::StatusOr<hub::Snapshot>& snapshot);
+  absl::StatusOr<ServedModel> LoadTrained(const std::string& name,
+                                          const hub::Snapshot& snapshot) const;
+  absl::Status Restore(const std::string& name);
   absl::Status CheckNotTrained(const std::string& name) const;
   absl::Status CheckNotFollowed(const std::string& name) const;
   void StopServing(const std::string& name);
@@ -86,6 +102,7 @@ class ModelManager {
   const ModelLoader& loader_;
   const ModelStore* store_;
   const ModelStore* followed_;
+  std::function<bool(const std::string&)> in_training_;
   std::set<std::string> operators_names_;  // They come back at every start, even if unloaded.
   std::mutex mutex_;                       // Held for a whole change, except a download.
 };

@@ -5,21 +5,19 @@
 #include <map>
 
 #include "core/base/files.h"
-#include "pith/v1/model.grpc.pb.h"
+#include "pith/v1/model.pb.h"
+#include "server/models/record.h"
 #include "server/request/enums.h"
 #include "server/request/request_fields.h"
-#include "server/rpc/blocking_call.h"
+#include "server/rpc/blocking_service.h"
 #include "server/rpc/limits.h"
 #include "server/rpc/paging.h"
 
 namespace pith::server {
 namespace {
 
-using Context = grpc::ServerContext;
-using DownloadWriter =
-    grpc::ServerSplitStreamer<v1::DownloadModelRequest, v1::DownloadModelResponse>;
-
-absl::Status SendFolder(const ModelManager::Stored& stored, DownloadWriter& writer) {
+absl::Status SendFolder(const ModelManager::Stored& stored,
+                        absl::FunctionRef<bool(const v1::DownloadModelResponse&)> send) {
   constexpr std::int64_t kPieceBytes = 1 << 20;
   struct File {
     std::string name;
@@ -31,6 +29,7 @@ absl::Status SendFolder(const ModelManager::Stored& stored, DownloadWriter& writ
   v1::DownloadModelResponse piece;
   piece.set_version(stored.version);
   PITH_ASSIGN_OR_RETURN(const std::vector<std::string> names, ReadFolder(stored.folder));
+  PITH_RETURN_IF_ERROR(VerifyTrained(stored.folder));
   for (const std::string& name : names) {
     std::ifstream stream(stored.folder / name, std::ios::binary | std::ios::ate);
     if (!stream) return Unreadable(stored.folder / name, LastError());
@@ -51,113 +50,109 @@ absl::Status SendFolder(const ModelManager::Stored& stored, DownloadWriter& writ
       data.resize(std::min(left, kPieceBytes));
       if (!file.stream.read(data.data(), std::ssize(data)))
         return Unreadable(stored.folder / file.name, std::make_error_code(std::errc::io_error));
-      if (!writer.Write(piece)) return absl::CancelledError("The call was cancelled.");
+      if (!send(piece)) return CallCancelled();
       left -= std::ssize(data);
     } while (left > 0);
   }
   return absl::OkStatus();
 }
 
-class ModelService final : public v1::ModelService::StreamedService {
+class ModelService final : public BlockingService {
  public:
-  ModelService(const Gate& gate, ModelManager& models) : calls_(gate), models_(models) {}
-
-  grpc::Status StreamedListModels(
-      Context* context, Unary<v1::ListModelsRequest, v1::ListModelsResponse>* stream) override {
-    return calls_.Answer(
-        context, stream, Right::kEither, [&](const auto& request, auto& response) -> absl::Status {
-          constexpr std::string_view kList = "models";
-          PITH_ASSIGN_OR_RETURN(const Page page,
-                                ReadPage(kList, request.page_size(), request.page_token()));
-          std::map<std::string, ModelHandle> all;
-          for (const ModelHandle& model : models_.registry().List()) all[model->name] = model;
-          if (request.include_unloaded()) {
-            for (const std::string& name : models_.StoredNames()) all.try_emplace(name);
-          }
-          for (auto entry = all.upper_bound(page.after); entry != all.end(); ++entry) {
-            if (response.models_size() == page.size) {
-              response.set_next_page_token(MakePageToken(kList, std::prev(entry)->first));
-              break;
-            }
-            *response.add_models() =
-                entry->second ? Describe(*entry->second) : DescribeStored(entry->first);
-          }
-          return absl::OkStatus();
-        });
-  }
-
-  grpc::Status StreamedGetModel(Context* context,
-                                Unary<v1::GetModelRequest, v1::GetModelResponse>* stream) override {
-    return calls_.Answer(
-        context, stream, Right::kEither, [&](const auto& request, auto& response) -> absl::Status {
-          PITH_ASSIGN_OR_RETURN(const ModelHandle model, models_.registry().Find(request.name()));
-          *response.mutable_model() = Describe(*model);
-          return absl::OkStatus();
-        });
-  }
-
-  grpc::Status StreamedLoadModel(
-      Context* context, Unary<v1::LoadModelRequest, v1::LoadModelResponse>* stream) override {
-    return calls_.Answer(
-        context, stream, changes_, [&](const auto& request, auto& response) -> absl::Status {
-          PITH_RETURN_IF_ERROR(CheckEnum("head", request.head()));
-          ModelSpec spec{.name = request.name(), .source = request.source()};
-          if (request.head() != v1::HEAD_UNSPECIFIED) spec.head = FromProto(request.head());
-          if (spec.head && !request.has_source()) {
-            return InvalidArgument("INVALID_HEAD",
-                                   "head applies only with a source. Leave it out.");
-          }
-          PITH_ASSIGN_OR_RETURN(const ModelHandle model,
-                                request.has_source()
-                                    ? models_.LoadForCaller(spec)
-                                    : models_.LoadVersion(spec.name, request.version()));
-          *response.mutable_model() = Describe(*model);
-          return absl::OkStatus();
-        });
-  }
-
-  grpc::Status StreamedUnloadModel(
-      Context* context, Unary<v1::UnloadModelRequest, v1::UnloadModelResponse>* stream) override {
-    return calls_.Answer(context, stream, changes_, [&](const auto& request, auto& /*response*/) {
-      return models_.Unload(request.name());
-    });
-  }
-
-  grpc::Status StreamedDownloadModel(
-      Context* context,
-      grpc::ServerSplitStreamer<v1::DownloadModelRequest, v1::DownloadModelResponse>* stream)
-      override {
-    return calls_.Answer(context, stream, downloads_, [&](const auto& request) -> absl::Status {
-      PITH_ASSIGN_OR_RETURN(const auto stored,
-                            models_.FindStored(request.name(), request.version()));
-      return SendFolder(stored, *stream);
-    });
-  }
-
-  grpc::Status StreamedDeleteModel(
-      Context* context, Unary<v1::DeleteModelRequest, v1::DeleteModelResponse>* stream) override {
-    return calls_.Answer(context, stream, changes_, [&](const auto& request, auto& /*response*/) {
-      if (request.all_versions()) return models_.Delete(request.name(), std::nullopt);
-      if (!request.version().empty()) return models_.Delete(request.name(), request.version());
-      return InvalidArgument(
-          "VERSION_REQUIRED",
-          "The request does not say what to delete. Set version or all_versions.");
-    });
+  ModelService(BlockingCalls& calls, ModelManager& models)
+      : BlockingService("pith.v1.ModelService", calls), models_(models) {
+    AddUnary({"ListModels", calls.readers, Right::kEither}, &ModelService::List);
+    AddUnary({"GetModel", calls.readers, Right::kEither}, &ModelService::Get);
+    AddUnary({"LoadModel", changes_}, &ModelService::Load);
+    AddUnary({"UnloadModel", changes_}, &ModelService::Unload);
+    AddStream({"DownloadModel", downloads_}, [this](BlockingCall& call) { return Download(call); });
+    AddUnary({"DeleteModel", changes_}, &ModelService::Delete);
   }
 
  private:
-  v1::Model DescribeStored(const std::string& name) const {
+  absl::Status List(BlockingCall& /*call*/, v1::ListModelsRequest& request,
+                    v1::ListModelsResponse& response) {
+    constexpr std::string_view kList = "models";
+    PITH_ASSIGN_OR_RETURN(const Page page,
+                          ReadPage(kList, request.page_size(), request.page_token()));
+    std::map<std::string, ModelHandle> all;
+    for (const ModelHandle& model : models_.registry().List()) all[model->name] = model;
+    if (request.include_unloaded()) {
+      PITH_ASSIGN_OR_RETURN(const std::vector<std::string> names, models_.StoredNames());
+      for (const std::string& name : names) all.try_emplace(name);
+    }
+    PageRoom room(page);
+    for (auto entry = all.upper_bound(page.after); entry != all.end(); ++entry) {
+      PITH_ASSIGN_OR_RETURN(
+          v1::Model model, entry->second ? Describe(*entry->second) : DescribeStored(entry->first));
+      if (!model.loaded() && model.stored_versions().empty()) continue;
+      if (!room.Take(static_cast<std::int64_t>(model.ByteSizeLong()))) {
+        response.set_next_page_token(MakePageToken(kList, std::prev(entry)->first));
+        break;
+      }
+      *response.add_models() = std::move(model);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Get(BlockingCall& /*call*/, v1::GetModelRequest& request,
+                   v1::GetModelResponse& response) {
+    PITH_ASSIGN_OR_RETURN(const ModelHandle model, models_.registry().Find(request.name()));
+    PITH_ASSIGN_OR_RETURN(*response.mutable_model(), Describe(*model));
+    return absl::OkStatus();
+  }
+
+  absl::Status Load(BlockingCall& call, v1::LoadModelRequest& request,
+                    v1::LoadModelResponse& response) {
+    PITH_RETURN_IF_ERROR(CheckEnum("head", request.head()));
+    ModelSpec spec{.name = request.name(), .source = request.source()};
+    if (request.head() != v1::HEAD_UNSPECIFIED) spec.head = FromProto(request.head());
+    if (spec.head && !request.has_source()) {
+      return InvalidArgument("INVALID_HEAD", "head applies only with a source. Leave it out.");
+    }
+    PITH_ASSIGN_OR_RETURN(const ModelHandle model,
+                          request.has_source() ? models_.LoadForCaller(spec, call.interruption())
+                                               : models_.LoadVersion(spec.name, request.version()));
+    PITH_ASSIGN_OR_RETURN(*response.mutable_model(), Describe(*model));
+    return absl::OkStatus();
+  }
+
+  absl::Status Unload(BlockingCall& /*call*/, v1::UnloadModelRequest& request,
+                      v1::UnloadModelResponse& /*response*/) {
+    return models_.Unload(request.name());
+  }
+
+  absl::Status Download(BlockingCall& call) {
+    v1::DownloadModelRequest request;
+    PITH_RETURN_IF_ERROR(call.ReadRequest(request));
+    PITH_ASSIGN_OR_RETURN(const auto stored, models_.FindStored(request.name(), request.version()));
+    return SendFolder(stored, [&](const auto& piece) { return call.Write(piece); });
+  }
+
+  absl::Status Delete(BlockingCall& /*call*/, v1::DeleteModelRequest& request,
+                      v1::DeleteModelResponse& /*response*/) {
+    if (request.all_versions()) return models_.Delete(request.name(), std::nullopt);
+    if (!request.version().empty()) return models_.Delete(request.name(), request.version());
+    return InvalidArgument("VERSION_REQUIRED",
+                           "The request does not say what to delete. Set version or all_versions.");
+  }
+
+  absl::StatusOr<v1::Model> DescribeStored(const std::string& name) const {
+    PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, models_.StoredVersions(name));
     v1::Model model;
     model.set_name(name);
-    for (const std::string& version : models_.StoredVersions(name))
-      model.add_stored_versions(version);
+    model.mutable_stored_versions()->Assign(versions.begin(), versions.end());
     return model;
   }
 
-  v1::Model Describe(const ServedModel& served) const {
+  absl::StatusOr<v1::Model> Describe(const ServedModel& served) const {
     constexpr std::size_t kMaxSourceBytes = 4096;
     const model::Classifier& classifier = served.classifier;
-    v1::Model model = DescribeStored(served.name);
+    v1::Model model;
+    model.set_name(served.name);
+    if (served.source.empty()) {
+      PITH_ASSIGN_OR_RETURN(model, DescribeStored(served.name));
+    }
     model.set_loaded(true);
     model.set_version(served.version);
     model.set_source(Printable(served.source, kMaxSourceBytes));  // A path need not be UTF-8.
@@ -174,17 +169,16 @@ class ModelService final : public v1::ModelService::StreamedService {
     return model;
   }
 
-  BlockingCalls calls_;
   ModelManager& models_;
   // Separate limits, so that stalled downloads cannot keep a model from being replaced.
-  Admission changes_{{.limit = kMaxSlowCalls}};
-  Admission downloads_{{.limit = kMaxSlowCalls}};
+  Admission changes_{ThreadsPerCaller(kMaxSlowCalls)};
+  Admission downloads_{ThreadsPerCaller(kMaxSlowCalls)};
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeModelService(const Gate& gate, ModelManager& models) {
-  return std::make_unique<ModelService>(gate, models);
+std::unique_ptr<grpc::Service> MakeModelService(BlockingCalls& calls, ModelManager& models) {
+  return std::make_unique<ModelService>(calls, models);
 }
 
 }  // namespace pith::server

@@ -6,6 +6,8 @@
 
 #include "core/base/files.h"
 #include "core/base/json.h"
+#include "core/checkpoint/safetensors.h"
+#include "core/checkpoint/weights_form.h"
 
 namespace pith::server {
 namespace {
@@ -18,7 +20,8 @@ constexpr char kFile[] = "pith_training.json";
 
 absl::StatusOr<std::optional<v1::TrainingRecord>> ReadRecord(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / kFile;
-  if (!IsFile(path)) return std::nullopt;
+  PITH_ASSIGN_OR_RETURN(const bool exists, HasFile(path));
+  if (!exists) return std::nullopt;
   PITH_ASSIGN_OR_RETURN(const nlohmann::json object, ReadJsonObject(path));
   json::JsonParseOptions options;
   options.ignore_unknown_fields = true;  // A later release may add some within the same format.
@@ -45,6 +48,12 @@ absl::Status WriteRecord(const std::filesystem::path& folder, const v1::Training
     return absl::InternalError(status.ToString());
   }
   return WriteFile(folder / kFile, text);
+}
+
+absl::Status VerifyTrained(const std::filesystem::path& folder) {
+  const std::filesystem::path weights = folder / checkpoint::kSafetensorsFile;
+  if (!IsFile(weights)) return absl::OkStatus();  // Loading says what is missing.
+  return checkpoint::VerifySafetensors(weights, "Restore it from a backup, or train again.");
 }
 
 }  // namespace pith::server

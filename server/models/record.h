@@ -16,4 +16,7 @@ inline constexpr int kRecordFormat = 1;
 absl::StatusOr<std::optional<v1::TrainingRecord>> ReadRecord(const std::filesystem::path& folder);
 absl::Status WriteRecord(const std::filesystem::path& folder, const v1::TrainingRecord& record);
 
+// Fails if the weights of a version that Pith stored have changed since.
+absl::Status VerifyTrained(const std::filesystem::path& folder);
+
 }  // namespace pith::server

@@ -123,6 +123,15 @@ void TokenizedInput::ReadWindow(int index) {
   FindUnits(*this);
 }
 
+std::int64_t TokenizedInput::bytes() const {
+  constexpr std::size_t kPerTextByte =
+      1 + 2 * sizeof(int);  // Itself, and its place in the offsets.
+  return static_cast<std::int64_t>(
+      kPerTextByte * (text.segment(0).size() + text.segment(1).size()) +
+      encoding.tokens.capacity() * sizeof(text::Token) + units.capacity() * sizeof(text::Unit) +
+      protect.capacity() * sizeof(text::Range) + windows.capacity() * sizeof(text::Window));
+}
+
 absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Input& input,
                                              v1::Unit unit) {
   if (const std::size_t bytes = input.text().size() + input.text_pair().size();

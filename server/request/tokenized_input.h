@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,6 +50,9 @@ struct TokenizedInput {
   // Both only while it awaits a window.
   text::Encoding EncodeWindow(int index) const;
   void ReadWindow(int index);
+
+  // The memory that it holds.
+  std::int64_t bytes() const;
 
   int unit_count() const { return static_cast<int>(units.size()); }
   bool truncated() const { return encoding.original_tokens > std::ssize(encoding.tokens); }

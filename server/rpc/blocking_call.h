@@ -1,80 +1,78 @@
 #pragma once
 
-#include <new>
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <utility>
 
+#include <absl/status/statusor.h>
+#include <google/protobuf/message.h>
+#include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/sync_stream.h>
 
 #include "core/base/error.h"
 #include "server/rpc/admission.h"
 #include "server/rpc/gate.h"
-#include "server/rpc/grpc_status.h"
+#include "server/rpc/limits.h"
 
 namespace pith::server {
 
-// Runs the methods of a service that have a gRPC thread to themselves. They use gRPC's streamed
-// forms, in which a method reads its own request, so that a refused call is never parsed.
-class BlockingCalls {
- public:
-  explicit BlockingCalls(const Gate& gate) : gate_(gate) {}
+// Lets one caller hold `calls` threads, and all callers twice as many.
+inline Admission::Options ThreadsPerCaller(int calls) {
+  return {.limit = 2 * calls, .caller_share = 0.5};
+}
 
-  // If the caller has `right`, runs `handle`, which returns an absl::Status. It takes the request
-  // and the response of a unary method, the request of one that streams replies, and else nothing.
-  template <typename Stream, typename Handle>
-  grpc::Status Answer(const grpc::ServerContext* context, Stream* stream, Right right,
-                      const Handle& handle) const {
-    return Guard(*context, right, [&] { return Run(*stream, handle); });
-  }
-
-  // The same for a method that needs the right to manage, and may hold its thread for long, so that
-  // `admission` bounds the threads.
-  template <typename Stream, typename Handle>
-  grpc::Status Answer(const grpc::ServerContext* context, Stream* stream, Admission& admission,
-                      const Handle& handle) const {
-    return Guard(*context, Right::kManage, [&]() -> absl::Status {
-      const absl::StatusOr<Admission::Ticket> ticket = admission.Admit(/*caller=*/"");
-      return ticket.ok() ? Run(*stream, handle) : ticket.status();
-    });
-  }
-
- private:
-  template <typename Work>
-  grpc::Status Guard(const grpc::ServerContext& context, Right right, const Work& work) const {
-    try {
-      const absl::Status allowed = gate_.Enter(context, right).status();
-      return ToGrpc(allowed.ok() ? work() : allowed);
-    } catch (const std::bad_alloc&) {
-      return ToGrpc(OutOfMemory());
-    }
-  }
-
-  template <typename Request, typename Response, typename Handle>
-  static absl::Status Run(grpc::ServerUnaryStreamer<Request, Response>& stream,
-                          const Handle& handle) {
-    Request request;
-    if (!stream.Read(&request)) return MalformedRequest(Request::descriptor()->full_name());
-    Response response;
-    PITH_RETURN_IF_ERROR(handle(request, response));
-    stream.Write(response);
-    return absl::OkStatus();
-  }
-
-  template <typename Request, typename Response, typename Handle>
-  static absl::Status Run(grpc::ServerSplitStreamer<Request, Response>& stream,
-                          const Handle& handle) {
-    Request request;
-    if (!stream.Read(&request)) return MalformedRequest(Request::descriptor()->full_name());
-    return handle(request);
-  }
-
-  template <typename Request, typename Handle>
-  static absl::Status Run(grpc::ServerReader<Request>& /*stream*/, const Handle& handle) {
-    return handle();
-  }
-
-  const Gate& gate_;
+// What the calls that have a gRPC thread to themselves share. Thread-safe.
+struct BlockingCalls {
+  const Gate& gate;
+  Admission& memory;
+  // How long a small message may take to arrive or to leave.
+  const std::chrono::duration<double> patience;
+  // Apart, so that keys which may only explain cannot keep a manager out.
+  Admission readers{ThreadsPerCaller(kMaxQuickCalls)};
+  Admission managers{ThreadsPerCaller(kMaxQuickCalls)};
 };
 
-template <typename Request, typename Response>
-using Unary = grpc::ServerUnaryStreamer<Request, Response>;
+// One of those calls, once it has been admitted. It is cancelled if a message takes too long. Only
+// for the call's own thread.
+class BlockingCall {
+ public:
+  using Stream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+  // `large_requests` gives each request the time that the largest may take.
+  BlockingCall(BlockingCalls& calls, const grpc::ServerContext& context, Stream& stream,
+               std::string caller, bool large_requests)
+      : calls_(calls),
+        context_(context),
+        stream_(stream),
+        caller_(std::move(caller)),
+        large_requests_(large_requests) {}
+
+  // Admits the memory of the next message, and parses it. Returns false if there is none, or it is
+  // not valid.
+  absl::StatusOr<bool> Read(google::protobuf::Message& message);
+  // The same for a call's only message, which must be there.
+  absl::Status ReadRequest(google::protobuf::Message& request);
+  // Returns false once the call has ended.
+  bool Write(const google::protobuf::Message& message);
+
+  // Admits the memory that the call needs besides its latest message, in place of the last amount.
+  absl::Status Reserve(std::int64_t bytes) {
+    return calls_.memory.Exchange(work_memory_, caller_, bytes);
+  }
+
+  bool cancelled() const { return context_.IsCancelled(); }
+  // Ends work that its caller has given up on, or that would hold up the server's stop.
+  Interruption interruption() const;
+
+ private:
+  BlockingCalls& calls_;
+  const grpc::ServerContext& context_;
+  Stream& stream_;
+  const std::string caller_;
+  const bool large_requests_;
+  Admission::Ticket message_memory_;
+  Admission::Ticket work_memory_;
+};
 
 }  // namespace pith::server

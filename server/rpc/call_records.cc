@@ -14,6 +14,7 @@
 
 #include "core/base/log.h"
 #include "server/rpc/grpc_status.h"
+#include "server/rpc/watchdog.h"
 
 namespace pith::server {
 namespace {
@@ -36,7 +37,7 @@ std::string NewRequestId() {
 }
 
 struct Recording {
-  const Gate& gate;
+  BlockingCalls& calls;
   Metrics& metrics;
   bool log = false;
 };
@@ -58,8 +59,11 @@ class CallRecorder final : public hooks::Interceptor {
     }
     // Not in the headers: gRPC's clients do not retry a call that has had some.
     if (batch->QueryInterceptionHookPoint(Point::PRE_SEND_STATUS)) {
-      batch->GetSendTrailingMetadata()->emplace(kRequestIdKey, id_);
-      Record(batch->GetSendStatus());
+      LogFailureOf([&] {
+        batch->GetSendTrailingMetadata()->emplace(kRequestIdKey, id_);
+        Record(batch->GetSendStatus());
+        return absl::OkStatus();
+      });
     }
     batch->Proceed();
   }
@@ -79,7 +83,7 @@ class CallRecorder final : public hooks::Interceptor {
          {"code", absl::StatusCodeToString(code)},
          {"reason", ReasonIn(status)},
          {"seconds", std::chrono::duration<double>(duration).count()},
-         {"caller", recording_.gate.NameOf(context_)}});
+         {"caller", recording_.calls.gate.NameOf(context_)}});
   }
 
   const Recording& recording_;
@@ -93,21 +97,34 @@ class CallRecorder final : public hooks::Interceptor {
 // handler is gRPC's, so cancelling is the only way to refuse one.
 class ReflectionGuard final : public hooks::Interceptor {
  public:
-  ReflectionGuard(const Gate& gate, const grpc::ServerContextBase& context)
-      : gate_(gate), context_(context) {}
+  ReflectionGuard(BlockingCalls& calls, const grpc::ServerContextBase& context)
+      : calls_(calls), context_(context), watchdog_(context) {}
 
   void Intercept(hooks::InterceptorBatchMethods* batch) override {
-    if (batch->QueryInterceptionHookPoint(
-            hooks::InterceptionHookPoints::POST_RECV_INITIAL_METADATA) &&
-        !gate_.Enter(context_, Right::kEither).ok()) {
-      context_.TryCancel();
-    }
+    using Point = hooks::InterceptionHookPoints;
+    const absl::Status status = Catching([&]() -> absl::Status {
+      if (batch->QueryInterceptionHookPoint(Point::POST_RECV_INITIAL_METADATA)) {
+        PITH_ASSIGN_OR_RETURN(const std::string caller,
+                              calls_.gate.Enter(context_, Right::kEither));
+        PITH_ASSIGN_OR_RETURN(ticket_, calls_.readers.Admit(caller));
+        watchdog_.Start(calls_.patience);
+      } else if (batch->QueryInterceptionHookPoint(Point::PRE_SEND_STATUS)) {
+        watchdog_.Stop();
+        ticket_.reset();
+      } else if (batch->QueryInterceptionHookPoint(Point::PRE_SEND_MESSAGE)) {
+        watchdog_.Start(calls_.patience);
+      }
+      return absl::OkStatus();
+    });
+    if (!status.ok()) context_.TryCancel();
     batch->Proceed();
   }
 
  private:
-  const Gate& gate_;
+  BlockingCalls& calls_;
   const grpc::ServerContextBase& context_;
+  Admission::Ticket ticket_;
+  Watchdog watchdog_;
 };
 
 class CallRecorderFactory final : public hooks::ServerInterceptorFactoryInterface {
@@ -118,7 +135,7 @@ class CallRecorderFactory final : public hooks::ServerInterceptorFactoryInterfac
   hooks::Interceptor* CreateServerInterceptor(hooks::ServerRpcInfo* info) override {
     const std::string path = info->method() != nullptr ? info->method() : "";
     if (path.starts_with("/grpc.reflection.")) {
-      return new ReflectionGuard(recording_.gate, *info->server_context());
+      return new ReflectionGuard(recording_.calls, *info->server_context());
     }
     if (!path.starts_with("/pith.v1.")) return nullptr;
     const auto* method = google::protobuf::DescriptorPool::generated_pool()->FindMethodByName(
@@ -133,9 +150,9 @@ class CallRecorderFactory final : public hooks::ServerInterceptorFactoryInterfac
 
 }  // namespace
 
-void RecordCalls(grpc::ServerBuilder& builder, const Gate& gate, Metrics& metrics, bool log) {
+void RecordCalls(grpc::ServerBuilder& builder, BlockingCalls& calls, Metrics& metrics, bool log) {
   std::vector<std::unique_ptr<hooks::ServerInterceptorFactoryInterface>> factories;
-  factories.push_back(std::make_unique<CallRecorderFactory>(Recording{gate, metrics, log}));
+  factories.push_back(std::make_unique<CallRecorderFactory>(Recording{calls, metrics, log}));
   builder.experimental().SetInterceptorCreators(std::move(factories));
 }
 

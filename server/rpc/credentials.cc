@@ -1,9 +1,12 @@
 #include "server/rpc/credentials.h"
 
 #include <arpa/inet.h>
+#include <grpc/grpc_security.h>
 #include <netinet/in.h>
 
+#include <mutex>
 #include <string>
+#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
@@ -15,6 +18,13 @@
 #include "core/base/log.h"
 
 namespace pith::server {
+
+struct TlsFiles {
+  std::string chain;
+  std::string key;
+  std::string client_authorities;  // Empty without mutual TLS.
+};
+
 namespace {
 
 constexpr std::size_t kMaxPemBytes = 10 << 20;
@@ -47,7 +57,7 @@ absl::Status BadPem(std::string_view flag, const std::string& path, std::string_
 }
 
 // Checks the files too, since for any fault in them gRPC only says that it cannot listen.
-absl::StatusOr<grpc::SslServerCredentialsOptions> ReadTlsFiles(const AccessOptions& options) {
+absl::StatusOr<TlsFiles> ReadTlsFiles(const AccessOptions& options) {
   constexpr std::string_view kNoCertificate = "holds no certificate. Give a PEM file.";
   PITH_ASSIGN_OR_RETURN(const std::string chain, ReadFile(options.tls_cert, kMaxPemBytes));
   PITH_ASSIGN_OR_RETURN(const std::string secret, ReadFile(options.tls_key, kMaxPemBytes));
@@ -67,14 +77,12 @@ absl::StatusOr<grpc::SslServerCredentialsOptions> ReadTlsFiles(const AccessOptio
         "The certificate in --tls_cert has expired, so clients will refuse it.");
   }
 
-  grpc::SslServerCredentialsOptions tls;
-  tls.pem_key_cert_pairs.push_back({secret, chain});
+  TlsFiles tls{.chain = chain, .key = secret};
   if (options.tls_client_ca.empty()) return tls;
-  PITH_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadFile(options.tls_client_ca, kMaxPemBytes));
-  if (!ParsePem(tls.pem_root_certs, PEM_read_bio_X509, X509_free)) {
+  PITH_ASSIGN_OR_RETURN(tls.client_authorities, ReadFile(options.tls_client_ca, kMaxPemBytes));
+  if (!ParsePem(tls.client_authorities, PEM_read_bio_X509, X509_free)) {
     return BadPem("--tls_client_ca", options.tls_client_ca, kNoCertificate);
   }
-  tls.client_certificate_request = GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
   return tls;
 }
 
@@ -98,12 +106,69 @@ absl::Status CheckExposure(const AccessOptions& options) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(
-    const AccessOptions& options) {
+// On gRPC's C API, which asks for new files before each handshake. The C++ API's file watcher takes
+// up whatever it finds, so a key that is replaced a moment before its certificate breaks the port.
+class Credentials::Tls final : public grpc::ServerCredentials {
+ public:
+  explicit Tls(AccessOptions options) : options_(std::move(options)) {}
+
+  absl::Status Reload() {
+    PITH_ASSIGN_OR_RETURN(TlsFiles files, ReadTlsFiles(options_));
+    const std::lock_guard lock(mutex_);
+    files_ = std::move(files);
+    changed_ = true;
+    return absl::OkStatus();
+  }
+
+  // Pith checks keys itself, and never sets one.
+  void SetAuthMetadataProcessor(
+      const std::shared_ptr<grpc::AuthMetadataProcessor>& /*processor*/) override {}
+
+ private:
+  int AddPortToServer(const std::string& address, grpc_server* server) override {
+    grpc_server_credentials* const credentials = grpc_ssl_server_credentials_create_with_options(
+        grpc_ssl_server_credentials_create_options_using_config_fetcher(
+            options_.tls_client_ca.empty()
+                ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+                : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY,
+            Fetch, this));
+    const int port = grpc_server_add_http2_port(server, address.c_str(), credentials);
+    grpc_server_credentials_release(credentials);
+    return port;
+  }
+
+  static grpc_ssl_certificate_config_reload_status Fetch(
+      void* context, grpc_ssl_server_certificate_config** config) {
+    Tls& self = *static_cast<Tls*>(context);
+    const std::lock_guard lock(self.mutex_);
+    if (!std::exchange(self.changed_, false)) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
+    const auto& [chain, key, authorities] = self.files_;
+    const grpc_ssl_pem_key_cert_pair pair = {key.c_str(), chain.c_str()};
+    *config = grpc_ssl_server_certificate_config_create(
+        authorities.empty() ? nullptr : authorities.c_str(), &pair, 1);
+    return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
+  }
+
+  const AccessOptions options_;
+  std::mutex mutex_;
+  TlsFiles files_;
+  bool changed_ = false;
+};
+
+absl::StatusOr<Credentials> Credentials::Make(const AccessOptions& options) {
   PITH_RETURN_IF_ERROR(CheckExposure(options));
-  if (options.tls_cert.empty()) return grpc::InsecureServerCredentials();
-  PITH_ASSIGN_OR_RETURN(const grpc::SslServerCredentialsOptions tls, ReadTlsFiles(options));
-  return grpc::SslServerCredentials(tls);
+  Credentials credentials;
+  if (options.tls_cert.empty()) return credentials;
+  credentials.tls_ = std::make_shared<Tls>(options);
+  PITH_RETURN_IF_ERROR(credentials.Reload());
+  return credentials;
+}
+
+absl::Status Credentials::Reload() const { return tls_->Reload(); }
+
+std::shared_ptr<grpc::ServerCredentials> Credentials::for_grpc() const {
+  if (tls_ == nullptr) return grpc::InsecureServerCredentials();
+  return tls_;
 }
 
 }  // namespace pith::server

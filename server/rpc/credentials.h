@@ -18,9 +18,22 @@ struct AccessOptions {
   bool allow_insecure = false;
 };
 
-// Plain text, TLS or mutual TLS, as `options` ask. Fails if the files do not fit together, or if
-// the server would be open to other machines without having been told that it may.
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(
-    const AccessOptions& options);
+// Plain text, TLS or mutual TLS, as the options ask. Thread-safe.
+class Credentials {
+ public:
+  // Fails if the files do not fit together, or if the server would be open to other machines
+  // without having been told that it may.
+  static absl::StatusOr<Credentials> Make(const AccessOptions& options);
+
+  // Reads the TLS files again, for new connections. A failure changes nothing. Only with TLS.
+  absl::Status Reload() const;
+
+  // This object must outlive the gRPC server that is given it.
+  std::shared_ptr<grpc::ServerCredentials> for_grpc() const;
+
+ private:
+  class Tls;
+  std::shared_ptr<Tls> tls_;  // Null for plain text.
+};
 
 }  // namespace pith::server

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include <absl/status/statusor.h>
 #include <grpcpp/server_context.h>
@@ -19,7 +20,10 @@ enum class Right { kExplain, kManage, kEither };
 class Gate {
  public:
   // Without `keys`, whoever can connect has every right.
-  explicit Gate(std::optional<Keys> keys) : keys_(std::move(keys)) {}
+  explicit Gate(std::optional<Keys> keys);
+
+  // Calls that have entered go on.
+  void ReplaceKeys(Keys keys);
 
   // Returns the caller's name, as NameOf() does.
   absl::StatusOr<std::string> Enter(const grpc::ServerContextBase& context, Right right) const;
@@ -29,11 +33,13 @@ class Gate {
 
   // From now on, every call is told to try another server.
   void Close() { closed_ = true; }
+  bool closed() const { return closed_; }
 
  private:
-  const Keys::Holder* HolderOf(const grpc::ServerContextBase& context) const;
+  std::shared_ptr<const Keys> keys() const;
 
-  const std::optional<Keys> keys_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Keys> keys_;
   std::atomic<bool> closed_ = false;
 };
 

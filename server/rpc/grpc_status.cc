@@ -1,5 +1,6 @@
 #include "server/rpc/grpc_status.h"
 
+#include <new>
 #include <string>
 
 #include "core/base/error.h"
@@ -7,7 +8,7 @@
 
 namespace pith::server {
 
-grpc::Status ToGrpc(const absl::Status& status) {
+grpc::Status ToGrpc(const absl::Status& status) try {
   // The message travels twice: once percent-encoded, which can triple it, and once in the details.
   constexpr std::size_t kMaxErrorBytes = 1200;
   constexpr std::size_t kMaxValueBytes = 200;
@@ -29,6 +30,8 @@ grpc::Status ToGrpc(const absl::Status& status) {
   detail.set_type_url("type.googleapis.com/google.rpc.ErrorInfo");
   detail.set_value(info.SerializeAsString());
   return {code, message, details.SerializeAsString()};
+} catch (const std::bad_alloc&) {
+  return {static_cast<grpc::StatusCode>(status.code()), ""};
 }
 
 absl::Status MalformedRequest(const std::string& type) {

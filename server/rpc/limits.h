@@ -7,8 +7,10 @@
 namespace pith::server {
 
 inline constexpr int kMaxMessageBytes = 16 << 20;
-// For ExplainService. Lower, because a message of many empty fields grows fortyfold when parsed.
-inline constexpr std::size_t kMaxExplainRequestBytes = 5 << 20;
+// How much a message of many empty fields grows when it is parsed.
+inline constexpr std::int64_t kMostParsedPerByte = 48;
+inline constexpr std::int64_t kSmallRequestBytes = 16 << 10;
+inline constexpr std::size_t kMaxExplainRequestBytes = 5 << 20;  // For ExplainService.
 inline constexpr std::int64_t kMaxReplyBytes = 32 << 20;
 inline constexpr std::size_t kMaxTextBytes = 1 << 20;
 inline constexpr int kFewestTokens = 6;  // A pair's special tokens and one of each segment.
@@ -25,9 +27,13 @@ inline constexpr std::int64_t kMaxDatasetBytes = 256 << 20;
 inline constexpr int kMaxDatasetExamples = 2'000'000;
 inline constexpr int kMaxWaitingJobs = 64;
 
-// Calls in progress that have a thread each.
-inline constexpr int kMaxSlowCalls = 8;  // Of each kind.
-inline constexpr int kMaxWatchers = 64;
-inline constexpr int kMaxBlockingThreads = 256;  // More than the calls above can hold.
+// A page of a list ends before it passes this, unless that would leave it empty.
+inline constexpr std::int64_t kMaxPageBytes = 2 << 20;
+
+// Calls in progress that have a thread each, for one caller. All callers get twice as many.
+inline constexpr int kMaxSlowCalls = 8;    // Of each of four kinds.
+inline constexpr int kMaxWatchers = 64;    // Of each of two kinds.
+inline constexpr int kMaxQuickCalls = 64;  // Of those that any key may make, and of managers' own.
+inline constexpr int kMaxBlockingThreads = 768;  // More than the calls above can hold.
 
 }  // namespace pith::server

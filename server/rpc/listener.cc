@@ -18,7 +18,8 @@ void Listener::EnableStandardServices() {
 
 absl::StatusOr<Listener> Listener::Open(grpc::ServerBuilder& builder, std::string_view flag,
                                         const std::string& address,
-                                        std::shared_ptr<grpc::ServerCredentials> credentials) {
+                                        std::shared_ptr<grpc::ServerCredentials> credentials,
+                                        std::int64_t buffer_bytes) {
   int port = 0;
   builder.AddListeningPort(address, std::move(credentials), &port);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // A taken port must be an error.
@@ -26,7 +27,8 @@ absl::StatusOr<Listener> Listener::Open(grpc::ServerBuilder& builder, std::strin
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   // Lets clients do the same during a long call.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxBlockingThreads));
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(kMaxBlockingThreads).Resize(buffer_bytes));
 
   Listener listener;
   listener.server_ = builder.BuildAndStart();

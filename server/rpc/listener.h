@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -18,10 +19,12 @@ class Listener {
   // Call once, before any grpc::ServerBuilder is made.
   static void EnableStandardServices();
 
-  // `flag` is the one that gave `address`. It starts as SERVING.
+  // `flag` is the one that gave `address`. It starts as SERVING. If messages on their way in come
+  // to hold more than `buffer_bytes`, gRPC cancels calls until they fit.
   static absl::StatusOr<Listener> Open(grpc::ServerBuilder& builder, std::string_view flag,
                                        const std::string& address,
-                                       std::shared_ptr<grpc::ServerCredentials> credentials);
+                                       std::shared_ptr<grpc::ServerCredentials> credentials,
+                                       std::int64_t buffer_bytes);
 
   // With the port that was bound.
   const std::string& address() const { return address_; }

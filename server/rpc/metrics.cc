@@ -3,6 +3,8 @@
 #include <array>
 #include <chrono>
 #include <exception>
+#include <mutex>
+#include <new>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -16,6 +18,63 @@
 #include "core/base/error.h"
 
 namespace pith::server {
+
+// The counters that have a model's name as a label. Thread-safe.
+class SearchCounters {
+ public:
+  void Add(const Metrics::Search& search) {
+    const std::lock_guard lock(mutex_);
+    Totals& totals = by_model_[std::string(search.model)];
+    ++totals.ends[search.end];
+    totals.requested += search.requested;
+    totals.charged += search.charged;
+    totals.spent += search.spent;
+    totals.unspent += search.unspent;
+  }
+
+  // Forgets the models that are not `loaded`.
+  void Write(const std::map<std::string, std::string>& loaded, prometheus::Registry& registry) {
+    constexpr std::array kEnds = {"budget",  "deadline",  "exhausted", "complete",
+                                  "stalled", "cancelled", "failed"};
+    const auto family = [&](const char* name, const char* help) -> auto& {
+      return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+    };
+    auto& searches = family("pith_searches_total", "Searches, by what ended them.");
+    auto& requested =
+        family("pith_passes_requested_total", "The budgets of the searches that have ended.");
+    auto& charged =
+        family("pith_passes_charged_total", "Evaluations charged in answers, run or looked up.");
+    auto& spent = family("pith_passes_spent_total", "Passes that searches really ran.");
+    auto& unspent =
+        family("pith_passes_unspent_total", "Budget that searches had left when they answered.");
+
+    const std::lock_guard lock(mutex_);
+    std::erase_if(by_model_, [&](const auto& entry) { return !loaded.contains(entry.first); });
+    for (const auto& [model, totals] : by_model_) {
+      for (const auto& [end, count] : totals.ends) {
+        searches.Add({{"model", model}, {"end", kEnds.at(static_cast<std::size_t>(end))}})
+            .Increment(count);
+      }
+      requested.Add({{"model", model}}).Increment(totals.requested);
+      charged.Add({{"model", model}}).Increment(totals.charged);
+      spent.Add({{"model", model}}).Increment(totals.spent);
+      unspent.Add({{"model", model}}).Increment(totals.unspent);
+    }
+  }
+
+ private:
+  struct Totals {
+    std::map<Metrics::SearchEnd, std::int64_t> ends;
+    std::int64_t requested = 0;
+    std::int64_t charged = 0;
+    std::int64_t spent = 0;
+    std::int64_t unspent = 0;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Totals> by_model_;
+};
+
 namespace {
 
 using prometheus::Counter;
@@ -38,14 +97,16 @@ double Seconds(schedule::Clock::duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
-class GaugeCollector final : public prometheus::Collectable {
+class StateCollector final : public prometheus::Collectable {
  public:
-  explicit GaugeCollector(std::function<Metrics::Gauges()> read) : read_(std::move(read)) {}
+  StateCollector(std::function<Metrics::Gauges()> read, SearchCounters& searches)
+      : read_(std::move(read)), searches_(searches) {}
 
-  // Built afresh each time, so that the series of a model that is gone goes too.
-  std::vector<prometheus::MetricFamily> Collect() const override {
+  // Built afresh each time, so that the series of a model that is gone go too.
+  std::vector<prometheus::MetricFamily> Collect() const override try {
     const Metrics::Gauges gauges = read_();
     prometheus::Registry registry;
+    searches_.Write(gauges.model_versions, registry);
     const auto family = [&](const char* name, const char* help) -> auto& {
       return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
     };
@@ -57,6 +118,12 @@ class GaugeCollector final : public prometheus::Collectable {
     family("pith_max_admitted_tokens", "The limit on admitted tokens.")
         .Add({})
         .Set(gauges.max_admitted_tokens);
+    family("pith_admitted_bytes", "Host memory that the open calls may need.")
+        .Add({})
+        .Set(gauges.admitted_bytes);
+    family("pith_max_admitted_bytes", "The limit on admitted bytes.")
+        .Add({})
+        .Set(gauges.max_admitted_bytes);
     family("pith_reserved_language_model_passes", "Set aside for open calls.")
         .Add({})
         .Set(gauges.reserved_language_model_passes);
@@ -74,10 +141,13 @@ class GaugeCollector final : public prometheus::Collectable {
     auto& jobs = family("pith_jobs", "Stored training jobs, by state.");
     for (const auto& [state, count] : gauges.jobs_by_state) jobs.Add({{"state", state}}).Set(count);
     return registry.Collect();
+  } catch (const std::bad_alloc&) {
+    return {};
   }
 
  private:
   std::function<Metrics::Gauges()> read_;
+  SearchCounters& searches_;
 };
 
 }  // namespace
@@ -100,14 +170,7 @@ struct Metrics::Series {
   Family<Histogram>& compute_seconds =
       Histograms("pith_call_compute_seconds", "Time during which some of a call's masks ran.");
 
-  Family<Counter>& searches = Counters("pith_searches_total", "Searches, by what ended them.");
-  Family<Counter>& requested =
-      Counters("pith_passes_requested_total", "The budgets of the searches that have ended.");
-  Family<Counter>& charged =
-      Counters("pith_passes_charged_total", "Evaluations charged in answers, run or looked up.");
-  Family<Counter>& spent = Counters("pith_passes_spent_total", "Passes that searches really ran.");
-  Family<Counter>& unspent =
-      Counters("pith_passes_unspent_total", "Budget that searches had left when they answered.");
+  SearchCounters searches;
 
   Counter& language_model_passes =
       Counters("pith_language_model_passes_total", "Tokens drawn from masked language models.")
@@ -156,7 +219,7 @@ absl::StatusOr<int> Metrics::Serve(const std::string& address,
                  Cat("Cannot serve metrics on ", Quote(address),
                      ". Stop what holds the port, or choose another with --metrics_listen."));
   }
-  series_->gauges = std::make_shared<GaugeCollector>(std::move(read_gauges));
+  series_->gauges = std::make_shared<StateCollector>(std::move(read_gauges), series_->searches);
   series_->exposer->RegisterCollectable(series_->registry);
   series_->exposer->RegisterCollectable(series_->gauges);
   return series_->exposer->GetListeningPorts().front();
@@ -178,17 +241,7 @@ void Metrics::RecordWork(std::string_view method, const schedule::Usage& usage) 
   series_->compute_seconds.Add(labels, SecondsBuckets()).Observe(Seconds(usage.compute_time));
 }
 
-void Metrics::RecordSearch(const Search& search) {
-  constexpr std::array kEnds = {"budget",  "deadline",  "exhausted", "complete",
-                                "stalled", "cancelled", "failed"};
-  const std::string model(search.model);
-  series_->searches.Add({{"model", model}, {"end", kEnds.at(static_cast<std::size_t>(search.end))}})
-      .Increment();
-  series_->requested.Add({{"model", model}}).Increment(search.requested);
-  series_->charged.Add({{"model", model}}).Increment(search.charged);
-  series_->spent.Add({{"model", model}}).Increment(search.spent);
-  series_->unspent.Add({{"model", model}}).Increment(search.unspent);
-}
+void Metrics::RecordSearch(const Search& search) { series_->searches.Add(search); }
 
 void Metrics::RecordBatch(const schedule::BatchReport& batch) {
   series_->batch_tokens.Observe(batch.computed_tokens);

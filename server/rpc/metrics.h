@@ -34,6 +34,8 @@ class Metrics {
     std::int64_t max_calls = 0;
     std::int64_t admitted_tokens = 0;
     std::int64_t max_admitted_tokens = 0;
+    std::int64_t admitted_bytes = 0;
+    std::int64_t max_admitted_bytes = 0;
     std::int64_t reserved_language_model_passes = 0;
     schedule::Scheduler::Backlog backlog;
     std::string device;

@@ -1,6 +1,7 @@
 // Pages of a list that is ordered by a unique key.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,20 @@ namespace pith::server {
 struct Page {
   int size = 0;
   std::string after;  // Empty on the first page.
+};
+
+// Counts the items of one page, which ends at its size or at kMaxPageBytes.
+class PageRoom {
+ public:
+  explicit PageRoom(const Page& page) : size_(page.size) {}
+
+  // Returns whether an item of `bytes` fits. The first always does.
+  bool Take(std::int64_t bytes);
+
+ private:
+  int size_;
+  int items_ = 0;
+  std::int64_t bytes_ = 0;
 };
 
 // `list` names the kind of list, so that another kind's token is refused.

@@ -23,6 +23,8 @@ absl::StatusOr<Database> Database::Open(const std::filesystem::path& path) {
   // The rollback journal, unlike the write-ahead log, also works on network volumes. EXTRA syncs
   // the journal's removal, which is the commit.
   PITH_RETURN_IF_ERROR(database.Execute("PRAGMA synchronous = EXTRA"));
+  // Otherwise deleting would journal every page that it frees. Shrink() removes their contents.
+  PITH_RETURN_IF_ERROR(database.Execute("PRAGMA secure_delete = FAST"));
   return database;
 }
 
@@ -72,6 +74,42 @@ absl::Status Database::Transact(absl::FunctionRef<absl::Status()> changes) {
   };
   PITH_RETURN_IF_ERROR(changes());
   return Execute("COMMIT");
+}
+
+absl::Status Database::Free(absl::FunctionRef<absl::Status()> changes) {
+  return WithReserve([&] {
+    // A store may have been made with FULL, which moves all the later pages within the transaction.
+    PITH_ASSIGN_OR_RETURN(const Rows mode, Query("PRAGMA auto_vacuum"));
+    if (mode.at(0).at(0) == "1") PITH_RETURN_IF_ERROR(Execute("PRAGMA auto_vacuum = INCREMENTAL"));
+    return Transact(changes);
+  });
+}
+
+absl::StatusOr<bool> Database::Shrink() {
+  PITH_ASSIGN_OR_RETURN(const Rows before, Query("PRAGMA freelist_count"));
+  if (before.at(0).at(0) == "0") return false;
+  PITH_RETURN_IF_ERROR(WithReserve([&] { return Execute("PRAGMA incremental_vacuum(256)"); }));
+  PITH_ASSIGN_OR_RETURN(const Rows after, Query("PRAGMA freelist_count"));
+  return after != before;
+}
+
+void Database::KeepReserve() const {
+  // Enough for the journal of deleting the largest data set, or of one Shrink().
+  constexpr std::uint64_t kReserveBytes = 4 << 20;
+  std::error_code missing;
+  if (std::filesystem::file_size(ReservePath(), missing) == kReserveBytes) return;
+  const absl::StatusOr<WritableFile> file = WritableFile::Open(ReservePath());
+  if (file.ok()) file->Allocate(kReserveBytes).IgnoreError();
+}
+
+absl::Status Database::WithReserve(absl::FunctionRef<absl::Status()> work) {
+  absl::Status status = work();
+  if (ReasonOf(status) == "DISK_FULL") {
+    Discard(ReservePath());
+    status = work();
+  }
+  KeepReserve();
+  return status;
 }
 
 absl::Status Database::LastFailure() const {

@@ -33,6 +33,14 @@ class Database {
   // Keeps all of what `changes` does or, if anything fails, none of it.
   absl::Status Transact(absl::FunctionRef<absl::Status()> changes);
 
+  // The same for changes that free space. On a full disk, their journal gets the room of a file
+  // that is kept in reserve.
+  absl::Status Free(absl::FunctionRef<absl::Status()> changes);
+  // Gives a few free pages back to the file system. Returns whether there may be more.
+  absl::StatusOr<bool> Shrink();
+  // Makes that file if it is missing and there is room.
+  void KeepReserve() const;
+
   const std::filesystem::path& path() const { return path_; }
 
  private:
@@ -41,6 +49,8 @@ class Database {
   };
 
   absl::Status LastFailure() const;
+  std::filesystem::path ReservePath() const { return path_.string() + "-reserve"; }
+  absl::Status WithReserve(absl::FunctionRef<absl::Status()> work);
 
   std::filesystem::path path_;
   std::unique_ptr<sqlite3, Close> handle_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -33,8 +34,10 @@ class JobStore {
   };
 
   // Creates the store if need be. Refuses one that a newer release wrote, and leaves it untouched.
-  static absl::StatusOr<std::unique_ptr<JobStore>> Open(const std::filesystem::path& path);
-  explicit JobStore(Database database) : database_(std::move(database)) {}
+  static absl::StatusOr<std::unique_ptr<JobStore>> Open(const std::filesystem::path& path,
+                                                        std::int64_t dataset_quota_bytes);
+  JobStore(Database database, std::int64_t dataset_quota_bytes)
+      : dataset_quota_bytes_(dataset_quota_bytes), database_(std::move(database)) {}
 
   // `request` has all its examples inline. It is kept until the job ends.
   absl::Status AddJob(const Submission& submission, const v1::TrainRequest& request);
@@ -49,9 +52,10 @@ class JobStore {
   absl::StatusOr<std::vector<v1::Job>> UnfinishedJobs();
   absl::StatusOr<std::map<v1::JobState, int>> CountJobs();
 
-  // Returns the stored data set, which is an earlier one if that has the same id.
-  absl::StatusOr<v1::Dataset> AddDataset(const v1::Dataset& dataset,
-                                         const v1::UploadDatasetRequest& examples);
+  // `examples` are the bytes of an UploadDatasetRequest, and their digest becomes the id. Returns
+  // the stored data set, which is an earlier one if that has the same.
+  absl::StatusOr<v1::Dataset> AddDataset(v1::Dataset dataset, std::string_view examples);
+  absl::StatusOr<v1::Dataset> GetDataset(std::string_view id);
   absl::StatusOr<v1::UploadDatasetRequest> GetExamples(std::string_view id);
   absl::StatusOr<Listing<v1::Dataset>> ListDatasets(const Page& page);
   absl::Status DeleteDataset(std::string_view id);
@@ -64,8 +68,12 @@ class JobStore {
   template <typename Message>
   absl::StatusOr<Message> GetOne(const char* sql, std::string_view id, const absl::Status& missing);
   template <typename Message>
-  absl::StatusOr<Listing<Message>> List(const char* sql, const Page& page);
+  absl::StatusOr<Listing<Message>> List(std::string_view table, std::string_view column,
+                                        const Page& page);
+  absl::Status Damaged() const;
+  absl::Status Free(absl::FunctionRef<absl::Status()> changes);
 
+  const std::int64_t dataset_quota_bytes_;
   std::mutex mutex_;
   Database database_;
 };

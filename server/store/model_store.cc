@@ -27,8 +27,13 @@ std::int64_t VersionNumber(const std::string& text) {
   return absl::SimpleAtoi(text, &number) && number > 0 && Cat(number) == text ? number : 0;
 }
 
-std::string ReadLine(const fs::path& path) {
-  return std::string(absl::StripAsciiWhitespace(ReadFile(path, 100).value_or("")));
+// Unset if there is no such file.
+absl::StatusOr<std::optional<std::string>> ReadVersion(const fs::path& path) {
+  PITH_ASSIGN_OR_RETURN(const bool exists, HasFile(path));
+  if (!exists) return std::nullopt;
+  PITH_ASSIGN_OR_RETURN(std::string line, ReadFile(path, 100));
+  absl::StripAsciiWhitespace(&line);
+  return line;
 }
 
 }  // namespace
@@ -46,22 +51,16 @@ absl::StatusOr<std::vector<std::string>> ModelStore::NamesEverUsed() const {
   return names;
 }
 
-std::vector<std::string> ModelStore::Names() const {
-  std::vector<std::string> names = ListFolder(root_);
-  std::erase_if(names, [&](const std::string& name) { return Versions(name).empty(); });
-  return names;
-}
-
-std::vector<std::string> ModelStore::Versions(std::string_view name) const {
-  if (!CheckName("The name", name).ok()) return {};
-  std::vector<std::string> versions = ListFolder(root_ / name);
+absl::StatusOr<std::vector<std::string>> ModelStore::Versions(std::string_view name) const {
+  if (!CheckName("The name", name).ok()) return std::vector<std::string>();
+  PITH_ASSIGN_OR_RETURN(std::vector<std::string> versions, ListFolder(root_ / name));
   std::erase_if(versions, [](const std::string& version) { return VersionNumber(version) == 0; });
   std::ranges::sort(versions, {}, VersionNumber);
   return versions;
 }
 
 absl::StatusOr<fs::path> ModelStore::Folder(std::string_view name, std::string_view version) const {
-  const std::vector<std::string> versions = Versions(name);
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, Versions(name));
   if (versions.empty()) return NotTrainedHere(name);
   if (std::ranges::count(versions, version) > 0) return root_ / name / version;
   return Error(absl::StatusCode::kNotFound, "MODEL_VERSION_NOT_FOUND",
@@ -70,20 +69,20 @@ absl::StatusOr<fs::path> ModelStore::Folder(std::string_view name, std::string_v
                {{"model", name}});
 }
 
-std::optional<std::string> ModelStore::Current(std::string_view name) const {
-  if (Versions(name).empty()) return std::nullopt;
-  std::string version = ReadLine(root_ / name / kCurrentFile);
-  return version.empty() ? std::nullopt : std::optional(std::move(version));
-}
-
-bool ModelStore::IsUnloaded(std::string_view name) const {
-  if (!CheckName("The name", name).ok()) return false;
-  const absl::StatusOr<std::vector<std::string>> files = ReadFolder(root_ / name);
-  return files.ok() && std::ranges::count(*files, kCurrentFile) == 0;
+absl::StatusOr<std::optional<std::string>> ModelStore::Current(std::string_view name) const {
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, Versions(name));
+  if (versions.empty()) return std::nullopt;
+  const fs::path path = root_ / name / kCurrentFile;
+  PITH_ASSIGN_OR_RETURN(std::optional<std::string> version, ReadVersion(path));
+  if (!version || VersionNumber(*version) != 0) return version;
+  return Error(absl::StatusCode::kDataLoss, "FILE_MALFORMED",
+               Cat(Quote(path.string()), " names no version. Load one of ", QuoteList(versions),
+                   " to write it again."));
 }
 
 absl::Status ModelStore::SetCurrent(std::string_view name, std::string_view version) const {
-  if (Versions(name).empty()) return NotTrainedHere(name);
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, Versions(name));
+  if (versions.empty()) return NotTrainedHere(name);
   const fs::path path = root_ / name / kCurrentFile;
   if (!version.empty()) return WriteFile(path, Cat(version, "\n"));
   // Needs no room, so that a model can be deleted from a full disk.
@@ -95,15 +94,19 @@ absl::Status ModelStore::SetCurrent(std::string_view name, std::string_view vers
 absl::StatusOr<std::string> ModelStore::Publish(std::string_view name) const {
   PITH_RETURN_IF_ERROR(CheckName("The model's name", name));
   // The last number outlives its version, so that a version never comes to mean other weights.
-  std::int64_t last = VersionNumber(ReadLine(root_ / name / kLastFile));
-  for (const std::string& version : Versions(name)) last = std::max(last, VersionNumber(version));
+  PITH_ASSIGN_OR_RETURN(const std::optional<std::string> given,
+                        ReadVersion(root_ / name / kLastFile));
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, Versions(name));
+  std::int64_t last = VersionNumber(given.value_or(""));
+  for (const std::string& version : versions) last = std::max(last, VersionNumber(version));
   std::string version = Cat(last + 1);
   PITH_RETURN_IF_ERROR(WriteFile(root_ / name / kLastFile, version + "\n"));
   PITH_RETURN_IF_ERROR(SyncFolder(root_));
   absl::Status status = Rename(Draft(), root_ / name / version);
   if (status.ok()) status = SetCurrent(name, version);
   if (status.ok()) return version;
-  if (Current(name) == version) return version;  // Only the last sync failed.
+  if (Current(name).value_or(std::nullopt) == version)
+    return version;  // Only the last sync failed.
   Delete(name, version).IgnoreError();
   return status;
 }

@@ -15,7 +15,8 @@ namespace pith::server {
 // version appears and disappears by one rename, so a folder under such a name is always whole.
 // Whatever a caller passes as a name or version, no path outside the root is touched.
 //
-// Changes must not overlap each other; reading may overlap anything.
+// What cannot be read is an error, and never taken for absent. Changes must not overlap each other;
+// reading may overlap anything.
 class ModelStore {
  public:
   explicit ModelStore(std::filesystem::path root) : root_(std::move(root)) {}
@@ -23,20 +24,16 @@ class ModelStore {
   // Of an interrupted deletion or draft. Only for the one server that changes the store.
   void ClearLeftovers() const;
 
-  // Those that have a version, in order.
-  std::vector<std::string> Names() const;
-  // Also those whose versions have all been deleted.
+  // In order. Some may have no version left.
   absl::StatusOr<std::vector<std::string>> NamesEverUsed() const;
   // Oldest first.
-  std::vector<std::string> Versions(std::string_view name) const;
+  absl::StatusOr<std::vector<std::string>> Versions(std::string_view name) const;
   // NOT_FOUND, with the versions that there are, if it is not stored.
   absl::StatusOr<std::filesystem::path> Folder(std::string_view name,
                                                std::string_view version) const;
 
   // The version to serve after a restart; unset if the model was unloaded.
-  std::optional<std::string> Current(std::string_view name) const;
-  // Whether the model is known to be unloaded. False if that cannot be read.
-  bool IsUnloaded(std::string_view name) const;
+  absl::StatusOr<std::optional<std::string>> Current(std::string_view name) const;
   // An empty `version` unloads it.
   absl::Status SetCurrent(std::string_view name, std::string_view version) const;
 

@@ -7,7 +7,8 @@
 
 namespace pith::server {
 
-absl::StatusOr<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::path& path) {
+absl::StatusOr<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::path& path,
+                                                         std::int64_t dataset_quota_bytes) {
   std::error_code error;
   const std::filesystem::path root =
       std::filesystem::absolute(hub::ExpandHome(path.string()), error);
@@ -19,7 +20,8 @@ absl::StatusOr<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::
                  Cat("Another server is using ", Quote(root.string()),
                      ". Stop it, or give this one its own --state_dir."));
   }
-  PITH_ASSIGN_OR_RETURN(std::unique_ptr<JobStore> jobs, JobStore::Open(root / "pith.db"));
+  PITH_ASSIGN_OR_RETURN(std::unique_ptr<JobStore> jobs,
+                        JobStore::Open(root / "pith.db", dataset_quota_bytes));
   for (const char* name : {"jobs", "models"}) {
     std::filesystem::create_directory(root / name, error);
     if (error) return Unwritable(root / name, error);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 
@@ -13,7 +14,8 @@ namespace pith::server {
 
 // All that a server stores, which it holds against other servers for as long as this lives.
 struct StateDir {
-  static absl::StatusOr<std::unique_ptr<StateDir>> Open(const std::filesystem::path& path);
+  static absl::StatusOr<std::unique_ptr<StateDir>> Open(const std::filesystem::path& path,
+                                                        std::int64_t dataset_quota_bytes);
 
   WritableFile lock;
   std::unique_ptr<JobStore> jobs;

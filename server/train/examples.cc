@@ -82,11 +82,13 @@ class Encoder {
 
 absl::StatusOr<EncodedExamples> EncodeExamples(const ExampleList& examples, std::string_view set,
                                                bool truncate, const train::BaseModel& base,
-                                               const v1::TrainSettings& settings) {
+                                               const v1::TrainSettings& settings,
+                                               const Interruption& interruption) {
   const Encoder encoder(truncate, base, settings);
   EncodedExamples encoded;
   encoded.examples.reserve(examples.size());
   for (int index = 0; index < examples.size(); ++index) {
+    PITH_RETURN_IF_ERROR(interruption());
     PITH_RETURN_IF_ERROR(AboutExample(encoder.Add(examples[index], encoded), set, index));
   }
   return encoded;

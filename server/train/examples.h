@@ -5,6 +5,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/base/error.h"
 #include "core/train/base_model.h"
 #include "core/train/options.h"
 #include "pith/v1/train.pb.h"
@@ -22,7 +23,8 @@ struct EncodedExamples {
 // input is refused for its length. Errors name the example.
 absl::StatusOr<EncodedExamples> EncodeExamples(const ExampleList& examples, std::string_view set,
                                                bool truncate, const train::BaseModel& base,
-                                               const v1::TrainSettings& settings);
+                                               const v1::TrainSettings& settings,
+                                               const Interruption& interruption);
 
 // The SHA-256 of the message, as protobuf writes it deterministically.
 absl::StatusOr<std::string> Digest(const google::protobuf::MessageLite& message);

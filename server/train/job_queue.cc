@@ -1,7 +1,6 @@
 #include "server/train/job_queue.h"
 
 #include <algorithm>
-#include <exception>
 #include <utility>
 #include <vector>
 
@@ -14,19 +13,25 @@
 namespace pith::server {
 namespace {
 
+// After an allocation has failed.
+constexpr std::chrono::milliseconds kPauseForMemory(100);
+
 void LogFailure(const v1::Job& job, const absl::Status& status) {
   if (!status.ok())
     Log(Severity::kWarning, Cat("Cannot store the state of ", job.id(), ". ", status.message()));
 }
 
-absl::Status RunCatching(const JobQueue::Worker& worker, v1::Job& job, const JobQueue::Run& run) {
-  try {
-    return worker(job, run);
-  } catch (const std::bad_alloc&) {
-    return OutOfMemory();
-  } catch (const std::exception& error) {
-    return absl::InternalError(error.what());
-  }
+// The folder of an unfinished job is empty only if the job was cancelled, and the store was too
+// full to be told. Emptying a folder takes no room.
+void MarkCancelled(const std::filesystem::path& folder) {
+  for (const std::string& name : ListFolder(folder).value_or(std::vector<std::string>()))
+    Discard(folder / name);
+  SyncFolder(folder).IgnoreError();
+}
+
+bool IsMarkedCancelled(const std::filesystem::path& folder) {
+  const absl::StatusOr<std::vector<std::string>> names = ReadFolder(folder);
+  return names.ok() && names->empty();
 }
 
 }  // namespace
@@ -34,18 +39,25 @@ absl::Status RunCatching(const JobQueue::Worker& worker, v1::Job& job, const Job
 absl::Status JobQueue::Start() {
   PITH_ASSIGN_OR_RETURN(const std::vector<v1::Job> unfinished, state_.jobs->UnfinishedJobs());
   PITH_ASSIGN_OR_RETURN(const auto counts, state_.jobs->CountJobs());
-  const std::lock_guard lock(mutex_);
-  for (const v1::JobState state :
-       {v1::JOB_STATE_SUCCEEDED, v1::JOB_STATE_FAILED, v1::JOB_STATE_CANCELLED}) {
-    ended_counts_[state] = counts.contains(state) ? counts.at(state) : 0;
+  PITH_ASSIGN_OR_RETURN(const std::vector<std::string> folders, ReadFolder(state_.work));
+  std::vector<v1::Job> cancelled;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const v1::JobState state :
+         {v1::JOB_STATE_SUCCEEDED, v1::JOB_STATE_FAILED, v1::JOB_STATE_CANCELLED}) {
+      ended_counts_[state] = counts.contains(state) ? counts.at(state) : 0;
+    }
+    for (const v1::Job& job : unfinished) {
+      live_[job.id()] = job;
+      IsMarkedCancelled(state_.work / job.id()) ? cancelled.push_back(job)
+                                                : waiting_.push_back(job.id());
+    }
+    for (const std::string& name : folders) {
+      if (name.starts_with("job-") && !live_.contains(name)) Discard(state_.work / name);
+    }
   }
-  for (const v1::Job& job : unfinished) {
-    waiting_.push_back(job.id());
-    live_[job.id()] = job;
-  }
-  for (const std::string& name : ListFolder(state_.work)) {
-    if (name.starts_with("job-") && !live_.contains(name)) Discard(state_.work / name);
-  }
+  const std::lock_guard change(change_mutex_);
+  for (v1::Job& job : cancelled) End(std::move(job), absl::CancelledError());
   thread_ = std::jthread([this](const std::stop_token& stop) { Work(stop); });
   return absl::OkStatus();
 }
@@ -97,8 +109,8 @@ absl::StatusOr<v1::Job> JobQueue::Add(JobStore::Submission submission,
   PITH_RETURN_IF_ERROR(state_.jobs->AddJob(submission, request));
 
   const std::lock_guard lock(mutex_);
-  waiting_.push_back(job.id());
   live_[job.id()] = job;
+  waiting_.push_back(job.id());
   changed_.notify_all();
   return job;
 }
@@ -141,16 +153,24 @@ std::map<v1::JobState, int> JobQueue::Counts() const {
   return counts;
 }
 
+bool JobQueue::WillPublish(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(live_, [&](const auto& entry) {
+    return !HasEnded(entry.second) && entry.second.settings().output_model() == name;
+  });
+}
+
 absl::Status JobQueue::Cancel(const std::string& id) {
   const std::lock_guard change(change_mutex_);
   PITH_ASSIGN_OR_RETURN(v1::Job job, Get(id));
   if (HasEnded(job)) return absl::OkStatus();
   {
     const std::lock_guard lock(mutex_);
-    if (std::erase(waiting_, id) == 0) {
+    if (id == latest_started_) {
       cancel_running_.request_stop();
       return absl::OkStatus();
     }
+    std::erase(waiting_, id);
   }
   End(std::move(job), absl::CancelledError());
   return absl::OkStatus();
@@ -164,26 +184,38 @@ absl::Status JobQueue::Delete(const std::string& id) {
                  Cat(id, " has not ended. Cancel it first, or wait for it."), {{"id", id}});
   }
   PITH_RETURN_IF_ERROR(state_.jobs->DeleteJob(id));
+  Discard(state_.work / job.id());
   const std::lock_guard lock(mutex_);
   if (live_.erase(id) == 0) --ended_counts_[job.state()];
   return absl::OkStatus();
 }
 
 void JobQueue::Work(const std::stop_token& stop) {
+  for (bool more = true; more && !stop.stop_requested();) {
+    const bool worked = LogFailureOf([&] {
+      RetryUnstoredEnds();
+      more = RunNext(stop);
+      return absl::OkStatus();
+    });
+    if (!worked) std::this_thread::sleep_for(kPauseForMemory);
+  }
+}
+
+bool JobQueue::RunNext(const std::stop_token& stop) {
   constexpr std::chrono::seconds kRetryInterval(2);
-  while (!stop.stop_requested()) {
-    RetryUnstoredEnds();
-    v1::Job job;
-    Run run{.pause = stop};
-    {
-      std::unique_lock lock(mutex_);
-      if (!changed_.wait_for(lock, stop, kRetryInterval, [&] { return !waiting_.empty(); }))
-        continue;
-      job = live_.at(waiting_.front());
-      waiting_.pop_front();
-      cancel_running_ = {};
-      run.cancel = cancel_running_.get_token();
-    }
+  v1::Job job;
+  Run run{.pause = stop};
+  {
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait_for(lock, stop, kRetryInterval, [&] { return !waiting_.empty(); }))
+      return true;
+    job = live_.at(waiting_.front());
+    cancel_running_ = {};
+    run.cancel = cancel_running_.get_token();
+    latest_started_ = std::move(waiting_.front());
+    waiting_.pop_front();
+  }
+  const absl::Status status = Catching([&] {
     run.folder = state_.work / job.id();
     run.report = [this, stored_epochs = -1](const v1::Job& update) mutable {
       // The checkpoint, not this, is what a job resumes from, so a failure here stops nothing.
@@ -197,14 +229,18 @@ void JobQueue::Work(const std::stop_token& stop) {
     job.set_state(v1::JOB_STATE_RUNNING);
     if (!job.has_start_time()) *job.mutable_start_time() = Now();
     run.report(job);
-
-    const absl::Status status = RunCatching(worker_, job, run);
-    if (absl::IsCancelled(status) && !run.cancel.stop_requested()) return;
-    // The server is about to exit. Its successor goes on from the last checkpoint.
-    if (ReasonOf(status) == model::kDeviceFailed) return;
+    return worker_(job, run);
+  });
+  if (absl::IsCancelled(status) && !run.cancel.stop_requested()) return false;
+  // The server is about to exit. Its successor goes on from the last checkpoint.
+  if (ReasonOf(status) == model::kDeviceFailed) return false;
+  const auto end = [&] {
     const std::lock_guard change(change_mutex_);
-    End(std::move(job), status);
-  }
+    End(job, status);
+    return absl::OkStatus();
+  };
+  while (!LogFailureOf(end) && !stop.stop_requested()) std::this_thread::sleep_for(kPauseForMemory);
+  return true;
 }
 
 // Called with change_mutex_ held.
@@ -224,15 +260,18 @@ void JobQueue::End(v1::Job job, const absl::Status& status) {
   }
 
   // The folder goes second, so that a crash in between cannot leave a job without its files. But on
-  // a full disk, only its removal makes room to store the end.
+  // a full disk, its removal may be what makes room to store the end.
   absl::Status stored = state_.jobs->UpdateJob(job);
-  Discard(state_.work / job.id());
-  if (!stored.ok()) stored = state_.jobs->UpdateJob(job);
+  if (!stored.ok()) {
+    (job.state() == v1::JOB_STATE_CANCELLED ? MarkCancelled : Discard)(state_.work / job.id());
+    stored = state_.jobs->UpdateJob(job);
+  }
   LogFailure(job, stored);
   NoteEnd(job, stored.ok());
 }
 
 void JobQueue::NoteEnd(const v1::Job& job, bool stored) {
+  if (stored) Discard(state_.work / job.id());
   const std::lock_guard lock(mutex_);
   if (stored) {
     live_.erase(job.id());

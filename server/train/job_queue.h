@@ -19,11 +19,6 @@
 
 namespace pith::server {
 
-// Where a job's folder keeps its copy of the base model.
-inline std::filesystem::path BaseFolder(const std::filesystem::path& job_folder) {
-  return job_folder / "base";
-}
-
 // The life cycle of jobs: queued, running one at a time in order, ended. Every change of state is
 // stored; progress within a state is kept in memory and stored once an epoch. Thread-safe.
 class JobQueue {
@@ -57,6 +52,8 @@ class JobQueue {
   // Replaces a job read from the store with its state of this moment.
   void Refresh(v1::Job& job) const;
   std::map<v1::JobState, int> Counts() const;
+  // Whether a job that has not ended has that output_model.
+  bool WillPublish(const std::string& name) const;
 
   // A running job ends a moment later, and may succeed instead if it was nearly done.
   absl::Status Cancel(const std::string& id);
@@ -64,6 +61,8 @@ class JobQueue {
 
  private:
   void Work(const std::stop_token& stop);
+  // Returns false if no more jobs should run.
+  bool RunNext(const std::stop_token& stop);
   void End(v1::Job job, const absl::Status& status);
   void NoteEnd(const v1::Job& job, bool stored);
   void RetryUnstoredEnds();
@@ -81,6 +80,7 @@ class JobQueue {
   // Jobs that have not ended, and those whose end could not be stored.
   std::map<std::string, v1::Job> live_;
   std::map<v1::JobState, int> ended_counts_;
+  std::string latest_started_;
   std::stop_source cancel_running_;
   bool stopping_ = false;
   std::jthread thread_;

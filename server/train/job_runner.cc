@@ -7,6 +7,7 @@
 #include "core/train/export.h"
 #include "server/models/record.h"
 #include "server/rpc/times.h"
+#include "server/train/base_copy.h"
 #include "server/train/examples.h"
 #include "server/train/kill_guard.h"
 #include "server/train/settings.h"
@@ -65,17 +66,23 @@ class ProgressMeter {
 };
 
 absl::StatusOr<train::Task> LoadTask(JobStore& store, const v1::Job& job,
-                                     const std::filesystem::path& folder) {
+                                     const JobQueue::Run& run) {
+  const Interruption interruption = [&run] {
+    return run.pause.stop_requested() || run.cancel.stop_requested() ? absl::CancelledError()
+                                                                     : absl::OkStatus();
+  };
+  PITH_RETURN_IF_ERROR(VerifyBase(run.folder));
   train::Task task{
-      .base = BaseFolder(folder), .work = folder, .options = ToOptions(job.settings())};
+      .base = BaseFolder(run.folder), .work = run.folder, .options = ToOptions(job.settings())};
   PITH_ASSIGN_OR_RETURN(const v1::TrainRequest request, store.GetRequest(job.id()));
   PITH_ASSIGN_OR_RETURN(const train::BaseModel base, train::InspectBaseModel(task.base));
   // Lengths were checked when the job was accepted.
-  PITH_ASSIGN_OR_RETURN(EncodedExamples train, EncodeExamples(request.train_examples(), "train",
-                                                              true, base, job.settings()));
   PITH_ASSIGN_OR_RETURN(
-      EncodedExamples validation,
-      EncodeExamples(request.validation_examples(), "validation", true, base, job.settings()));
+      EncodedExamples train,
+      EncodeExamples(request.train_examples(), "train", true, base, job.settings(), interruption));
+  PITH_ASSIGN_OR_RETURN(EncodedExamples validation,
+                        EncodeExamples(request.validation_examples(), "validation", true, base,
+                                       job.settings(), interruption));
   task.train = std::move(train.examples);
   task.validation = std::move(validation.examples);
   return task;
@@ -100,11 +107,11 @@ v1::TrainingRecord MakeRecord(const v1::Job& job, const train::Result& result) {
 
 absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& job,
                                             const JobQueue::Run& run) {
-  // The name may have been taken while the job waited.
-  PITH_RETURN_IF_ERROR(runner.models.CheckOutputName(job.settings().output_model()));
+  // The name may have been taken while the job was being submitted, or by a flag at a restart.
+  PITH_RETURN_IF_ERROR(runner.models.ClaimOutputName(job.settings().output_model()));
   const KillGuard guard(run.folder);
   PITH_RETURN_IF_ERROR(guard.Check());
-  PITH_ASSIGN_OR_RETURN(const train::Task task, LoadTask(runner.store, job, run.folder));
+  PITH_ASSIGN_OR_RETURN(const train::Task task, LoadTask(runner.store, job, run));
   ProgressMeter meter;
   const auto on_progress = [&](const train::Progress& progress) {
     meter.Update(progress, job);
@@ -127,6 +134,7 @@ absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& jo
                                         job.settings().labels().end());
   return runner.models.Publish(
       job.settings().output_model(), [&](const std::filesystem::path& draft) {
+        PITH_RETURN_IF_ERROR(VerifyBase(run.folder));  // Its tokenizer goes into the result.
         PITH_RETURN_IF_ERROR(train::ExportModel(task, result, labels, draft));
         PITH_RETURN_IF_ERROR(WriteRecord(draft, MakeRecord(job, result)));
         return run.cancel.stop_requested() ? absl::CancelledError() : absl::OkStatus();
@@ -137,7 +145,8 @@ absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& jo
 
 absl::Status JobRunner::operator()(v1::Job& job, const JobQueue::Run& run) const {
   const std::string& name = job.settings().output_model();
-  const std::optional<std::string> published = models.FindPublished(name, job.id());
+  PITH_ASSIGN_OR_RETURN(const std::optional<std::string> published,
+                        models.FindPublished(name, job.id()));
   PITH_ASSIGN_OR_RETURN(const ModelHandle model, published ? models.LoadVersion(name, *published)
                                                            : TrainAndPublish(*this, job, run));
   job.set_model_version(model->version);

@@ -11,7 +11,9 @@
 #include "core/base/error.h"
 #include "core/hub/digest.h"
 #include "core/train/sampling.h"
+#include "server/models/record.h"
 #include "server/request/request_fields.h"
+#include "server/train/base_copy.h"
 #include "server/train/examples.h"
 #include "server/train/labels.h"
 #include "server/train/settings.h"
@@ -54,6 +56,22 @@ absl::Status InlineDatasets(JobStore& store, v1::TrainRequest& request) {
   return absl::OkStatus();
 }
 
+// The examples are held as messages, as tokens, and twice as bytes.
+absl::StatusOr<std::int64_t> PlanningBytes(JobStore& store, const v1::TrainRequest& request) {
+  constexpr int kPerByte = 8;
+  constexpr int kPerExample = 600;
+  auto bytes = static_cast<std::int64_t>(request.ByteSizeLong());
+  std::int64_t examples = request.train_examples_size() + request.validation_examples_size();
+  for (const std::string& id : {request.train_dataset(), request.validation_dataset()}) {
+    const absl::StatusOr<v1::Dataset> dataset = store.GetDataset(id);
+    if (absl::IsNotFound(dataset.status())) continue;  // InlineDatasets() says so.
+    PITH_RETURN_IF_ERROR(dataset.status());
+    bytes += dataset->bytes();
+    examples += dataset->examples();
+  }
+  return kPerByte * bytes + kPerExample * examples;
+}
+
 absl::StatusOr<std::string> DataHash(v1::TrainRequest& request) {
   v1::TrainRequest data;
   const auto swap_examples = [&] {
@@ -68,6 +86,7 @@ absl::StatusOr<std::string> DataHash(v1::TrainRequest& request) {
 
 absl::StatusOr<hub::Snapshot> SnapshotOf(const ServedModel& model) {
   // Trained versions and Hub commits never change, but a plain folder can be saved over.
+  if (model.source.empty()) PITH_RETURN_IF_ERROR(VerifyTrained(model.folder));
   if (model.source.empty() || hub::IsGitId(model.version))
     return hub::Snapshot{model.folder, model.version};
   PITH_ASSIGN_OR_RETURN(hub::Snapshot now, ModelLoader::Fetch(model.folder));
@@ -78,16 +97,20 @@ absl::StatusOr<hub::Snapshot> SnapshotOf(const ServedModel& model) {
                {{"model", model.name}});
 }
 
-absl::StatusOr<hub::Snapshot> FindBase(const std::string& name, const ModelManager& models) {
+absl::StatusOr<hub::Snapshot> FindBase(const std::string& name, const ModelManager& models,
+                                       const Interruption& interruption) {
   if (name.empty()) {
     return InvalidArgument("MODEL_REQUIRED",
                            "The request names no base model. Set base_model to a loaded model or a "
                            "Hub id, such as sentence-transformers/all-MiniLM-L6-v2.");
   }
   if (const auto loaded = models.registry().Find(name); loaded.ok()) return SnapshotOf(**loaded);
-  if (auto stored = models.FindStored(name, ""); stored.ok())
+  if (const auto stored = models.FindStored(name, ""); !absl::IsNotFound(stored.status())) {
+    PITH_RETURN_IF_ERROR(stored.status());
+    PITH_RETURN_IF_ERROR(VerifyTrained(stored->folder));
     return hub::Snapshot{stored->folder, stored->version};
-  auto fetched = models.loader().FetchForCaller(name);
+  }
+  auto fetched = models.loader().FetchForCaller(name, interruption);
   if (fetched.ok()) return fetched;
   return WithContext(fetched.status(), Cat("base_model ", Quote(name),
                                            " is not a loaded model, and cannot be fetched"));
@@ -117,16 +140,18 @@ void HoldOut(v1::TrainRequest& request, std::vector<train::Example>& encoded, v1
 }
 
 // Settles the job's settings, and the split of the request's examples.
-absl::Status PlanJob(const train::BaseModel& base, v1::TrainRequest& request, v1::Job& job) {
+absl::Status PlanJob(const train::BaseModel& base, v1::TrainRequest& request, v1::Job& job,
+                     const Interruption& interruption) {
   v1::TrainSettings& settings = *job.mutable_settings();
   PITH_RETURN_IF_ERROR(FitToModel(request, base.config, settings));
   PITH_RETURN_IF_ERROR(ChooseLabels(request, base, settings));
   const bool truncate = request.has_max_tokens();
-  PITH_ASSIGN_OR_RETURN(EncodedExamples train, EncodeExamples(request.train_examples(), "train",
-                                                              truncate, base, settings));
   PITH_ASSIGN_OR_RETURN(
-      const EncodedExamples validation,
-      EncodeExamples(request.validation_examples(), "validation", truncate, base, settings));
+      EncodedExamples train,
+      EncodeExamples(request.train_examples(), "train", truncate, base, settings, interruption));
+  PITH_ASSIGN_OR_RETURN(const EncodedExamples validation,
+                        EncodeExamples(request.validation_examples(), "validation", truncate, base,
+                                       settings, interruption));
   if (const int truncated = train.truncated + validation.truncated; truncated > 0) {
     Warn(job, "INPUTS_TRUNCATED",
          Cat(truncated, " of ", train.examples.size() + validation.examples.size(),
@@ -148,7 +173,8 @@ absl::Status PlanJob(const train::BaseModel& base, v1::TrainRequest& request, v1
 }  // namespace
 
 absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& state,
-                                  const ModelManager& models, JobQueue& queue) {
+                                  const ModelManager& models, JobQueue& queue,
+                                  const Submitter& submitter) {
   PITH_RETURN_IF_ERROR(CheckLength("request_id", request.request_id()));
   JobStore::Submission submission;
   v1::Job& job = submission.job;
@@ -161,16 +187,20 @@ absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& stat
   PITH_RETURN_IF_ERROR(queue.CheckRoom());
   PITH_RETURN_IF_ERROR(models.CheckOutputName(request.output_model()));
   PITH_ASSIGN_OR_RETURN(*job.mutable_settings(), ReadSettings(request));
-  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, FindBase(request.base_model(), models));
+  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot,
+                        FindBase(request.base_model(), models, submitter.interruption));
 
   // A large data set takes gigabytes to check, so the process checks one at a time.
   static std::mutex planning;
   const std::lock_guard lock(planning);
+  PITH_RETURN_IF_ERROR(submitter.interruption());
+  PITH_ASSIGN_OR_RETURN(const std::int64_t bytes, PlanningBytes(*state.jobs, request));
+  PITH_RETURN_IF_ERROR(submitter.reserve(bytes));
   PITH_RETURN_IF_ERROR(InlineDatasets(*state.jobs, request));
   PITH_ASSIGN_OR_RETURN(*job.mutable_settings()->mutable_data_hash(), DataHash(request));
   job.mutable_settings()->set_base_version(snapshot.version);
   PITH_ASSIGN_OR_RETURN(const train::BaseModel base, train::InspectBaseModel(snapshot.folder));
-  PITH_RETURN_IF_ERROR(PlanJob(base, request, job));
+  PITH_RETURN_IF_ERROR(PlanJob(base, request, job, submitter.interruption));
 
   job.set_id(NewJobId());
   const v1::TrainSettings& settings = job.settings();
@@ -179,8 +209,7 @@ absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& stat
       train::StepsPerEpoch(settings.train_examples(), settings.batch_size()));
   const std::filesystem::path folder = state.work / job.id();
   absl::Cleanup discard = [&] { Discard(folder); };
-  PITH_RETURN_IF_ERROR(hub::CopyModel(snapshot.folder, BaseFolder(folder)));
-  PITH_RETURN_IF_ERROR(SyncFolder(folder));
+  PITH_RETURN_IF_ERROR(CopyBase(snapshot.folder, folder));
   PITH_RETURN_IF_ERROR(SyncFolder(state.work));
   PITH_ASSIGN_OR_RETURN(v1::Job queued, queue.Add(submission, request));
   if (queued.id() == job.id())

@@ -1,9 +1,12 @@
 """Runs the real pith-server on loopback and talks to it with a real gRPC client."""
 
+import contextlib
+import resource
 import subprocess
 import tempfile
 import time
 import urllib.request
+from pathlib import Path
 
 import grpc
 import pytest
@@ -132,6 +135,28 @@ class Server:
     def log(self):
         self._log.seek(0)
         return self._log.read()
+
+    def memory(self, name="VmRSS"):
+        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
+        return next(1024 * int(line.split()[1]) for line in lines if line.startswith(name))
+
+    def peak_of(self, action):
+        """How far `action()` raises the server's resident memory, in bytes."""
+        try:
+            Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+        except OSError:
+            pytest.skip("this kernel does not reset a process's peak memory")
+        before = self.memory()
+        action()
+        return self.memory("VmHWM") - before
+
+    @contextlib.contextmanager
+    def address_space(self, spare_bytes):
+        usual = resource.prlimit(self.process.pid, resource.RLIMIT_AS)
+        limit = self.memory("VmSize") + spare_bytes
+        resource.prlimit(self.process.pid, resource.RLIMIT_AS, (limit, usual[1]))
+        yield
+        resource.prlimit(self.process.pid, resource.RLIMIT_AS, usual)
 
     def why(self, text, **fields):
         request = explain_pb2.WhyRequest(input=as_input(text), **fields)

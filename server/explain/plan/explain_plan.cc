@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/explain/methods/drafted.h"
+#include "core/explain/methods/guided/guide.h"
 #include "core/explain/methods/ranked_first.h"
 #include "server/explain/plan/preset.h"
 #include "server/request/request_fields.h"
@@ -72,7 +73,8 @@ absl::StatusOr<explain::Problem> ReadProblem(const v1::ExplainRequest& request,
                            .seed = request.seed(),
                            .head = plan.classifier().head,
                            .cost_per_mask = plan.masking.cost_per_mask(),
-                           .trace = request.trace()};
+                           .trace = request.trace(),
+                           .labels = plan.labels()};
   PITH_RETURN_IF_ERROR(
       CheckRange("budget_per_metric", problem.budget_per_metric, 1, explain::kMaxBudget));
   PITH_ASSIGN_OR_RETURN(problem.metrics, ReadMetrics(request.metrics(), {Metric::kSufficiency}));
@@ -113,6 +115,32 @@ bool AffordsDraft(const MethodChoice& method, const explain::Problem& problem) {
          rest.budget_per_metric >= method.info->cost(rest, method.options).passes;
 }
 
+// A search that may end early counts only for what it is sure to run.
+std::int64_t ExpectedTokens(const ExplainPlan& plan) {
+  const explain::Problem& problem = plan.problem;
+  const auto& [id, info, options] = plan.method;
+  std::int64_t passes = info->cost(problem, options).passes;
+  if (plan.time_limit.given) {
+    passes = problem.scoring_cost();
+  } else if (info->spends_budget) {
+    const int patience =
+        problem.early_stopping ? problem.early_stopping->patience : explain::kMaxBudget;
+    passes = std::min<std::int64_t>(problem.budget_per_metric,
+                                    std::int64_t{patience} * problem.levels());
+  }
+  const double fixed_share = FixedShare(plan.sequence);
+  double whole_passes = 1;
+  for (const Metric metric : problem.metrics) {
+    for (const int size : problem.sizes) {
+      const int masks = explain::CountSets(problem.units, size,
+                                           static_cast<int>(passes / problem.scoring_cost()));
+      whole_passes += masks * problem.cost_per_mask *
+                      explain::PassCost(metric, size, problem.units, fixed_share);
+    }
+  }
+  return static_cast<std::int64_t>(whole_passes * plan.sequence.size());
+}
+
 }  // namespace
 
 absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, PreparedInput input,
@@ -134,7 +162,8 @@ absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, Prepa
   explain::Problem& problem = plan.problem;
   PITH_ASSIGN_OR_RETURN(problem, ReadProblem(request, defaults, plan));
   const std::int64_t metrics = std::ssize(problem.metrics);
-  PITH_RETURN_IF_ERROR(CheckReplySize(plan.input, std::max(problem.levels(), 1) * metrics + 1, 1));
+  PITH_ASSIGN_OR_RETURN(plan.host_bytes,
+                        ReplyMemory(plan.input, std::max(problem.levels(), 1) * metrics + 1, 1));
 
   MethodChoice& method = plan.method;
   PITH_ASSIGN_OR_RETURN(method, ReadMethod(request, defaults.method));
@@ -154,6 +183,10 @@ absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, Prepa
                AffordsDraft(method, plan.ranked_first ? unranked : problem);
 
   PITH_ASSIGN_OR_RETURN(plan.sequence, SequenceOf(plan));
+  plan.host_bytes +=
+      explain::SearchBytes(problem) + method.info->host_bytes(problem, method.options);
+  if (plan.ranked_first) plan.host_bytes += explain::kGuidedSearch.host_bytes(problem, {});
+  plan.expected_tokens = ExpectedTokens(plan);
   plan.max_evaluations = metrics * problem.budget_per_metric;
   plan.max_language_model_passes =
       metrics * problem.masks_per_metric() *

@@ -16,7 +16,28 @@ absl::StatusOr<Plan> PlanPredict(const v1::PredictRequest& request, PreparedInpu
   Plan plan{.input = std::move(input), .reproducible = request.reproducible()};
   PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(*plan.input.model, request));
   PITH_ASSIGN_OR_RETURN(plan.sequence, SequenceOf(plan));
+  constexpr int kBytesPerLabel = 1024;  // Its name and its scores, in the reply.
+  plan.host_bytes = kBytesPerLabel * plan.labels();
+  plan.expected_tokens = plan.sequence.size();
   return plan;
+}
+
+std::int64_t InputBytes(const Plan& plan) {
+  constexpr int kCopies = 5;  // In the plan, the session and its tasks.
+  // Marginalize holds a mask's completions, or as many as fill a batch, with a seed for each token.
+  constexpr int kUsualBatch = 16384;
+  const std::int64_t tokens = plan.sequence.size();
+  const std::int64_t completions =
+      plan.masking.marginalize ? 4 * (kUsualBatch + plan.masking.cost_per_mask() * tokens) : 0;
+  return plan.input.bytes() +
+         (kCopies * tokens + completions) * std::int64_t{sizeof(schedule::Sequence::Token)};
+}
+
+double FixedShare(const schedule::Sequence& sequence) {
+  if (!sequence.drops_removed()) return 1;
+  const auto fixed = std::ranges::count(sequence.tokens, schedule::Sequence::kAlwaysKept,
+                                        &schedule::Sequence::Token::unit);
+  return static_cast<double>(fixed) / sequence.size();
 }
 
 absl::StatusOr<schedule::Sequence> SequenceOf(const Plan& plan) {

@@ -34,9 +34,19 @@ struct Plan {
   // The most that its masks can take, which is what admission reserves.
   std::int64_t max_evaluations = 0;
   std::int64_t max_language_model_passes = 0;
+  std::int64_t host_bytes = 0;  // Of its search and its reply.
+  // What it is likely to run, or less: a call is refused if even this cannot meet its deadline.
+  std::int64_t expected_tokens = 0;
 
   const model::Classifier& classifier() const { return input.model->classifier; }
+  int labels() const { return static_cast<int>(classifier().labels.size()); }
 };
+
+// The memory that the input of `plan` takes, in all its forms, while the plan runs.
+std::int64_t InputBytes(const Plan& plan);
+
+// The share of a pass over `sequence` that no mask saves.
+double FixedShare(const schedule::Sequence& sequence);
 
 absl::StatusOr<Plan> PlanPredict(const v1::PredictRequest& request, PreparedInput input);
 

@@ -24,24 +24,24 @@ absl::Status CheckMaskable(const PreparedInput& input) {
                          "Put at least one unprotected word in input.text.");
 }
 
-absl::Status CheckReplyBytes(std::int64_t bytes, std::string_view remedy) {
-  if (bytes <= kMaxReplyBytes) return absl::OkStatus();
+absl::StatusOr<std::int64_t> ReplyMemory(std::int64_t bytes, std::string_view remedy) {
+  constexpr int kHeldPerByte = 6;  // As objects, and then as bytes.
+  if (bytes <= kMaxReplyBytes) return kHeldPerByte * bytes;
   return InvalidArgument("REPLY_TOO_LARGE",
                          Cat("The reply could take ", FormatBytes(bytes), " but the limit is ",
                              FormatBytes(kMaxReplyBytes), ". ", remedy),
                          {{"bytes", bytes}, {"max_bytes", kMaxReplyBytes}});
 }
 
-absl::Status CheckReplySize(const PreparedInput& input, std::int64_t span_lists,
-                            std::int64_t predictions) {
+absl::StatusOr<std::int64_t> ReplyMemory(const PreparedInput& input, std::int64_t span_lists,
+                                         std::int64_t predictions) {
   constexpr int kBytesBesideText = 30;  // Of a span or a label's score.
   std::int64_t bytes = 0;
   for (const text::Unit& unit : input.units)
     bytes += span_lists * (kBytesBesideText + unit.range.end - unit.range.begin);
   for (const std::string& label : input.model->classifier.labels)
     bytes += predictions * (kBytesBesideText + std::ssize(label));
-  return CheckReplyBytes(bytes,
-                         "Ask for fewer levels or explanations in one call, or send less text.");
+  return ReplyMemory(bytes, "Ask for fewer levels or explanations in one call, or send less text.");
 }
 
 }  // namespace pith::server

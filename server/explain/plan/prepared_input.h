@@ -27,11 +27,12 @@ absl::StatusOr<PreparedInput> PrepareInput(ModelHandle model, const v1::Input& i
 // Fails if `input` has no unit, which leaves nothing to explain.
 absl::Status CheckMaskable(const PreparedInput& input);
 
-// Fails if a reply of up to `bytes` is too large. `remedy` is a sentence.
-absl::Status CheckReplyBytes(std::int64_t bytes, std::string_view remedy);
+// The memory that it takes to build and send a reply of up to `bytes`. Fails if that reply is too
+// large. `remedy` is a sentence.
+absl::StatusOr<std::int64_t> ReplyMemory(std::int64_t bytes, std::string_view remedy);
 
-// Fails if a reply with that many lists of `input`'s spans and predictions could be too large.
-absl::Status CheckReplySize(const PreparedInput& input, std::int64_t span_lists,
-                            std::int64_t predictions);
+// The same for a reply with that many lists of `input`'s spans and predictions.
+absl::StatusOr<std::int64_t> ReplyMemory(const PreparedInput& input, std::int64_t span_lists,
+                                         std::int64_t predictions);
 
 }  // namespace pith::server

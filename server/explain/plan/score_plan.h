@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stop_token>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -14,7 +15,9 @@ struct ScorePlan : Plan {
   std::vector<explain::Mask> masks;  // For each set, one per metric.
 };
 
+// CANCELLED once `stop` fires.
 absl::StatusOr<ScorePlan> PlanScore(const v1::ScoreRequest& request, PreparedInput input,
-                                    const LanguageModels& language_models);
+                                    const LanguageModels& language_models,
+                                    const std::stop_token& stop);
 
 }  // namespace pith::server

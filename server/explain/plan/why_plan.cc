@@ -41,13 +41,6 @@ std::vector<int> SentencesOf(const PreparedInput& input) {
   return numbers;
 }
 
-double FixedShare(const schedule::Sequence& sequence) {
-  if (!sequence.drops_removed()) return 1;
-  const auto fixed = std::ranges::count(sequence.tokens, schedule::Sequence::kAlwaysKept,
-                                        &schedule::Sequence::Token::unit);
-  return static_cast<double>(fixed) / sequence.size();
-}
-
 }  // namespace
 
 absl::StatusOr<WhyPlan> PlanWhy(const v1::WhyRequest& request, PreparedInput input,
@@ -63,7 +56,8 @@ absl::StatusOr<WhyPlan> PlanWhy(const v1::WhyRequest& request, PreparedInput inp
   PITH_ASSIGN_OR_RETURN(const double tolerance, ReadTolerance(request));
   const int cost_per_mask = plan.masking.cost_per_mask();
   PITH_ASSIGN_OR_RETURN(const int budget, ReadWhyBudget(request, cost_per_mask));
-  PITH_RETURN_IF_ERROR(CheckReplySize(plan.input, /*span_lists=*/4, /*predictions=*/5));
+  PITH_ASSIGN_OR_RETURN(plan.host_bytes,
+                        ReplyMemory(plan.input, /*span_lists=*/4, /*predictions=*/5));
   PITH_ASSIGN_OR_RETURN(plan.sequence, SequenceOf(plan));
 
   plan.draft = (!request.has_draft() || request.draft()) && CanDraft(plan);
@@ -75,6 +69,12 @@ absl::StatusOr<WhyPlan> PlanWhy(const v1::WhyRequest& request, PreparedInput inp
                   .cost_per_mask = cost_per_mask,
                   .draft = plan.draft,
                   .deadline = plan.time_limit.deadline};
+  plan.host_bytes += explain::WhyBytes(plan.problem, plan.labels());
+  // In passes over the whole input: up to its gradient, or as benchmarked.
+  constexpr int kOpeningPasses = 3;
+  constexpr int kUsualPasses = 15;
+  plan.expected_tokens = std::int64_t{plan.sequence.size()} *
+                         (plan.time_limit.given ? kOpeningPasses : std::min(kUsualPasses, budget));
   plan.max_evaluations = budget;
   plan.max_language_model_passes =
       budget / cost_per_mask *

@@ -184,6 +184,27 @@ def test_a_busy_server_is_tried_again(sources):
         holder.cancel()
 
 
+def test_what_no_retry_can_cure_is_sent_once(sources):
+    endless = {"budget_per_metric": 100_000, "metrics": ["sufficiency", "comprehensiveness"]}
+
+    async def explain_with_asyncio(address):
+        async with pith.AsyncClient(address) as client:
+            await client.explain(TEXT, **endless)
+
+    with Server({"bert": sources["bert"]}, "--max_admitted_bytes", 10**6) as server:
+        with pith.Client(server.address) as client:
+            for call in [
+                lambda: client.explain(TEXT, **endless),
+                lambda: asyncio.run(explain_with_asyncio(server.address)),
+                lambda: client.predict("a" * 17_000_000),
+            ]:
+                with pytest.raises(pith.PithError) as caught:
+                    call()
+                assert caught.value.code == grpc.StatusCode.RESOURCE_EXHAUSTED
+        wait_until(lambda: server.metric("pith_calls_total") >= 3)
+        assert server.metric("pith_calls_total") == 3
+
+
 def test_the_installed_package_runs_the_example(sources, tmp_path):
     install = ["-m", "pip", "install", "--no-build-isolation", "--no-deps", "--no-index"]
     folder = ROOT / "client" / "python"

@@ -1,9 +1,12 @@
 """TLS, keys and their rights, and what must never reach a log."""
 
 import asyncio
+import contextlib
 import json
 import queue
 import secrets
+import shutil
+import signal
 import subprocess
 
 import grpc
@@ -256,3 +259,45 @@ def test_a_bad_file_of_keys_is_explained_without_showing_a_key(sources, tmp_path
     complaint = failed_start({"a": sources["bert"]}, "--keys_file", tmp_path / "keys").stderr
     assert hint in complaint
     assert KEYS["web"] not in complaint
+
+
+def test_new_keys_take_effect_without_a_restart_and_a_bad_file_changes_nothing(sources, tmp_path):
+    def accepts(name):
+        request = explain_pb2.PredictRequest(input={"text": "Soup"})
+        return not server.stub.Predict.future(request, metadata=bearer(KEYS[name])).exception()
+
+    keys = tmp_path / "keys"
+    keys.write_text(f"web explain {KEYS['web']}")
+    with Server({"bert": sources["bert"]}, "--keys_file", keys) as server:
+        assert (accepts("web"), accepts("both")) == (True, False)
+        keys.write_text(f"both explain {KEYS['both']}")
+        server.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: accepts("both"))
+        assert not accepts("web")
+        keys.write_text(f"web {KEYS['web']}")
+        wait_until(lambda: "The old keys stay in force" in server.log())
+        assert (accepts("web"), accepts("both")) == (False, True)
+        assert KEYS["web"] not in server.log()
+
+
+def test_a_new_certificate_is_served_once_its_key_is_there_too(sources, files, tmp_path):
+    def trusted_by(authority):
+        tls = pith.Tls(
+            files / authority, server_name="pith.test" if authority == "ca.crt" else "stranger"
+        )
+        with (
+            pith.Client(server.address, tls=tls, retries=0) as client,
+            contextlib.suppress(pith.PithError),
+        ):
+            return bool(client.predict("Soup").prediction.label)
+        return False
+
+    for kind in ("crt", "key"):
+        shutil.copy(files / f"stranger.{kind}", tmp_path / f"live.{kind}")
+    with Server({"bert": sources["bert"]}, *tls_flags(tmp_path, "live")) as server:
+        shutil.copy(files / "server.crt", tmp_path / "live.crt")
+        wait_until(lambda: "The old certificates stay in force" in server.log())
+        assert (trusted_by("stranger.crt"), trusted_by("ca.crt")) == (True, False)
+        shutil.copy(files / "server.key", tmp_path / "live.key")
+        wait_until(lambda: "Reloaded the certificates" in server.log())
+        assert (trusted_by("stranger.crt"), trusted_by("ca.crt")) == (False, True)

@@ -25,6 +25,7 @@ namespace {
 using testing::IsOk;
 
 constexpr int kThreads = 4;
+constexpr int kQuota = 1 << 20;
 constexpr std::chrono::minutes kPatience(1);
 
 void OnThreads(const std::function<void(int)>& work) {
@@ -44,21 +45,21 @@ class StoreTest : public ::testing::Test {
  protected:
   void Reopen() {
     state_.reset();
-    state_ = StateDir::Open(folder_.path()).value();
+    state_ = StateDir::Open(folder_.path(), kQuota).value();
   }
 
   testing::TempDir folder_;
-  std::unique_ptr<StateDir> state_ = StateDir::Open(folder_.path()).value();
+  std::unique_ptr<StateDir> state_ = StateDir::Open(folder_.path(), kQuota).value();
 };
 
 TEST_F(StoreTest, WhatManyThreadsStoreAndDeleteIsThereAfterReopening) {
   OnThreads([&](int thread) {
     for (int i = 0; i < 10; ++i) {
       v1::Dataset dataset;
-      dataset.set_id(Cat("data-", thread, "-", i));
+      dataset.set_display_name(Cat(thread, "-", i));
       v1::UploadDatasetRequest examples;
-      examples.add_examples()->set_label(dataset.id());
-      EXPECT_THAT(state_->jobs->AddDataset(dataset, examples), IsOk());
+      examples.add_examples()->set_label(dataset.display_name());
+      dataset = state_->jobs->AddDataset(dataset, examples.SerializeAsString()).value();
       EXPECT_THAT(state_->jobs->ListDatasets({.size = 5}), IsOk());
       if (i % 2 == 1) {
         EXPECT_THAT(state_->jobs->DeleteDataset(dataset.id()), IsOk());
@@ -69,7 +70,7 @@ TEST_F(StoreTest, WhatManyThreadsStoreAndDeleteIsThereAfterReopening) {
   const auto listing = state_->jobs->ListDatasets({.size = 100}).value();
   EXPECT_EQ(listing.items.size(), 5 * kThreads);
   for (const v1::Dataset& dataset : listing.items) {
-    EXPECT_EQ(state_->jobs->GetExamples(dataset.id())->examples(0).label(), dataset.id());
+    EXPECT_EQ(state_->jobs->GetExamples(dataset.id())->examples(0).label(), dataset.display_name());
   }
 }
 
@@ -96,6 +97,17 @@ TEST_F(StoreTest, JobsThatAreAddedWatchedAndCancelledAtOnceEachEndOnce) {
   EXPECT_GE(stored[v1::JOB_STATE_SUCCEEDED], 5 * kThreads);
   EXPECT_EQ(stored[v1::JOB_STATE_SUCCEEDED] + stored[v1::JOB_STATE_CANCELLED], 10 * kThreads);
   EXPECT_THAT(queue.Counts(), ::testing::IsSupersetOf(stored));
+}
+
+TEST_F(StoreTest, AJobWhoseFolderWasEmptiedIsCancelledAfterARestart) {
+  JobStore::Submission submission = Submission("a");
+  submission.job.set_state(v1::JOB_STATE_QUEUED);
+  ASSERT_THAT(state_->jobs->AddJob(submission, {}), IsOk());
+  std::filesystem::create_directory(state_->work / "job-a");
+  JobQueue queue(*state_, [](v1::Job&, const JobQueue::Run&) { return absl::OkStatus(); });
+  ASSERT_THAT(queue.Start(), IsOk());
+  EXPECT_EQ(state_->jobs->GetJob("job-a")->state(), v1::JOB_STATE_CANCELLED);
+  EXPECT_FALSE(std::filesystem::exists(state_->work / "job-a"));
 }
 
 TEST_F(StoreTest, OneRequestIdFromManyThreadsMakesOneJob) {

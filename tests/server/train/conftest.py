@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 import transformers
 
@@ -38,3 +40,14 @@ def start(state, model_root):
 def trainer(start):
     with start() as server:
         yield server
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode != 0:
+        pytest.skip("mounting a small disk needs root")
+    yield disk
+    subprocess.run(["umount", disk], check=True)

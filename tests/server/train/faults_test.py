@@ -5,7 +5,6 @@ import random
 import resource
 import shutil
 import sqlite3
-import subprocess
 import time
 from pathlib import Path
 
@@ -168,17 +167,6 @@ def test_a_failed_write_fails_that_job(trainer, state, base):
     draft.symlink_to("/dev/full")
     draft.rename(draft.with_name("checkpoint.safetensors.tmp"))
     check_only_that_job_failed(trainer, state, base, job, "DISK_FULL")
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk]
-    if subprocess.run(mount, capture_output=True).returncode != 0:
-        pytest.skip("mounting a small disk needs root")
-    yield disk
-    subprocess.run(["umount", disk], check=True)
 
 
 def test_a_disk_that_is_really_full_loses_nothing(start, base, small_disk):

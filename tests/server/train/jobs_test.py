@@ -111,3 +111,16 @@ def test_a_broken_upload_stores_nothing(trainer):
     assert refusal(upload, trainer, []).reason == "EXAMPLES_REQUIRED"
     assert refusal(upload, trainer, reviews(5), [{"input": {"text": "a"}}]).values["index"] == "5"
     assert datasets(trainer) == []
+
+
+def test_a_page_of_jobs_ends_at_a_size(trainer, base):
+    trainer.submit(**endless(base, "m"))
+    labels = ["positive", "negative", *(f"{number:090}" for number in range(9998))]
+    ids = [trainer.submit(**request(base, "m", labels=labels)).id for _ in range(5)]
+    listed, token = [], None
+    while token != "":
+        page = trainer.trainer.ListJobs(train_pb2.ListJobsRequest(page_token=token))
+        assert page.ByteSize() < 2.1 * 2**20
+        listed += [job.id for job in page.jobs]
+        token = page.next_page_token
+    assert listed[:-1] == ids[::-1]

@@ -5,9 +5,9 @@ import shutil
 
 import grpc
 
-from tests.support.api import model_pb2
+from tests.support.api import model_pb2, train_pb2
 from tests.support.server import failed_start, refusal
-from tests.support.training import request
+from tests.support.training import endless, request
 
 
 def load(server, name, **fields):
@@ -149,3 +149,29 @@ def test_a_name_is_never_both_trained_and_loaded_from_a_source(
         other = shutil.copytree(sources["bert"], model_root / "other")
         assert refusal(load, server, "m", source=str(other)).reason == "MODEL_NAME_TAKEN"
     assert "trained here" in failed_start({"m": other}, "--state_dir", state).stderr
+
+
+def test_an_unfinished_job_reserves_its_name(trainer, base, sources, model_root):
+    source = str(shutil.copytree(sources["bert"], model_root / "rival"))
+    jobs = [trainer.submit(**endless(base, name)) for name in ("running", "queued")]
+    for job in reversed(jobs):
+        name = job.settings.output_model
+        assert refusal(load, trainer, name, source=source).reason == "MODEL_NAME_TAKEN"
+        trainer.trainer.CancelJob(train_pb2.CancelJobRequest(id=job.id))
+        assert load(trainer, name, source=source).loaded
+
+
+def test_an_unloaded_models_series_are_removed(trainer, sources, model_root):
+    def named():
+        return {s.labels.get("model") for family in trainer.scrape() for s in family.samples} - {
+            None
+        }
+
+    source = str(shutil.copytree(sources["bert"], model_root / "passing"))
+    for name in ("stays", "goes"):
+        load(trainer, name, source=source)
+        trainer.why("Cold soup", model=name)
+    assert named() == {"stays", "goes"}
+    trainer.models.UnloadModel(model_pb2.UnloadModelRequest(name="goes"))
+    assert named() == {"stays"}
+    assert trainer.metric("pith_searches_total", model="stays") == 1
