@@ -41,8 +41,8 @@ async def sustainable_rate(address: str, seconds: float) -> float:
     return sum(counts) / (time.monotonic() - start)
 
 
-async def offer(address: str, rate: float, seconds: float) -> Json:
-    """Starts calls at `rate` whatever happens. A tenth are cancelled; a tenth have a deadline."""
+async def offer(address: str, rate: float, seconds: float, deadline: float | None) -> Json:
+    """Starts calls at `rate` whatever happens. A tenth are cancelled, and a tenth are hasty."""
     draw = random.Random(0)
     durations: dict[str, list[float]] = collections.defaultdict(list)
 
@@ -59,7 +59,7 @@ async def offer(address: str, rate: float, seconds: float) -> Json:
         durations[end].append(time.monotonic() - start)
 
     async with (
-        pith.AsyncClient(address, timeout=None, retries=0) as patient,
+        pith.AsyncClient(address, timeout=deadline, retries=0) as patient,
         pith.AsyncClient(address, timeout=0.25, retries=0) as hasty,
         asyncio.TaskGroup() as calls,
     ):
@@ -75,9 +75,9 @@ async def offer(address: str, rate: float, seconds: float) -> Json:
     return {"offered_per_second": offered, "ends": ends}
 
 
-async def soak(server: Pith, seconds: float, factor: float) -> Json:
+async def soak(server: Pith, seconds: float, factor: float, deadline: float | None = None) -> Json:
     rate = await sustainable_rate(server.address, seconds / 30)
-    load = asyncio.create_task(offer(server.address, factor * rate, seconds))
+    load = asyncio.create_task(offer(server.address, factor * rate, seconds, deadline))
     health, megabytes = [], []
     while not load.done():
         command = server.command("health", "--timeout", "3s", "--retries", "0")
@@ -104,13 +104,15 @@ def main() -> None:
     parser.add_argument("--model", default="cross-encoder/ms-marco-MiniLM-L6-v2", metavar="SOURCE")
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--factor", type=float, default=10, help="times the sustainable load")
+    parser.add_argument("--deadline", type=float, default=2, help="of a call; 0 is none")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--binaries", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("flags", nargs="*", help="more for the server, after --")
     options = parser.parse_args()
     flags = ["--model", f"model={options.model}", *options.flags]
     with serve(options.binaries, options.device, flags) as server:
-        print(json.dumps(asyncio.run(soak(server, options.seconds, options.factor)), indent=2))
+        run = soak(server, options.seconds, options.factor, options.deadline or None)
+        print(json.dumps(asyncio.run(run), indent=2))
 
 
 if __name__ == "__main__":
