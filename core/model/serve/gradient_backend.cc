@@ -22,8 +22,12 @@ using schedule::TokenGradients;
 
 class MaskedGradients final : public schedule::GradientBackend {
  public:
-  MaskedGradients(Config config, std::function<Weights()> weights, Device device)
-      : config_(std::move(config)), make_weights_(std::move(weights)), device_(device) {}
+  MaskedGradients(Config config, std::function<Weights()> weights, Device device,
+                  at::ScalarType type)
+      : config_(std::move(config)),
+        make_weights_(std::move(weights)),
+        device_(device),
+        type_(type) {}
 
   absl::StatusOr<TokenGradients> Differentiate(const GradientBatch& batch) const override {
     PITH_RETURN_IF_ERROR(CheckIndexes(config_, batch.rows));
@@ -52,7 +56,7 @@ class MaskedGradients final : public schedule::GradientBackend {
     if (!weights_) {
       Weights weights = make_weights_();
       for (const Parameter& parameter : ListParameters(config_, 1, weights)) {
-        *parameter.tensor = parameter.tensor->to(at::kFloat);
+        *parameter.tensor = parameter.tensor->to(type_);
       }
       Synchronize(device_);  // Other streams will read them.
       weights_ = std::move(weights);
@@ -64,8 +68,8 @@ class MaskedGradients final : public schedule::GradientBackend {
     const c10::Device device = TorchDevice(device_);
     const auto upload = [&](const auto& list) { return ToDevice(at::tensor(list), device); };
     const DeviceBatch lists = Upload(config_, batch.rows, device);
-    const at::Tensor keep = upload(batch.keep).requires_grad_();
-    const at::Tensor along = upload(batch.along).requires_grad_();
+    const at::Tensor keep = upload(batch.keep).to(type_).requires_grad_();
+    const at::Tensor along = upload(batch.along).to(type_).requires_grad_();
     const at::Tensor attention = keep.new_ones(keep.sizes()).requires_grad_();
     const at::Tensor words = LookUpWords(weights, upload(batch.origin_ids))
                                  .lerp(LookUpWords(weights, lists.ids), along.unsqueeze(1));
@@ -76,7 +80,8 @@ class MaskedGradients final : public schedule::GradientBackend {
 
     // In one download, which is the batch's only wait.
     const std::vector<float> all =
-        ToHost(at::cat({keep.grad(), along.grad(), attention.grad(), logits.detach().flatten()}));
+        ToHost(at::cat({keep.grad(), along.grad(), attention.grad(), logits.detach().flatten()})
+                   .to(at::kFloat));
     const auto after_keep = all.begin() + keep.numel();
     const auto after_along = after_keep + along.numel();
     const auto after_attention = after_along + attention.numel();
@@ -89,6 +94,7 @@ class MaskedGradients final : public schedule::GradientBackend {
   const Config config_;
   const std::function<Weights()> make_weights_;
   const Device device_;
+  const at::ScalarType type_;
   mutable std::mutex mutex_;
   mutable std::optional<Weights> weights_;
 };
@@ -96,8 +102,9 @@ class MaskedGradients final : public schedule::GradientBackend {
 }  // namespace
 
 std::shared_ptr<const schedule::GradientBackend> MakeGradientBackend(
-    const Config& config, std::function<Weights()> weights, const Device& device) {
-  return std::make_shared<MaskedGradients>(config, std::move(weights), device);
+    const Config& config, std::function<Weights()> weights, const Device& device,
+    at::ScalarType type) {
+  return std::make_shared<MaskedGradients>(config, std::move(weights), device, type);
 }
 
 }  // namespace pith::model

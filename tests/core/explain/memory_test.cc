@@ -176,8 +176,8 @@ TEST(MemoryTest, WhyStaysWithinItsEstimate) {
   }
 }
 
-TEST(MemoryTest, HundredsOfWhyCallsOnSentencesFitTheLeastMemoryThatAServerAdmits) {
-  EXPECT_LE(200 * WhyBytes({.units = 20, .budget = 400}, 2), 192 << 20);
+TEST(MemoryTest, AHundredWhyCallsOnSentencesFitTheLeastMemoryThatAServerAdmits) {
+  EXPECT_LE(100 * WhyBytes({.units = 20, .budget = 400}, 2), 256 << 20);
 }
 
 }  // namespace

@@ -263,7 +263,9 @@ TEST_F(SchedulerTest, ACancelledRequestRunsNoMoreAndLeavesItsBatchmateUnchanged)
   const auto cancelled = Open({.stop = stop.get_token()});
   FutureLogits cancelled_round = StartRound(*cancelled, FullRows(100));
   const Sequence sequence = RandomSequence(random_, 9);
-  FutureLogits mate_round = StartRound(*Open({.sequence = sequence}), FullRows(8));
+  // Too long to go first, so that the two share a batch.
+  FutureLogits mate_round =
+      StartRound(*Open({.sequence = sequence, .expected_tokens = 1000}), FullRows(8));
   Step();
   stop.request_stop();
   backend_->Open();

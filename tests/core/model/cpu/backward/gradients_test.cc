@@ -1,4 +1,5 @@
-// Whole models on Pith's kernels, against LibTorch's autograd.
+// Whole models on Pith's kernels, against LibTorch's autograd. That is in float64, since its own
+// rounding in float32 differs between processors.
 
 #include <algorithm>
 #include <array>
@@ -83,7 +84,8 @@ class Passes {
  public:
   Passes(const RandomModel& model, const KernelSet& kernels)
       : weights_(LoadWeights(model.config(), model.file(), c10::kCPU, at::kFloat).value()),
-        autograd_(MakeGradientBackend(model.config(), [this] { return weights_; }, {})),
+        autograd_(MakeGradientBackend(
+            model.config(), [this] { return weights_; }, {}, at::kDouble)),
         own_(MakeCpuBackend(model.config(), weights_, *kernels.forward)),
         kernels_(kernels.backward) {
     own_.unpack = nullptr;  // The kernels must do without a second copy of the weights.
