@@ -17,15 +17,21 @@ absl::StatusOr<bool> BlockingCall::Read(google::protobuf::Message& message) {
 
   // The threads bound the small ones, so a server that is short of memory can still be managed.
   const auto size = static_cast<std::int64_t>(buffer.Length());
-  const bool counted = size > kSmallRequestBytes;
-  const std::int64_t worst = std::min(kMostParsedPerByte * size, calls_.memory.caller_limit());
-  PITH_RETURN_IF_ERROR(calls_.memory.Exchange(message_memory_, caller_, counted ? worst : 0));
+  if (size <= kSmallRequestBytes) return message.ParseFromString(TakeBytes(buffer));
+
+  // Few messages come near the most, so it is no ground for refusing one on an idle server.
+  const std::int64_t room = calls_.memory.caller_limit() - work_bytes_;
+  message_bytes_ = std::clamp(room, size, kMostParsedPerByte * size);
+  PITH_RETURN_IF_ERROR(Reserve(work_bytes_));
   if (!message.ParseFromString(TakeBytes(buffer))) return false;
-  if (counted) {
-    const auto used = static_cast<std::int64_t>(message.SpaceUsedLong());
-    PITH_RETURN_IF_ERROR(calls_.memory.Exchange(message_memory_, caller_, used));
-  }
+  message_bytes_ = static_cast<std::int64_t>(message.SpaceUsedLong());
+  PITH_RETURN_IF_ERROR(Reserve(work_bytes_));
   return true;
+}
+
+absl::Status BlockingCall::Reserve(std::int64_t bytes) {
+  work_bytes_ = bytes;
+  return calls_.memory.Exchange(memory_, caller_, message_bytes_ + work_bytes_);
 }
 
 absl::Status BlockingCall::ReadRequest(google::protobuf::Message& request) {

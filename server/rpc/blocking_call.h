@@ -57,9 +57,7 @@ class BlockingCall {
   bool Write(const google::protobuf::Message& message);
 
   // Admits the memory that the call needs besides its latest message, in place of the last amount.
-  absl::Status Reserve(std::int64_t bytes) {
-    return calls_.memory.Exchange(work_memory_, caller_, bytes);
-  }
+  absl::Status Reserve(std::int64_t bytes);
 
   bool cancelled() const { return context_.IsCancelled(); }
   // Ends work that its caller has given up on, or that would hold up the server's stop.
@@ -71,8 +69,9 @@ class BlockingCall {
   Stream& stream_;
   const std::string caller_;
   const bool large_requests_;
-  Admission::Ticket message_memory_;
-  Admission::Ticket work_memory_;
+  std::int64_t message_bytes_ = 0;
+  std::int64_t work_bytes_ = 0;
+  Admission::Ticket memory_;  // For both.
 };
 
 }  // namespace pith::server

@@ -144,8 +144,9 @@ class Credentials::Tls final : public grpc::ServerCredentials {
     if (!std::exchange(self.changed_, false)) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const auto& [chain, key, authorities] = self.files_;
     const grpc_ssl_pem_key_cert_pair pair = {key.c_str(), chain.c_str()};
+    // gRPC asserts that there are authorities, even if it asks for no client's certificate.
     *config = grpc_ssl_server_certificate_config_create(
-        authorities.empty() ? nullptr : authorities.c_str(), &pair, 1);
+        (authorities.empty() ? chain : authorities).c_str(), &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 

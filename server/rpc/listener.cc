@@ -27,6 +27,9 @@ absl::StatusOr<Listener> Listener::Open(grpc::ServerBuilder& builder, std::strin
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   // Lets clients do the same during a long call.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
+  // Probing widens every stream's window to megabytes, which a refused call would then fill. A
+  // request that is being read gets a wider one anyway.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.SetResourceQuota(
       grpc::ResourceQuota().SetMaxThreads(kMaxBlockingThreads).Resize(buffer_bytes));
 
