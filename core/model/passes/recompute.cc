@@ -1,5 +1,7 @@
 #include "core/model/passes/recompute.h"
 
+#include <malloc.h>
+
 #include <memory>
 #include <utility>
 
@@ -11,6 +13,10 @@ namespace pith::model {
 namespace {
 
 using torch::autograd::variable_list;
+
+// glibc seldom reuses a large aligned block once a small one has been placed beside it, so the
+// temporaries of one call after another would otherwise all stay resident.
+void ReturnFreedMemory() { malloc_trim(0); }
 
 class Recomputation final : public torch::autograd::Node {
  public:
@@ -27,6 +33,7 @@ class Recomputation final : public torch::autograd::Node {
     function_(inputs).backward(slopes.front());
     variable_list results;
     for (const at::Tensor& input : inputs) results.push_back(input.grad());
+    ReturnFreedMemory();
     return results;
   }
 
@@ -42,6 +49,7 @@ at::Tensor Recomputed(TensorFunction function, const std::vector<at::Tensor>& in
     const c10::NoGradGuard no_gradients;
     output = function(inputs);
   }
+  ReturnFreedMemory();
   if (torch::autograd::compute_requires_grad(inputs)) {
     torch::autograd::set_history(output,
                                  std::make_shared<Recomputation>(std::move(function), inputs));
