@@ -132,9 +132,10 @@ absl::StatusOr<Load> LoadFromFlags() {
 absl::StatusOr<Totals> Measure() {
   absl::StatusOr<Load> load = LoadFromFlags();
   if (!load.ok()) return load.status();
-  // A retry would hide a refusal inside a latency.
+  // A retry would hide a refusal inside a latency, and a deadline would keep the queue short.
   absl::StatusOr<Client> client =
       Client::Create({.address = absl::GetFlag(FLAGS_server),
+                      .timeout = absl::InfiniteDuration(),
                       .retry = {.unavailable_retries = 0, .busy_retries = 0}});
   if (!client.ok()) return client.status();
   // Connects before the clock starts.

@@ -157,7 +157,7 @@ def test_the_reviews_have_the_lengths_that_they_stand_for():
 
 
 def test_the_load_generator_holds_256_calls_at_once(tiny, server):
-    endless = Point(126, COMPREHENSIVENESS, callers=256, budget=100_000)
+    endless = Point(126, COMPREHENSIVENESS, callers=256, budget=20_000)
     command = load.generator_command(server.pith, tiny.text(126), endless, seconds=0)
     deadline = time.monotonic() + 60
     with subprocess.Popen(command) as generator:

@@ -182,7 +182,11 @@ def test_a_time_limit_that_leaves_time_to_spare_changes_nothing(server):
     fields = {"model": "bert", "budget_per_metric": 100}
     limited = server.explain(REVIEW, time_limit={"seconds": 1_000_000}, **fields)
     unlimited = server.explain(REVIEW, **fields)
-    assert (limited.explanations, limited.warnings) == (unlimited.explanations, unlimited.warnings)
+    assert limited.warnings == unlimited.warnings
+    # The first pass is timed in a batch of its own, which changes how the scores are rounded.
+    for one, other in zip(limited.explanations, unlimited.explanations, strict=True):
+        assert (one.unit_indexes, one.evaluations) == (other.unit_indexes, other.evaluations)
+        assert one.score == pytest.approx(other.score, abs=1e-6)
 
 
 def test_a_reproducible_call_never_chooses_by_the_clock(server):

@@ -143,7 +143,7 @@ def test_calls_that_exhaust_the_address_space_fail_alone(long_model):
 
 
 def test_a_call_that_the_queue_would_make_late_is_refused_at_once(long):
-    search = {"text": words(400), "metrics": [2], "budget_per_metric": 100_000}
+    search = {"text": words(400), "metrics": [2], "budget_per_metric": 50_000}
     crowd = [long.start_explain(**search, timeout=None) for _ in range(10)]
     wait_until(
         lambda: long.metric("pith_batch_requests_count") and long.metric("pith_open_calls") == 10

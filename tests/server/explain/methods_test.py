@@ -104,17 +104,26 @@ def test_the_faded_gradient_equals_attention_times_its_gradient_in_transformers(
 ):
     reply = server.explain(text, model=model, method="METHOD_FADED_GRADIENT")
     view = Attribution(server, reference(model), model, text, reply.target.index)
-    fade = torch.zeros(1, 1, view.words.shape[1], view.words.shape[1])
-    fade[..., tokens_of(view.tokenized, view.units())] = math.log(0.1)
-    output = view.model(
-        inputs_embeds=view.words, **view.others | {"attention_mask": fade}, output_attentions=True
-    )
-    logits = output.logits[0].double()
-    log_odds = logits[0] if view.regression else logits.softmax(0)[view.target].logit()
-    gradients = torch.autograd.grad(log_odds, output.attentions)
-    by_key = sum((a * g).sum((1, 2)) for a, g in zip(output.attentions, gradients, strict=True))
-    assert list(reply.saliences[0].importances) == close_to(view.by_unit(by_key.unsqueeze(2)))
-    assert (reply.usage.evaluations, reply.usage.backward_passes) == (2 + 4, 1)
+    maskable = tokens_of(view.tokenized, view.units())
+
+    def faded(share):
+        fade = torch.zeros(1, 1, view.words.shape[1], view.words.shape[1])
+        fade[..., maskable] = math.log(share)
+        others = view.others | {"attention_mask": fade}
+        output = view.model(inputs_embeds=view.words, **others, output_attentions=True)
+        logits = output.logits[0].double()
+        log_odds = logits[0] if view.regression else logits.softmax(0)[view.target].logit()
+        gradients = torch.autograd.grad(log_odds, output.attentions)
+        by_key = sum((a * g).sum((1, 2)) for a, g in zip(output.attentions, gradients, strict=True))
+        return log_odds.item(), view.by_unit(by_key.unsqueeze(2))
+
+    (whole, _), (weaker, expected) = faded(1), faded(0.1)
+    saturated = weaker / whole > 0.9 and max(expected, key=abs) / weaker < 0.03
+    if saturated:
+        _, expected = faded(0.003)
+    assert list(reply.saliences[0].importances) == close_to(expected)
+    passes = 2 if saturated else 1
+    assert (reply.usage.evaluations, reply.usage.backward_passes) == (2 * passes + 4, passes)
 
 
 def test_the_completeness_error_falls_with_the_steps(server):

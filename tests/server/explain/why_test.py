@@ -120,13 +120,14 @@ def test_every_number_and_claim_is_transformers(server, reference, model, text, 
 def test_why_not_finds_what_stands_in_the_way_of_each_other_label(tmp_path):
     text = {"text": "The soup was cold and the wine was warm"}
     reference = Reference(write_checkpoint(tmp_path, "bert", num_labels=3))
-    # A bias that leaves the labels close, so that each can win.
-    lead = torch.tensor([0.3, 0.0, 0.1]) - torch.tensor(reference.logits(**text))
+    # A bias that leaves the labels close, so that removing a word can make each win.
+    lead = torch.tensor([0.3, 0.25, 0.1]) - torch.tensor(reference.logits(**text))
     reference.model.classifier.bias.data += lead
     reference.model.save_pretrained(tmp_path)
     with Server({"bert": tmp_path}) as server:
         judge = Judge(server, lambda _: reference, text, "bert")
         for label in (1, 2):
+            assert any(judge.best({unit})[0] == label for unit in judge.units)
             reply = server.why(text, target_label=f"LABEL_{label}")
             judge.check(reply, target=label)
             assert (reply.target.index, reply.target.selected) == (label, False)

@@ -47,7 +47,7 @@ def fill(disk):
 def test_a_job_with_a_damaged_file_fails_by_its_name(start, state, base, pattern, part):
     # Nothing is learnt, so the first epoch stays the best.
     with start() as server:
-        job = server.submit(**request(base, "m", epochs=1000, learning_rate=1e-12))
+        job = server.submit(**request(base, "m", epochs=1000, learning_rate=1e-9))
         wait_until(lambda: server.job(job).epochs)
     (path,) = (state / "jobs" / job.id).glob(pattern)
     zero(path, *part)
