@@ -20,8 +20,10 @@ absl::StatusOr<std::string> ClassifierConfig(const Task& task,
   }
   json["architectures"] = nlohmann::json::array({config.family->architecture});
   json["dtype"] = "float32";
-  json["problem_type"] =
-      task.options.multi_label ? "multi_label_classification" : "single_label_classification";
+  json["problem_type"] = task.options.head == explain::Head::kSigmoid
+                             ? "multi_label_classification"
+                             : "single_label_classification";
+  if (task.options.head == explain::Head::kRegression) json["problem_type"] = "regression";
   for (std::size_t index = 0; index < labels.size(); ++index) {
     json["id2label"][Cat(index)] = labels[index];
     json["label2id"][labels[index]] = index;

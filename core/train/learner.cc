@@ -59,7 +59,8 @@ class TorchLearner final : public Learner {
     model::ReleaseUnusedMemory(device_);
   }
 
-  absl::Status Initialize(const checkpoint::StoredWeights& base, bool mixed_precision) {
+  absl::Status Initialize(const checkpoint::StoredWeights& base, bool mixed_precision,
+                          const OutputScale& scale) {
     PITH_RETURN_IF_ERROR(CheckMemory(device_, parameters_));
     return OnDevice([&]() -> absl::Status {
       bfloat16_ = mixed_precision && (!device_.gpu || cuda::HasBfloat16());
@@ -70,7 +71,7 @@ class TorchLearner final : public Learner {
       NamedTensors named;
       for (const Parameter& parameter : parameters_) {
         PITH_ASSIGN_OR_RETURN(const at::Tensor value,
-                              InitialValue(base, parameter, head_generator));
+                              InitialValue(base, parameter, scale, head_generator));
         *parameter.tensor = value.to(Where());
         named.emplace_back(parameter.names.front(), *parameter.tensor);
       }
@@ -156,9 +157,9 @@ class TorchLearner final : public Learner {
   }
 
   // New matrices are drawn as transformers draws them; new biases are zero, and a new norm
-  // scales by one.
+  // scales by one. A new output layer is then moved to `scale`.
   absl::StatusOr<at::Tensor> InitialValue(const checkpoint::StoredWeights& base,
-                                          const Parameter& parameter,
+                                          const Parameter& parameter, const OutputScale& scale,
                                           const at::Generator& generator) const {
     const bool is_output = parameter.tensor == &weights_.classifier.weight ||
                            parameter.tensor == &weights_.classifier.bias;
@@ -167,8 +168,10 @@ class TorchLearner final : public Learner {
     if (!is_new) return model::ReadParameter(config_, base, parameter, at::kFloat);
     if (parameter.tensor == &weights_.head_norm.weight) return at::ones(parameter.shape);
     constexpr double kDeviation = 0.02;
-    return parameter.shape.size() == 1 ? at::zeros(parameter.shape)
-                                       : at::randn(parameter.shape, generator) * kDeviation;
+    const OutputScale start = is_output ? scale : OutputScale();
+    return parameter.shape.size() == 1
+               ? at::zeros(parameter.shape) + start.mean
+               : at::randn(parameter.shape, generator) * (kDeviation * start.deviation);
   }
 
   // Returns float32 logits.
@@ -189,13 +192,17 @@ class TorchLearner final : public Learner {
   at::Tensor SummedLoss(const at::Tensor& logits, const Chunk& chunk) const {
     at::Tensor gold = at::zeros(logits.sizes());
     auto cells = gold.accessor<float, 2>();
+    const bool regression = options_.head == explain::Head::kRegression;
     for (int row = 0; row < chunk.batch.rows(); ++row) {
+      if (regression) cells[row][0] = static_cast<float>(chunk.examples[row]->score);
       for (const int label : chunk.examples[row]->labels) cells[row][label] = 1;
     }
     gold = model::ToDevice(gold, Where());
+    if (regression) return (logits - gold).square().sum();
     const at::Tensor weights =
         model::ToDevice(at::tensor(options_.class_weights, at::kDouble).to(at::kFloat), Where());
-    if (!options_.multi_label) return -(logits.log_softmax(1) * gold * weights).sum();
+    if (options_.head == explain::Head::kSoftmax)
+      return -(logits.log_softmax(1) * gold * weights).sum();
     return at::binary_cross_entropy_with_logits(logits, gold, std::nullopt, weights,
                                                 at::Reduction::Sum);
   }
@@ -215,11 +222,12 @@ class TorchLearner final : public Learner {
 absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const fs::path& base,
                                                          const Options& options,
                                                          const model::Device& device,
-                                                         bool mixed_precision) {
+                                                         bool mixed_precision,
+                                                         const OutputScale& scale) {
   PITH_ASSIGN_OR_RETURN(model::Config config, model::ReadConfig(base));
   PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(base));
   auto learner = std::make_unique<TorchLearner>(std::move(config), options, device);
-  PITH_RETURN_IF_ERROR(learner->Initialize(*file, mixed_precision));
+  PITH_RETURN_IF_ERROR(learner->Initialize(*file, mixed_precision, scale));
   return learner;
 }
 

@@ -3,17 +3,25 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/explain/metric.h"
 #include "core/schedule/sequence.h"
 
 namespace pith::train {
 
 enum class Recipe { kStandard, kCounterfactual, kCounterfactualFullRange };
-enum class Selection { kAccuracy, kMacroF1 };
+enum class Selection { kAccuracy, kMacroF1, kMeanSquaredError };
 
 struct Example {
   schedule::Sequence sequence;  // It names the Replace function.
   int units = 0;
-  std::vector<int> labels;  // In rising order. Exactly one, unless the data is multi-label.
+  std::vector<int> labels;  // In rising order. One for a softmax head, and none for regression.
+  double score = 0;         // For a regression head.
+};
+
+// Where the outputs of a new output layer start, and how widely they spread.
+struct OutputScale {
+  double mean = 0;
+  double deviation = 1;
 };
 
 // proto/pith/v1/train.proto describes these.
@@ -21,7 +29,7 @@ struct Options {
   Recipe recipe = Recipe::kCounterfactual;
   Selection selection = Selection::kAccuracy;
   std::vector<double> class_weights;  // One per label.
-  bool multi_label = false;
+  explain::Head head = explain::Head::kSoftmax;
   bool reuse_head = false;
   int epochs = 1;
   int batch_size = 1;

@@ -1,10 +1,37 @@
 #include "core/train/scores.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/explain/metric.h"
 
 namespace pith::train {
+
+OutputScale ScaleOf(std::span<const double> values) {
+  // Measured from the first, so that equal values have a deviation of exactly 0.
+  const auto count = static_cast<double>(values.size());
+  double offset = 0;
+  for (const double value : values) offset += (value - values.front()) / count;
+  const double mean = values.front() + offset;
+  double variance = 0;
+  for (const double value : values) variance += (value - mean) * (value - mean) / count;
+  return {.mean = mean, .deviation = std::sqrt(variance)};
+}
+
+Scores RegressionScores(std::span<const double> outputs, std::span<const double> gold) {
+  const auto count = static_cast<double>(gold.size());
+  const OutputScale of_outputs = ScaleOf(outputs);
+  const OutputScale of_gold = ScaleOf(gold);
+  double error = 0;
+  double covariance = 0;
+  for (std::size_t i = 0; i < gold.size(); ++i) {
+    error += (outputs[i] - gold[i]) * (outputs[i] - gold[i]) / count;
+    covariance += (outputs[i] - of_outputs.mean) * (gold[i] - of_gold.mean) / count;
+  }
+  const double spread = of_outputs.deviation * of_gold.deviation;
+  return {.mean_squared_error = error,
+          .pearson = spread > 0 ? std::clamp(covariance / spread, -1.0, 1.0) : 0};
+}
 
 void Tally::Add(std::span<const float> logits, std::span<const int> gold) {
   const int top = explain::PredictedLabel(logits);

@@ -3,12 +3,24 @@
 #include <span>
 #include <vector>
 
+#include "core/train/options.h"
+
 namespace pith::train {
 
 struct Scores {
   double accuracy = 0;
   double macro_f1 = 0;
+  // For a regression head, instead of those.
+  double mean_squared_error = 0;
+  double pearson = 0;
 };
+
+// Of `values`, which must not be empty.
+OutputScale ScaleOf(std::span<const double> values);
+
+// Compares a regression head's outputs with as many gold scores, at least one. The correlation is 0
+// if either side is constant.
+Scores RegressionScores(std::span<const double> outputs, std::span<const double> gold);
 
 // Compares predictions with gold labels. A multi-label prediction is every label whose logit is at
 // least 0, and is accurate only if it is exactly the gold set.

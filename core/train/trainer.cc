@@ -81,8 +81,9 @@ class Trainer {
     // The loss is a mean: over rows and labels, or over rows by their label's weight.
     double divisor = 0;
     for (const Row& row : rows) {
-      divisor += options_.multi_label ? options_.labels()
-                                      : options_.class_weights[row.example->labels.front()];
+      divisor += options_.head == explain::Head::kSoftmax
+                     ? options_.class_weights[row.example->labels.front()]
+                     : options_.labels();
     }
     Random dropout(options_.seed, {kDropout, static_cast<std::uint32_t>(progress_.step)});
     double loss = 0;
@@ -108,15 +109,22 @@ class Trainer {
     for (const Example& example : task_.validation) {
       rows.push_back({&example, RemoveAtRandom(example.units, removal, random)});
     }
-    Tally tally(options_.labels(), options_.multi_label);
+    Tally tally(options_.labels(), options_.head == explain::Head::kSigmoid);
+    std::vector<double> outputs, gold;
     for (const Chunk& chunk : MakeChunks(rows, chunk_tokens_)) {
       PITH_RETURN_IF_ERROR(CheckStop());
       PITH_ASSIGN_OR_RETURN(const explain::Logits logits,
                             OnDevice([&] { return learner_->Predict(chunk); }));
-      for (int row = 0; row < logits.rows(); ++row)
-        tally.Add(logits.row(row), chunk.examples[row]->labels);
+      for (int row = 0; row < logits.rows(); ++row) {
+        if (IsRegression()) {
+          outputs.push_back(logits.row(row).front());
+          gold.push_back(chunk.examples[row]->score);
+        } else {
+          tally.Add(logits.row(row), chunk.examples[row]->labels);
+        }
+      }
     }
-    return tally.scores();
+    return IsRegression() ? RegressionScores(outputs, gold) : tally.scores();
   }
 
   template <typename Work>
@@ -147,8 +155,12 @@ class Trainer {
     environment_.on_progress(progress_);
   }
 
+  bool IsRegression() const { return options_.head == explain::Head::kRegression; }
+
   int BestEpoch() const {
     const auto best = std::ranges::max_element(progress_.epochs, {}, [&](const Epoch& epoch) {
+      if (options_.selection == Selection::kMeanSquaredError)
+        return -epoch.scores.mean_squared_error;
       return options_.selection == Selection::kAccuracy ? epoch.scores.accuracy
                                                         : epoch.scores.macro_f1;
     });
@@ -164,6 +176,9 @@ class Trainer {
       epochs.push_back({{"loss", epoch.loss},
                         {"accuracy", epoch.scores.accuracy},
                         {"macro_f1", epoch.scores.macro_f1}});
+      if (!IsRegression()) continue;
+      epochs.back()["mean_squared_error"] = epoch.scores.mean_squared_error;
+      epochs.back()["pearson"] = epoch.scores.pearson;
     }
     const nlohmann::json note = {{"format_version", kCheckpointFormat},
                                  {"step", progress_.step},
@@ -185,6 +200,9 @@ class Trainer {
       for (const nlohmann::json& epoch : note.at("epochs")) {
         progress_.epochs.push_back(
             {epoch.at("loss"), {epoch.at("accuracy"), epoch.at("macro_f1")}});
+        if (!IsRegression()) continue;
+        epoch.at("mean_squared_error").get_to(progress_.epochs.back().scores.mean_squared_error);
+        epoch.at("pearson").get_to(progress_.epochs.back().scores.pearson);
       }
       const std::int64_t into_epoch =
           progress_.step - std::ssize(progress_.epochs) * steps_per_epoch_;
@@ -211,11 +229,21 @@ class Trainer {
   std::int64_t saved_step_ = 0;
 };
 
+// At a fine-tuning rate, a new layer would take most of a job to get from 0 to scores such as 80.
+OutputScale StartingScale(const Task& task) {
+  if (task.options.head != explain::Head::kRegression) return {};
+  std::vector<double> scores;
+  scores.reserve(task.train.size());
+  for (const Example& example : task.train) scores.push_back(example.score);
+  return ScaleOf(scores);
+}
+
 }  // namespace
 
 absl::StatusOr<Result> Train(const Task& task, const Environment& environment) {
-  PITH_ASSIGN_OR_RETURN(auto learner, Learner::Create(task.base, task.options, environment.device,
-                                                      environment.mixed_precision));
+  PITH_ASSIGN_OR_RETURN(auto learner,
+                        Learner::Create(task.base, task.options, environment.device,
+                                        environment.mixed_precision, StartingScale(task)));
   return Trainer(task, environment, std::move(learner)).Run();
 }
 

@@ -14,7 +14,10 @@ namespace {
 
 // Also raise it when a job can hold what an older release would misread, such as a new recipe or
 // checkpoint format. That release then refuses to start, instead of spoiling the job.
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
+// A store has this format until it takes a regression job, so that it can go back to an older
+// release for as long as that is safe.
+constexpr int kFirstFormatVersion = 1;
 
 // Every blob but the ids is a message of the public API, so what is added there needs no migration.
 // A job's request has a table of its own so that updating the job does not rewrite its examples.
@@ -73,7 +76,7 @@ absl::StatusOr<std::unique_ptr<JobStore>> JobStore::Open(const std::filesystem::
   if (version == 0) {
     // For Database::Shrink(). It cannot be set within a transaction.
     PITH_RETURN_IF_ERROR(database.Execute("PRAGMA auto_vacuum = INCREMENTAL"));
-    const std::string script = Cat(kSchema, "PRAGMA user_version = ", kFormatVersion);
+    const std::string script = Cat(kSchema, "PRAGMA user_version = ", kFirstFormatVersion);
     PITH_RETURN_IF_ERROR(database.Transact([&] { return database.Execute(script); }));
   }
   database.KeepReserve();
@@ -152,6 +155,8 @@ absl::Status JobStore::AddJob(const Submission& submission, const v1::TrainReque
   const std::string request_bytes = request.SerializeAsString();
   const std::lock_guard lock(mutex_);
   return database_.Transact([&] {
+    if (job.settings().head() == v1::HEAD_REGRESSION)
+      PITH_RETURN_IF_ERROR(database_.Execute(Cat("PRAGMA user_version = ", kFormatVersion)));
     PITH_RETURN_IF_ERROR(
         database_.Query("INSERT INTO requests VALUES (?, ?)", {job.id(), request_bytes}).status());
     return database_

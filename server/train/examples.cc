@@ -13,6 +13,7 @@
 #include "core/model/serve/classifier.h"
 #include "server/request/enums.h"
 #include "server/request/tokenized_input.h"
+#include "server/train/head.h"
 #include "server/train/labels.h"
 
 namespace pith::server {
@@ -26,7 +27,7 @@ class Encoder {
   }
 
   absl::Status Add(const v1::Example& example, EncodedExamples& out) const {
-    PITH_ASSIGN_OR_RETURN(std::vector<int> labels, Indexes(example));
+    PITH_ASSIGN_OR_RETURN(train::Example encoded, WithTarget(example));
     if (example.input().text().empty() && example.input().text_pair().empty()) {
       return InvalidArgument("EXAMPLE_EMPTY",
                              "It has no text. Set input.text, or leave the example out.");
@@ -37,16 +38,27 @@ class Encoder {
                       WithJobRules(example.input()), settings_.unit()));
     PITH_ASSIGN_OR_RETURN(const schedule::Replace replace, FromProto(settings_.replace()));
     PITH_ASSIGN_OR_RETURN(
-        schedule::Sequence sequence,
+        encoded.sequence,
         model::MakeSequence(base_.config, *base_.tokenizer, input.encoding, input.units, replace));
     out.truncated += input.truncated() ? 1 : 0;
-    out.examples.push_back({std::move(sequence), input.unit_count(), std::move(labels)});
+    encoded.units = input.unit_count();
+    out.examples.push_back(std::move(encoded));
     return absl::OkStatus();
   }
 
  private:
-  absl::StatusOr<std::vector<int>> Indexes(const v1::Example& example) const {
+  // An example that has only its labels or its score.
+  absl::StatusOr<train::Example> WithTarget(const v1::Example& example) const {
     PITH_RETURN_IF_ERROR(CheckTarget(example));
+    if (example.has_labels() && settings_.head() != v1::HEAD_SIGMOID) {
+      return InvalidArgument("INVALID_LABELS",
+                             "It has a list of labels, which only a sigmoid head can learn. Give "
+                             "it one label, or leave head unset.");
+    }
+    if (settings_.head() == v1::HEAD_REGRESSION) {
+      PITH_ASSIGN_OR_RETURN(const double score, ParseScore(example.label()));
+      return train::Example{.score = score};
+    }
     std::set<int> indexes;
     for (const std::string& label : LabelsOf(example)) {
       const auto index = indexes_.find(label);
@@ -59,7 +71,7 @@ class Encoder {
       }
       indexes.insert(index->second);
     }
-    return std::vector(indexes.begin(), indexes.end());
+    return train::Example{.labels = std::vector(indexes.begin(), indexes.end())};
   }
 
   v1::Input WithJobRules(v1::Input input) const {

@@ -17,6 +17,16 @@ namespace {
 
 using schedule::Clock;
 
+// `measured` is an Epoch or a MaskedAccuracy.
+template <typename Measured>
+void CopyScores(const train::Scores& scores, const v1::Job& job, Measured& measured) {
+  measured.set_accuracy(scores.accuracy);
+  measured.set_macro_f1(scores.macro_f1);
+  if (job.settings().head() != v1::HEAD_REGRESSION) return;
+  measured.mutable_regression()->set_mean_squared_error(scores.mean_squared_error);
+  measured.mutable_regression()->set_pearson(scores.pearson);
+}
+
 // Turns the trainer's reports into a job's progress, with averages over the latest steps.
 class ProgressMeter {
  public:
@@ -56,8 +66,7 @@ class ProgressMeter {
       v1::Epoch& epoch = *job.add_epochs();
       epoch.set_number(job.epochs_size());
       epoch.set_loss(source.loss);
-      epoch.set_accuracy(source.scores.accuracy);
-      epoch.set_macro_f1(source.scores.macro_f1);
+      CopyScores(source.scores, job, epoch);
     }
   }
 
@@ -99,8 +108,7 @@ v1::TrainingRecord MakeRecord(const v1::Job& job, const train::Result& result) {
   for (const train::MaskedScores& masked : result.masked) {
     v1::MaskedAccuracy& accuracy = *record.add_accuracies();
     accuracy.set_removed_fraction(masked.removed_fraction);
-    accuracy.set_accuracy(masked.scores.accuracy);
-    accuracy.set_macro_f1(masked.scores.macro_f1);
+    CopyScores(masked.scores, job, accuracy);
   }
   return record;
 }

@@ -12,6 +12,7 @@
 #include "server/request/enums.h"
 #include "server/request/request_fields.h"
 #include "server/rpc/limits.h"
+#include "server/train/head.h"
 
 namespace pith::server {
 namespace {
@@ -57,6 +58,18 @@ std::optional<Labels> Respell(const Labels& base, const std::set<std::string>& f
   return labels;
 }
 
+absl::Status ChooseScoreOutput(const v1::TrainRequest& request, const train::BaseModel& base,
+                               const std::set<std::string>& found, v1::TrainSettings& settings) {
+  if (found.size() == 1) {
+    return InvalidLabels(Cat("The training examples have only the score ", QuoteList(found),
+                             ", so there is nothing to learn. Add examples with other scores."));
+  }
+  settings.set_reuses_head(base.labels.size() == 1);
+  const std::string usual = settings.reuses_head() ? base.labels.front() : "score";
+  settings.add_labels(request.labels().empty() ? usual : request.labels(0));
+  return CheckLabel(settings.labels(0));
+}
+
 }  // namespace
 
 Labels LabelsOf(const v1::Example& example) {
@@ -72,23 +85,27 @@ absl::Status CheckTarget(const v1::Example& example) {
 }
 
 absl::Status ChooseLabels(const v1::TrainRequest& request, const train::BaseModel& base,
-                          v1::TrainSettings& settings) {
+                          v1::Job& job) {
   std::set<std::string> found;
   for (int index = 0; index < request.train_examples_size(); ++index) {
     const v1::Example& example = request.train_examples(index);
     PITH_RETURN_IF_ERROR(AboutExample(CheckTarget(example), "train", index));
     for (const std::string& label : LabelsOf(example)) found.insert(label);
   }
+  v1::TrainSettings& settings = *job.mutable_settings();
+  PITH_ASSIGN_OR_RETURN(const v1::Head head, HeadToTrain(request, base, found));
+  settings.set_head(head);
+  if (head == v1::HEAD_REGRESSION) return ChooseScoreOutput(request, base, found, settings);
+  if (const auto warning = WarnOfScores(request, base, found)) *job.add_warnings() = *warning;
+
   if (std::ssize(found) > kMaxLabels) {
     return InvalidLabels(Cat("The examples have ", found.size(),
                              " different labels but the limit is ", kMaxLabels,
-                             ". Check that the label field holds classes, not texts or ids."));
+                             ". Check that the label field holds classes, not texts or ids. For "
+                             "scores, set head to regression."));
   }
-  const bool multi_label =
-      std::ranges::any_of(request.train_examples(), &v1::Example::has_labels) ||
-      std::ranges::any_of(request.validation_examples(), &v1::Example::has_labels);
-  settings.set_head(multi_label ? v1::HEAD_SIGMOID : v1::HEAD_SOFTMAX);
-  const bool same_head = base.head == FromProto(settings.head());
+  const bool multi_label = head == v1::HEAD_SIGMOID;
+  const bool same_head = base.head == FromProto(head);
 
   Labels labels(request.labels().begin(), request.labels().end());
   if (labels.empty()) {

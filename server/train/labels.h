@@ -15,9 +15,10 @@ std::vector<std::string> LabelsOf(const v1::Example& example);
 // Fails unless `example` has a target whose labels are of a usable length.
 absl::Status CheckTarget(const v1::Example& example);
 
-// Sets `labels`, `head` and `reuses_head`, from the request's training examples and the base.
+// Sets the job's `labels`, `head` and `reuses_head`, from the request's training examples and the
+// base, and adds any warning about that choice.
 absl::Status ChooseLabels(const v1::TrainRequest& request, const train::BaseModel& base,
-                          v1::TrainSettings& settings);
+                          v1::Job& job);
 
 // Says which example an error is about, in its message and as the values `set` and `index`.
 absl::Status AboutExample(const absl::Status& status, std::string_view set, std::int64_t index);

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/train/sampling.h"
+#include "server/request/enums.h"
 #include "server/request/request_fields.h"
 
 namespace pith::server {
@@ -70,6 +71,7 @@ absl::StatusOr<v1::TrainSettings> ReadSettings(const v1::TrainRequest& request) 
   PITH_RETURN_IF_ERROR(CheckNumbers(request));
   PITH_RETURN_IF_ERROR(CheckEnum("recipe", request.recipe()));
   PITH_RETURN_IF_ERROR(CheckEnum("selection", request.selection()));
+  PITH_RETURN_IF_ERROR(CheckEnum("head", request.head()));
   if (request.balance_classes() && !request.class_weights().empty()) {
     return ConflictingFields("class_weights", "balance_classes");
   }
@@ -125,8 +127,8 @@ absl::Status FitToData(const v1::TrainRequest& request, std::span<const train::E
     for (const int label : example.labels) ++counts[label];
   }
   const auto [rarest, commonest] = std::ranges::minmax(counts);
-  const v1::Selection suited =
-      commonest >= 3 * rarest ? v1::SELECTION_MACRO_F1 : v1::SELECTION_ACCURACY;
+  v1::Selection suited = commonest >= 3 * rarest ? v1::SELECTION_MACRO_F1 : v1::SELECTION_ACCURACY;
+  if (settings.head() == v1::HEAD_REGRESSION) suited = v1::SELECTION_MEAN_SQUARED_ERROR;
   settings.set_selection(request.selection() == v1::SELECTION_UNSPECIFIED ? suited
                                                                           : request.selection());
   return ChooseClassWeights(request, counts, static_cast<double>(examples.size()), settings);
@@ -137,11 +139,14 @@ train::Options ToOptions(const v1::TrainSettings& settings) {
   if (settings.recipe() == v1::RECIPE_STANDARD) recipe = train::Recipe::kStandard;
   if (settings.recipe() == v1::RECIPE_COUNTERFACTUAL_FULL_RANGE)
     recipe = train::Recipe::kCounterfactualFullRange;
+  train::Selection selection = train::Selection::kAccuracy;
+  if (settings.selection() == v1::SELECTION_MACRO_F1) selection = train::Selection::kMacroF1;
+  if (settings.selection() == v1::SELECTION_MEAN_SQUARED_ERROR)
+    selection = train::Selection::kMeanSquaredError;
   return {.recipe = recipe,
-          .selection = settings.selection() == v1::SELECTION_MACRO_F1 ? train::Selection::kMacroF1
-                                                                      : train::Selection::kAccuracy,
+          .selection = selection,
           .class_weights = {settings.class_weights().begin(), settings.class_weights().end()},
-          .multi_label = settings.head() == v1::HEAD_SIGMOID,
+          .head = FromProto(settings.head()),
           .reuse_head = settings.reuses_head(),
           .epochs = settings.epochs(),
           .batch_size = settings.batch_size(),

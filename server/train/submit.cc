@@ -144,7 +144,7 @@ absl::Status PlanJob(const train::BaseModel& base, v1::TrainRequest& request, v1
                      const Interruption& interruption) {
   v1::TrainSettings& settings = *job.mutable_settings();
   PITH_RETURN_IF_ERROR(FitToModel(request, base.config, settings));
-  PITH_RETURN_IF_ERROR(ChooseLabels(request, base, settings));
+  PITH_RETURN_IF_ERROR(ChooseLabels(request, base, job));
   const bool truncate = request.has_max_tokens();
   PITH_ASSIGN_OR_RETURN(
       EncodedExamples train,

@@ -1,5 +1,7 @@
 #include "client/command/train/render_training.h"
 
+#include <array>
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -18,6 +20,30 @@ using absl::StrCat;
 using absl::StrFormat;
 
 std::string Percent(double share) { return StrFormat("%.1f%%", 100 * share); }
+
+std::string SquaredError(const v1::RegressionFit& fit) {
+  return StrFormat("%.4g", fit.mean_squared_error());
+}
+
+// The two figures of an Epoch or a MaskedAccuracy, and their headings.
+template <typename Measured>
+std::array<std::string, 2> ValidationFigures(const Measured& measured) {
+  if (!measured.has_regression())
+    return {Percent(measured.accuracy()), Percent(measured.macro_f1())};
+  return {SquaredError(measured.regression()), StrFormat("%.3f", measured.regression().pearson())};
+}
+
+std::array<std::string, 2> ValidationHeadings(bool regression) {
+  if (regression) return {"MSE", "Pearson"};
+  return {"Accuracy", "Macro-F1"};
+}
+
+// For the list of jobs.
+std::string UnmaskedFigure(const v1::TrainingRecord& record) {
+  if (record.accuracies().empty()) return "-";
+  const v1::MaskedAccuracy& unmasked = record.accuracies(0);
+  return (unmasked.has_regression() ? "MSE " : "") + ValidationFigures(unmasked).front();
+}
 
 // In the user's time zone. Empty if unset.
 std::string When(const google::protobuf::Timestamp& time) {
@@ -39,6 +65,7 @@ std::string SettingsDetails(const v1::TrainSettings& settings) {
   return Details({
       {"Base", Printable(settings.base_model())},
       {"Base version", Printable(settings.base_version())},
+      {"Head", settings.head() == v1::HEAD_REGRESSION ? "regression" : ""},
       {"Recipe", Recipe(settings)},
       {"Replace", EnumName(v1::Replace_descriptor(), settings.replace())},
       {"Unit", EnumName(v1::Unit_descriptor(), settings.unit())},
@@ -57,10 +84,11 @@ std::string SettingsDetails(const v1::TrainSettings& settings) {
 std::string EpochTable(const google::protobuf::RepeatedPtrField<v1::Epoch>& epochs, int best,
                        const Style& style) {
   if (epochs.empty()) return "";
-  std::vector<Row> rows = {{"Epoch", "Loss", "Accuracy", "Macro-F1", ""}};
+  const auto headings = ValidationHeadings(epochs[0].has_regression());
+  std::vector<Row> rows = {{"Epoch", "Loss", headings[0], headings[1], ""}};
   for (const v1::Epoch& epoch : epochs) {
-    rows.push_back({StrCat(epoch.number()), StrFormat("%.4f", epoch.loss()),
-                    Percent(epoch.accuracy()), Percent(epoch.macro_f1()),
+    const auto figures = ValidationFigures(epoch);
+    rows.push_back({StrCat(epoch.number()), StrFormat("%.4f", epoch.loss()), figures[0], figures[1],
                     epoch.number() == best ? "kept" : ""});
   }
   return "\n" + Table(rows, "rrrrl", style);
@@ -68,12 +96,14 @@ std::string EpochTable(const google::protobuf::RepeatedPtrField<v1::Epoch>& epoc
 
 std::string AccuracyTable(const v1::TrainingRecord& record, const Style& style) {
   if (record.accuracies().empty()) return "";
-  std::vector<Row> rows = {{"Removed", "Accuracy", "Macro-F1"}};
+  const auto headings = ValidationHeadings(record.accuracies(0).has_regression());
+  std::vector<Row> rows = {{"Removed", headings[0], headings[1]}};
   for (const v1::MaskedAccuracy& level : record.accuracies()) {
+    const auto figures = ValidationFigures(level);
     rows.push_back({level.removed_fraction() == 0
                         ? "nothing"
                         : StrFormat("%.0f%%", 100 * level.removed_fraction()),
-                    Percent(level.accuracy()), Percent(level.macro_f1())});
+                    figures[0], figures[1]});
   }
   return "\n" + Table(rows, "rrr", style);
 }
@@ -84,11 +114,10 @@ std::string RenderJobs(const std::vector<v1::Job>& jobs, const Style& style) {
   if (jobs.empty()) return "The server holds no jobs.\n";
   std::vector<Row> rows = {{"Id", "State", "Model", "Recipe", "Steps", "Accuracy", "Created"}};
   for (const v1::Job& job : jobs) {
-    const auto& accuracies = job.result().accuracies();
-    rows.push_back(
-        {Printable(job.id()), State(job), Printable(job.settings().output_model()),
-         Recipe(job.settings()), StrCat(job.progress().step(), "/", job.progress().total_steps()),
-         accuracies.empty() ? "-" : Percent(accuracies[0].accuracy()), When(job.create_time())});
+    rows.push_back({Printable(job.id()), State(job), Printable(job.settings().output_model()),
+                    Recipe(job.settings()),
+                    StrCat(job.progress().step(), "/", job.progress().total_steps()),
+                    UnmaskedFigure(job.result()), When(job.create_time())});
   }
   return Table(rows, "llllrrl", style);
 }
@@ -143,7 +172,8 @@ std::string RenderDatasets(const std::vector<v1::Dataset>& datasets, const Style
 std::string PlanLine(const v1::Job& job) {
   const v1::TrainSettings& settings = job.settings();
   return StrCat("Job ", job.id(), ": ", Recipe(settings), " training of ", settings.base_model(),
-                ", ", Count(settings.epochs(), "epoch"), " of ",
+                settings.head() == v1::HEAD_REGRESSION ? " to predict a score" : "", ", ",
+                Count(settings.epochs(), "epoch"), " of ",
                 Count(settings.train_examples(), "example"), ".");
 }
 
@@ -159,9 +189,11 @@ std::string StepLine(const v1::JobProgress& progress) {
 }
 
 std::string EpochLine(const v1::Epoch& epoch, const v1::TrainSettings& settings) {
-  return StrFormat("Epoch %d/%d: loss %.4f, accuracy %s, macro-F1 %s", epoch.number(),
-                   settings.epochs(), epoch.loss(), Percent(epoch.accuracy()),
-                   Percent(epoch.macro_f1()));
+  const auto figures = ValidationFigures(epoch);
+  const bool regression = epoch.has_regression();
+  return StrFormat("Epoch %d/%d: loss %.4f, %s %s, %s %s", epoch.number(), settings.epochs(),
+                   epoch.loss(), regression ? "MSE" : "accuracy", figures[0],
+                   regression ? "Pearson" : "macro-F1", figures[1]);
 }
 
 }  // namespace pith::cli

@@ -79,6 +79,9 @@ void AddRecipeFlags(Section recipe, v1::TrainRequest& request) {
 }
 
 void AddLabelFlags(Section labels, v1::TrainRequest& request) {
+  labels.Value("--head", "NAME",
+               Choices<v1::Head>() + ", which learns scores. Default: by the labels and the base",
+               [&](const auto& value) { request.set_head(Choose<v1::Head>(value)); });
   labels.List("--labels", "LABEL",
               "The model's labels, in order. Default: the base's or the data's",
               [&](const auto& item) { request.add_labels(CleanLabel(item)); });

@@ -18,28 +18,31 @@ TEXTS = [
     ("The plot is thin, but its two leads are unputdownably charming.", ""),
     ("It rains", "The street is wet and the drains are full."),
 ]
+HEADS = ["softmax", "sigmoid", "regression"]
 CLASS_WEIGHTS = [1.0, 2.5, 0.4]
 RATES = [5e-4, 1e-3, 7e-4]
 WEIGHT_DECAY = 0.3
 MAX_NORM = 1.0
 
 
-def make_rows(reference, generator, multi_label):
+def make_rows(reference, generator, head):
     """Each text whole and with tokens removed, under the same labels."""
     rows = []
     for text, pair in TEXTS:
         inputs = reference.encode(text, pair)
         ids = inputs["input_ids"][0].tolist()
         type_ids = inputs.get("token_type_ids", torch.zeros(1, len(ids), dtype=int))[0].tolist()
-        labels = sorted(generator.sample(range(3), generator.randint(0, 2) if multi_label else 1))
+        count = generator.randint(0, 2) if head == "sigmoid" else int(head == "softmax")
+        labels = sorted(generator.sample(range(3), count))
+        score = generator.uniform(-2, 5) if head == "regression" else 0
         masked = [int(s is None or generator.random() < 0.4) for s in inputs.sequence_ids()]
         for keep in ([1] * len(ids), masked):
-            row = {"ids": ids, "type_ids": type_ids, "keep": keep, "labels": labels}
+            row = {"ids": ids, "type_ids": type_ids, "keep": keep, "labels": labels, "score": score}
             rows.append(row | {"text": text, "pair": pair})
     return rows
 
 
-def reference_loss(reference, rows, replace, multi_label):
+def reference_loss(reference, rows, replace, head):
     """The mean loss, and the number that its sum is divided by."""
     logits = torch.stack(
         [
@@ -49,8 +52,10 @@ def reference_loss(reference, rows, replace, multi_label):
             for row in rows
         ]
     )
+    if head == "regression":
+        return F.mse_loss(logits[:, 0], torch.tensor([row["score"] for row in rows])), len(rows)
     weights = torch.tensor(CLASS_WEIGHTS)
-    if multi_label:
+    if head == "sigmoid":
         gold = torch.tensor([[float(i in row["labels"]) for i in range(3)] for row in rows])
         return F.binary_cross_entropy_with_logits(logits, gold, pos_weight=weights), gold.numel()
     gold = torch.tensor([row["labels"][0] for row in rows])
@@ -58,25 +63,27 @@ def reference_loss(reference, rows, replace, multi_label):
 
 
 @pytest.mark.parametrize(
-    ("family", "replace", "multi_label", "settings"),
+    ("family", "replace", "head", "settings"),
     [
-        *(("bert", replace, False, {}) for replace in REPLACES),
-        ("roberta", "REPLACE_ATTENTION_MASK", False, {}),
-        ("distilbert", "REPLACE_ATTENTION_MASK", True, {}),
-        ("electra", "REPLACE_ATTENTION_MASK", False, {}),
-        ("deberta-v2", "REPLACE_SLICE_OUT", False, {}),
+        *(("bert", replace, "softmax", {}) for replace in REPLACES),
+        ("roberta", "REPLACE_ATTENTION_MASK", "softmax", {}),
+        ("distilbert", "REPLACE_ATTENTION_MASK", "sigmoid", {}),
+        ("roberta", "REPLACE_SLICE_OUT", "regression", {}),
+        ("electra", "REPLACE_ATTENTION_MASK", "softmax", {}),
+        ("deberta-v2", "REPLACE_SLICE_OUT", "softmax", {}),
         (
             "deberta-v2",
             "REPLACE_ATTENTION_MASK",
-            False,
+            "softmax",
             {"share_att_key": False, "conv_kernel_size": 3},
         ),
-        ("modernbert", "REPLACE_SLICE_OUT", False, {}),
-        ("modernbert", "REPLACE_ATTENTION_MASK", False, {"classifier_pooling": "mean"}),
+        ("modernbert", "REPLACE_SLICE_OUT", "softmax", {}),
+        ("modernbert", "REPLACE_ATTENTION_MASK", "softmax", {"classifier_pooling": "mean"}),
     ],
 )
-def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, multi_label, settings):
-    base = write_checkpoint(tmp_path / "base", family, num_labels=3, **settings)
+def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, head, settings):
+    outputs = 1 if head == "regression" else 3
+    base = write_checkpoint(tmp_path / "base", family, num_labels=outputs, **settings)
     reference = Reference(base)
     model = reference.model
     before = {name: value.clone() for name, value in model.state_dict().items()}
@@ -84,8 +91,8 @@ def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, mult
     generator = random.Random(0)
     steps, gradients = [], []
     for rate in RATES:
-        rows = make_rows(reference, generator, multi_label)
-        loss, divisor = reference_loss(reference, rows, replace, multi_label)
+        rows = make_rows(reference, generator, head)
+        loss, divisor = reference_loss(reference, rows, replace, head)
         optimizer.zero_grad()
         loss.backward()
         assert torch.nn.utils.clip_grad_norm_(model.parameters(), MAX_NORM) > MAX_NORM
@@ -99,8 +106,8 @@ def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, mult
         "base": str(base),
         "output": str(tmp_path),
         "steps": steps,
-        "class_weights": CLASS_WEIGHTS,
-        "multi_label": multi_label,
+        "class_weights": CLASS_WEIGHTS[:outputs],
+        "head": HEADS.index(head),
         "weight_decay": WEIGHT_DECAY,
         "max_gradient_norm": MAX_NORM,
         "replace": REPLACES.index(replace),

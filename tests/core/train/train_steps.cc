@@ -11,7 +11,7 @@ namespace {
 
 absl::Status TakeSteps(const nlohmann::json& plan) {
   const Options options{.class_weights = plan.at("class_weights"),
-                        .multi_label = plan.at("multi_label"),
+                        .head = plan.at("head"),
                         .reuse_head = true,
                         .weight_decay = plan.at("weight_decay"),
                         .max_gradient_norm = plan.at("max_gradient_norm")};
@@ -27,6 +27,7 @@ absl::Status TakeSteps(const nlohmann::json& plan) {
       example.sequence.replace = plan.at("replace");
       example.sequence.mask_id = plan.at("mask_id");
       row.at("labels").get_to(example.labels);
+      row.at("score").get_to(example.score);
       explain::Mask mask = explain::Mask::None(static_cast<int>(row.at("ids").size()));
       for (int i = 0; i < mask.size(); ++i) {
         example.sequence.tokens.push_back({row.at("ids")[i], row.at("type_ids")[i], i});

@@ -199,7 +199,7 @@ def test_a_store_from_a_newer_release_is_refused_and_left_alone(start, state):
         pass
     with job_store(state) as database:
         assert database.execute("PRAGMA user_version").fetchone() == (1,)
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     before = (state / "pith.db").read_bytes()
     assert "Upgrade Pith" in failed_start({}, "--state_dir", state).stderr
     assert (state / "pith.db").read_bytes() == before
