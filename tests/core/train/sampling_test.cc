@@ -150,5 +150,11 @@ TEST(TallyTest, AMultiLabelPredictionMustMatchWhole) {
   EXPECT_THAT(tally.scores().macro_f1, DoubleEq((1 + 2.0 / 3) / 2));
 }
 
+TEST(RegressionScoresTest, AConstantSideHasAnErrorButNoCorrelation) {
+  const Scores scores = RegressionScores(std::vector{0.1, 0.1, 0.1}, std::vector{0.1, 1.1, 2.1});
+  EXPECT_THAT(scores.mean_squared_error, DoubleEq(5.0 / 3));
+  EXPECT_EQ(scores.pearson, 0);
+}
+
 }  // namespace
 }  // namespace pith::train

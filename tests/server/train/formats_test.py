@@ -8,6 +8,8 @@ rewrite one; add another with each new format. Each holds:
 - one data set;
 - expected.json: the served model's logits for "good film", and what the paused job went on to
   make when that release ran it to its end.
+
+Those of format 2 all learn scores.
 """
 
 import json
@@ -43,8 +45,10 @@ def test_a_stored_state_directory_opens_whole(start, state, archive):
         assert served == pytest.approx(expected["tone"], abs=1e-4)
 
         # Another processor rounds differently, but another order or other masks would show.
-        losses = [epoch.loss for epoch in server.finish(paused).epochs]
-        assert losses == pytest.approx(expected["losses"], abs=1e-4)
+        epochs = server.finish(paused).epochs
+        assert [epoch.loss for epoch in epochs] == pytest.approx(expected["losses"], abs=1e-4)
+        errors = [e.regression.mean_squared_error for e in epochs if e.HasField("regression")]
+        assert errors == pytest.approx(expected.get("squared_errors", []), abs=1e-4)
 
         (dataset,) = server.trainer.ListDatasets(train_pb2.ListDatasetsRequest()).datasets
         job = server.train(
