@@ -1,11 +1,14 @@
 # A folder may include those to its right:
-#   why, explain > inputs > replies > session, pages > flags > records > terminal
+#   why, explain > inputs > replies > session, pages > flags > examples > records > terminal
 #   manage, train, evaluate > session and so on
 
 pith_library(pith_cli
-  SOURCES records/decoder.cc records/examples.cc records/fields.cc records/input_file.cc
-          records/json_lines.cc records/line_reader.cc records/records.cc records/table.cc
-          records/table_header.cc records/table_rows.cc
+  SOURCES records/cell_decoder.cc records/decoder.cc records/fields.cc records/input_file.cc
+          records/json_document.cc records/json_lines.cc records/json_record.cc
+          records/line_reader.cc records/records.cc records/table.cc records/table_header.cc
+          records/table_rows.cc
+          examples/examples.cc examples/label_list.cc examples/label_notes.cc
+          examples/spellings.cc examples/targets.cc
           terminal/console.cc terminal/failures.cc terminal/highlight.cc terminal/interrupt.cc
           terminal/layout.cc terminal/printable.cc terminal/progress.cc
           session/json_output.cc session/pipeline.cc session/session.cc flags/values.cc
@@ -16,7 +19,7 @@ pith_library(pith_cli
           train/render_training.cc train/train.cc train/watch.cc
   PUBLIC pith_base pith_client
   PRIVATE absl::str_format absl::strings nlohmann_json::nlohmann_json Threads::Threads
-          ${PITH_LIBCSV})
+          PkgConfig::utf8proc ${PITH_LIBCSV})
 
 pith_library(pith_html
   SOURCES pages/axis.cc pages/marked_text.cc pages/markup.cc pages/output_file.cc pages/page.cc

@@ -35,10 +35,13 @@ endfunction()
 add_subdirectory(${PROJECT_SOURCE_DIR}/core/checkpoint checkpoint)
 pith_fuzzer(pickle PRIVATE pith_checkpoint)
 pith_fuzzer(safetensors PRIVATE pith_checkpoint)
-set(readers decoder.cc fields.cc input_file.cc json_lines.cc line_reader.cc records.cc table.cc
-            table_header.cc table_rows.cc)
-list(TRANSFORM readers PREPEND client/command/records/)
-pith_fuzzer(records SOURCES ${readers} client/command/terminal/printable.cc PRIVATE csv)
+set(readers cell_decoder.cc decoder.cc fields.cc input_file.cc json_document.cc json_lines.cc
+            json_record.cc line_reader.cc records.cc table.cc table_header.cc table_rows.cc)
+list(TRANSFORM readers PREPEND records/)
+list(APPEND readers examples/label_list.cc examples/spellings.cc examples/targets.cc
+                    terminal/layout.cc terminal/printable.cc)
+list(TRANSFORM readers PREPEND client/command/)
+pith_fuzzer(records SOURCES ${readers} PRIVATE csv PkgConfig::utf8proc)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/core/text text)
 pith_fuzzer(tokenizer_files PRIVATE pith_text)

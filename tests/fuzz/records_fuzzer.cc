@@ -1,10 +1,12 @@
-// The client's reader of CSV, TSV and JSON Lines. The first byte stands for the command's flags.
+// The client's reader of CSV, TSV and JSON, and of the labels in them. The first byte stands for
+// the command's flags.
 
 #include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "client/command/examples/targets.h"
 #include "client/command/records/records.h"
 #include "client/command/terminal/printable.h"
 #include "core/base/utf8.h"
@@ -28,12 +30,28 @@ ReadOptions OptionsFrom(std::uint8_t flags) {
 
 bool IsUtf8(const std::string& text) { return !FindInvalidUtf8(text); }
 
+void ReadLabels(const LabelCounts& cells, const LabelOptions& options) {
+  const Targets targets = ReadTargets(cells, options);
+  PITH_FUZZ_CHECK(targets.by_cell.size() == cells.size());
+  const Spellings spellings(targets.counts, options.listed);
+  for (const auto& [cell, target] : targets.by_cell) {
+    if (!target.usable()) continue;
+    PITH_FUZZ_CHECK(target.is_list || target.labels.size() == 1);
+    for (const std::string& label : target.labels) {
+      const std::string spelled = spellings.Of(label);
+      PITH_FUZZ_CHECK(!spelled.empty() && IsUtf8(spelled));
+    }
+  }
+  for (const std::string& note : spellings.Notes(targets.counts)) PITH_FUZZ_CHECK(IsUtf8(note));
+}
+
 void ReadAll(std::uint8_t flags, std::string_view contents) {
   const auto reader = OpenRecords(fuzz::WriteInput("input", contents), OptionsFrom(flags));
   if (!reader.ok()) return;
+  LabelCounts cells;
   for (std::int64_t line = 0;;) {
     const absl::StatusOr<std::optional<Record>> next = (*reader)->Next({});
-    if (!next.ok() || !*next) return;
+    if (!next.ok() || !*next) break;
     const Record& record = **next;
     PITH_FUZZ_CHECK(record.line > line && record.line <= std::ssize(contents));
     line = record.line;
@@ -42,10 +60,13 @@ void ReadAll(std::uint8_t flags, std::string_view contents) {
     for (const std::string& text : {record.text, record.pair, record.id, record.label}) {
       PITH_FUZZ_CHECK(IsUtf8(text));
     }
-    for (const std::string& label : record.labels.value_or(std::vector<std::string>())) {
-      PITH_FUZZ_CHECK(IsUtf8(label));
-    }
+    ++cells[record.label];
   }
+  for (const std::string& note : (*reader)->Summary().notes) PITH_FUZZ_CHECK(IsUtf8(note));
+  ReadLabels(cells, {});
+  ReadLabels(
+      cells,
+      {.separator = "|", .skipped = {"", "-1"}, .renamed = {{"0", "a"}}, .listed = {"a", "1.0"}});
 }
 
 }  // namespace

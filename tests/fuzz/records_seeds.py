@@ -25,6 +25,9 @@ TEXTS = {
     "csv": table(","),
     "tsv": table("\t"),
     "titled": "sep=;\nReviews\n\n" + table(";"),
+    "array": json.dumps(ROWS, indent=1),
+    "one-hot": 'text,label\na,[0. 1.]\nb,"(True, False)"\n',
+    "lists": "text;label\na;['é\\xa0b' \"it's\"]\nb;{x,1.0}\nc;[np.int64(1)]\n",
     "jsonl": "".join(json.dumps(row | {"explanations": [{"units": [0]}]}) + "\n" for row in ROWS),
 }
 

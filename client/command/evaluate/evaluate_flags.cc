@@ -70,7 +70,7 @@ void AddStudyFlags(CLI::App& app, Options& options) {
   EvaluateFlags& flags = options.evaluate;
   Section study(app, "Experiment");
   study
-      .Value("--data", "FILE", "The inputs: JSON Lines, CSV or TSV, or - for standard input",
+      .Value("--data", "FILE", "The inputs: JSON, CSV or TSV, or - for standard input",
              [&](const auto& value) { options.input = value; })
       .Required();
   study
@@ -102,6 +102,7 @@ void AddStudyInputFlags(CLI::App& app, Options& options) {
   AddTruncationFlags(inputs, options.request);
   AddFieldFlag(inputs, "--id_field", "an id to copy to the results", options.read.fields.id);
   AddFieldFlag(inputs, "--label_field", "the label. Default: label", options.read.fields.label);
+  AddRelabelFlags(inputs, options.labels);
   AddFileFlags(inputs, options.read);
 }
 

@@ -15,7 +15,7 @@ void AddInputFlags(CLI::App& app, Options& options, bool with_explanations) {
 
   Section many(app, "Many inputs");
   const Flag input =
-      many.Value("--input", "FILE", "JSON Lines, CSV or TSV to read, or - for standard input",
+      many.Value("--input", "FILE", "JSON, CSV or TSV to read, or - for standard input",
                  [&](const auto& value) { options.input = value; });
   input.Excludes(text).Excludes(pair);
   FieldNames& fields = options.read.fields;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "client/command/examples/targets.h"
 #include "client/command/records/records.h"
 #include "client/command/terminal/style.h"
 #include "pith/client.h"
@@ -51,7 +52,7 @@ struct CandidateFlags {
 };
 
 struct TrainFlags {
-  // Without examples.
+  // Without examples or labels.
   v1::TrainRequest request;
   std::optional<std::string> validation;
   bool detach = false;
@@ -122,6 +123,7 @@ struct Options {
   std::string pair;
   std::optional<std::string> input;
   ReadOptions read;
+  LabelOptions labels;
   int concurrency = 16;
 
   // The page that `pith why` and `pith explain` also write.

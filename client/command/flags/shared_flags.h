@@ -43,7 +43,11 @@ Flag AddFieldFlag(Section section, const std::string& flag, const std::string& w
                   FieldName& field);
 // The flags for any file of records.
 std::vector<Flag> AddFileFlags(Section section, ReadOptions& read);
-// Those, and the flags for its labels.
-void AddExampleFlags(Section section, ReadOptions& read);
+// --label_map and --skip_labels.
+void AddRelabelFlags(Section section, LabelOptions& labels);
+// --labels.
+void AddListedLabelsFlag(Section section, const std::string& help, LabelOptions& labels);
+// The flags for a file of examples to train on.
+void AddExampleFlags(Section section, Options& options);
 
 }  // namespace pith::cli

@@ -85,6 +85,11 @@ ExitCode ProcessRecords(RecordReader& reader, const Session& session, Pipeline::
       code = ExitCodeFor(outcome->output.status());
     }
   }
+  // The pipeline has read to the end, and no longer uses the reader.
+  const ReadSummary summary = reader.Summary();
+  for (const std::string& note : summary.notes) console.Note(note);
+  if (!summary.status.ok()) console.Complain(Describe(summary.status));
+  if (code == ExitCode::kOk) code = ExitCodeFor(summary.status);
   if (options.input && progress.failed > 0) {
     console.Complain(absl::StrCat(progress.failed, " of ", progress.done, " inputs failed."));
   }

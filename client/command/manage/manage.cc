@@ -5,8 +5,8 @@
 #include <absl/strings/str_cat.h>
 #include <nlohmann/json.hpp>
 
+#include "client/command/examples/examples.h"
 #include "client/command/manage/render_models.h"
-#include "client/command/records/examples.h"
 #include "client/command/terminal/interrupt.h"
 #include "client/command/terminal/layout.h"
 #include "client/command/terminal/printable.h"
@@ -83,14 +83,12 @@ ExitCode DeleteModel(const Session& session) {
 
 ExitCode UploadDataset(const Session& session) {
   const Options& options = session.options;
-  absl::StatusOr<ExampleFile> file = ReadExamples(*options.input, options.read, session.console);
-  if (!file.ok()) return session.Conclude(file.status());
-  v1::TrainRequest no_labels;
-  UnifyLabels({&*file}, no_labels, session.console);
-  session.console.Say("Read " + Summarize(*file));
+  const auto read = ReadExamples({*options.input}, options.read, options.labels, session.console);
+  if (!read.ok()) return session.Conclude(read.status());
+  const ExampleFile& file = read->files.front();
   const auto dataset = session.client.UploadDataset(
-      file->examples, options.manage.display_name.value_or(DisplayName(*file)));
-  if (!dataset.ok()) return session.Conclude(WithLine(dataset.status(), *file));
+      file.examples, options.manage.display_name.value_or(DisplayName(file)));
+  if (!dataset.ok()) return session.Conclude(WithLine(dataset.status(), file));
   return session.Show(dataset, [](const v1::Dataset& stored, const Style&) {
     return Printable(stored.id()) + "\n";
   });

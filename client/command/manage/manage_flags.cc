@@ -90,13 +90,15 @@ void AddDatasetCommands(CLI::App& app, Options& options) {
              "List them, newest first (the default)");
   CLI::App& upload = AddCommand(datasets, options, Command::kUploadDataset, "upload",
                                 "Store a file's examples, and print their id");
-  AddArgument(upload, "FILE", "JSON Lines, CSV or TSV, or - for standard input",
-              [&](const auto& value) { options.input = value; })
-      .Required();
+  AddArgument(upload, "FILE", "JSON, CSV or TSV, or - for standard input", [&](const auto& value) {
+    options.input = value;
+  }).Required();
   Section file(upload, "File");
   file.Value("--name", "TEXT", "For the list. Default: the file's name",
              [&](const auto& value) { options.manage.display_name = value; });
-  AddExampleFlags(file, options.read);
+  AddListedLabelsFlag(file, "Labels to keep apart, or the names of a one-hot list's places",
+                      options.labels);
+  AddExampleFlags(file, options);
   AddIdCommand(datasets, options, Command::kDeleteDataset, "delete",
                "Delete one; jobs that use it go on");
 }

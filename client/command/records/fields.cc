@@ -8,6 +8,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
+#include "client/command/terminal/printable.h"
 #include "core/base/utf8.h"
 
 namespace pith::cli {
@@ -15,6 +16,8 @@ namespace {
 
 constexpr std::size_t kNamesListed = 12;
 constexpr std::size_t kLongestName = 40;
+constexpr std::size_t kExcerptBytesBefore = 15;
+constexpr int kExcerptCharacters = 40;
 
 std::string NormalizeName(const std::string& name) {
   return absl::StrReplaceAll(LowerCase(Trim(name)),
@@ -65,6 +68,19 @@ std::string ListNames(const std::vector<std::string>& names) {
                          : ToUtf8(characters));
   }
   return listed.empty() ? "none" : absl::StrJoin(listed, ", ");
+}
+
+std::string QuoteLabel(const std::string& label) { return '"' + ListNames({label}) + '"'; }
+
+std::string QuoteAround(const std::string& text, std::size_t offset) {
+  std::size_t start = offset - std::min(offset, kExcerptBytesBefore);
+  while (start < offset && (text[start] & 0xC0) == 0x80) ++start;
+  const std::string_view from = std::string_view(text).substr(start);
+  std::string_view rest = from;
+  for (int i = 0; i < kExcerptCharacters && !rest.empty(); ++i) TakeCodePoint(rest);
+  return absl::StrCat("\"", start > 0 ? "…" : "",
+                      Printable(from.substr(0, from.size() - rest.size())), rest.empty() ? "" : "…",
+                      "\"");
 }
 
 }  // namespace pith::cli

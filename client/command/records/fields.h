@@ -26,4 +26,11 @@ std::vector<std::size_t> FindName(const std::vector<std::string>& names, const s
 // The first few of `names`, shortened, for a message.
 std::string ListNames(const std::vector<std::string>& names);
 
+// One label, shortened and in quotes.
+std::string QuoteLabel(const std::string& label);
+
+// The part of `text` around the byte at `offset`, printable and in quotes. `text` must be UTF-8 up
+// to there.
+std::string QuoteAround(const std::string& text, std::size_t offset);
+
 }  // namespace pith::cli

@@ -13,13 +13,13 @@ using std::string_view_literals::operator""sv;
 
 constexpr std::size_t kLongestMark = 4;
 
-// The encoding that a file's first bytes indicate, or empty.
+// The encoding that a file's byte-order mark names, or empty.
 std::string EncodingOf(std::string_view start) {
   if (WithoutByteOrderMark(start).size() < start.size()) return "UTF-8";
   if (start.starts_with("\xFF\xFE\0\0"sv)) return "UTF-32LE";
   if (start.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32BE";
-  if (start.starts_with("\xFF\xFE") || start.find('\0') == 1) return "UTF-16LE";
-  if (start.starts_with("\xFE\xFF") || start.find('\0') == 0) return "UTF-16BE";
+  if (start.starts_with("\xFF\xFE")) return "UTF-16LE";
+  if (start.starts_with("\xFE\xFF")) return "UTF-16BE";
   return "";
 }
 
@@ -49,12 +49,20 @@ absl::Status LineReader::ReadLine(const std::stop_token& stop) {
     }
     const char byte = chunk_[next_++];
     const bool after_return = std::exchange(after_return_, byte == '\r');
-    if (byte == '\n' && after_return) continue;
-    if (byte == '\n' || byte == '\r') break;
+    if (byte == '\n' && after_return) {
+      line.lead += byte;
+      continue;
+    }
+    if (byte == '\n' || byte == '\r') {
+      line.ending = byte;
+      break;
+    }
     if (line.text.size() <= kMaxRecordBytes + kLongestMark) line.text += byte;
   }
   // Concatenated files have byte-order marks on later lines too.
-  line.text = WithoutByteOrderMark(line.text);
+  const std::size_t mark = line.text.size() - WithoutByteOrderMark(line.text).size();
+  line.lead += line.text.substr(0, mark);
+  line.text.erase(0, mark);
   if (file_->size()) {
     const double share = chunk_.empty() ? 1 : static_cast<double>(next_) / chunk_.size();
     line.position = (chunk_start_ + share * (chunk_end_ - chunk_start_)) / *file_->size();

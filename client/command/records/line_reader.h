@@ -20,6 +20,11 @@ struct TextLine {
   // Without a byte-order mark or an ending. It may be invalid UTF-8. A line longer than
   // kMaxRecordBytes is cut soon after that.
   std::string text;
+  // The first byte of its ending, or '\n' at the end of the file.
+  char ending = '\n';
+  // What stood between that byte of the line before and `text`: the rest of a CRLF, and a
+  // byte-order mark.
+  std::string lead;
   // As in Record.
   std::optional<double> position;
 };
@@ -28,7 +33,7 @@ struct TextLine {
 // program can write one line and wait for its answer.
 class LineReader {
  public:
-  // With no `encoding`, the file is UTF-8 unless it starts like UTF-16 or UTF-32.
+  // With no `encoding`, the file is UTF-8 unless a byte-order mark says otherwise.
   LineReader(std::unique_ptr<InputFile> file, std::string encoding);
 
   // The line `ahead` lines after the next one, or null past the end. Valid until it is dropped.
@@ -37,8 +42,8 @@ class LineReader {
   void Drop(std::size_t count);
 
   const std::string& name() const { return file_->name(); }
-  // Whether the user or the file's start has named the encoding.
-  bool knows_encoding() const { return !encoding_.empty(); }
+  // As the user or a byte-order mark has named it, or else empty.
+  const std::string& encoding() const { return encoding_; }
 
  private:
   absl::Status ReadLine(const std::stop_token& stop);

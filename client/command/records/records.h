@@ -39,8 +39,6 @@ struct ReadOptions {
   std::optional<char> delimiter;
   // Whether cells may be quoted.
   bool quotes = true;
-  // If set, it separates the labels of one example.
-  std::string label_separator;
 };
 
 struct Record {
@@ -53,13 +51,20 @@ struct Record {
   // As JSON, or empty if absent.
   std::string id;
   std::string explanations;
-  // As written. `labels` is set instead if the field holds a list.
+  // Trimmed, and as JSON if the field holds a list. Empty if it is absent or null.
   std::string label;
-  std::optional<std::vector<std::string>> labels;
   // What the user should know about how the file was read up to here.
   std::vector<std::string> notes;
   // The share of the input that ends with this record, if the input's size is known.
   std::optional<double> position;
+};
+
+// What is known about a file only once it has been read.
+struct ReadSummary {
+  // Such as which rows were skipped.
+  std::vector<std::string> notes;
+  // Not OK if later records showed that earlier ones were misread.
+  absl::Status status;
 };
 
 // Not thread-safe.
@@ -70,6 +75,9 @@ class RecordReader {
   // The next record, or nothing at the end. An error means that no more can be read. Waits for
   // input only until `stop` fires.
   virtual absl::StatusOr<std::optional<Record>> Next(std::stop_token stop) = 0;
+
+  // About the records so far. Whoever reads must pass it on to the user.
+  virtual ReadSummary Summary() const { return {}; }
 };
 
 // The records of a file in any format, or of standard input for "-". Waits for its first lines.

@@ -3,21 +3,27 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/command/records/cell_decoder.h"
 #include "client/command/records/fields.h"
-#include "client/command/records/json_lines.h"
 #include "client/command/records/table_header.h"
 #include "client/command/terminal/printable.h"
 #include "core/base/error.h"
-#include "core/base/utf8.h"
 
 namespace pith::cli {
 namespace {
 
 bool IsBlank(const std::string& cell) { return Trim(cell).empty(); }
 
-bool IsAscii(const std::string& text) {
-  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
-}
+// The rows of one kind, which the user is told of at the end.
+struct RowsToMention {
+  std::int64_t count = 0;
+  std::int64_t first_line = 0;
+
+  void Add(std::int64_t line, std::int64_t rows = 1) {
+    if (count == 0 || (rows > 0 && line < first_line)) first_line = line;
+    count += rows;
+  }
+};
 
 class TableReader : public RecordReader {
  public:
@@ -25,26 +31,64 @@ class TableReader : public RecordReader {
       : lines_(std::move(lines)),
         header_(std::move(header)),
         notes_(header_.notes),
-        utf8_(lines_.knows_encoding()) {}
+        decoder_(lines_.name(), lines_.encoding()) {}
 
   absl::StatusOr<std::optional<Record>> Next(std::stop_token stop) override {
+    RowsToMention blank_lines;
     while (true) {
       PITH_ASSIGN_OR_RETURN(TableRow row, NextRow(stop));
       if (row.lines == 0) return std::nullopt;
       const TextLine& first = **lines_.Peek(0, stop);
-      Record record{.line = first.number, .status = row.fault, .position = first.position};
+      Record record{.line = first.number,
+                    .status = row.fault,
+                    .notes = std::exchange(notes_, {}),
+                    .position = first.position};
+      const bool blank_line = first.text.empty();
+      if (row.fault.ok() && CouldBeSeveralRows(row.lines)) joined_.Add(record.line);
       lines_.Drop(row.lines);
-      if (record.status.ok()) record.status = Decode(row.cells, record.line);
-      if (record.status.ok()) {
-        if (std::ranges::all_of(row.cells, IsBlank) || RepeatsHeader(row.cells)) continue;
-        record.status = Fill(row.cells, record);
+      if (record.status.ok()) record.status = decoder_.Decode(row.cells, record);
+
+      if (blank_line) {
+        blank_lines.Add(record.line);
+      } else if (record.status.ok() && std::ranges::all_of(row.cells, IsBlank)) {
+        empty_.Add(record.line);
+      } else if (record.status.ok() && RepeatsHeader(row.cells)) {
+        headers_.Add(record.line);
+      } else {
+        // With one column, a blank line between rows is how an empty cell is saved.
+        if (header_.names.size() == 1) empty_.Add(blank_lines.first_line, blank_lines.count);
+        if (record.status.ok()) record.status = Fill(row.cells, record);
+        return record;
       }
-      record.notes = std::exchange(notes_, {});
-      return record;
+      notes_ = std::move(record.notes);
     }
   }
 
+  ReadSummary Summary() const override {
+    ReadSummary summary{.notes = notes_, .status = decoder_.Verdict()};
+    const auto mention = [&](const RowsToMention& rows, const char* what, const char* remedy) {
+      if (rows.count == 0) return;
+      summary.notes.push_back(absl::StrCat(what, " in ", lines_.name(), ": ", rows.count,
+                                           ", from line ", rows.first_line, ".", remedy));
+    };
+    mention(empty_, "Empty rows skipped", "");
+    mention(headers_, "Repeats of the header skipped", "");
+    mention(joined_, "Rows whose quotes join lines that could each be a row",
+            " If those quotes are text, pass --no_quotes.");
+    return summary;
+  }
+
  private:
+  // A stray quote at the start of one row and another at the end of a later one make a single cell
+  // of all between. The first and last of the next `count` lines are then as wide as the header.
+  bool CouldBeSeveralRows(std::size_t count) {
+    const auto is_whole = [&](std::size_t ahead) {
+      const std::string& text = (*lines_.Peek(ahead, {}))->text;
+      return std::ranges::count(text, header_.dialect.delimiter) + 1 >= std::ssize(header_.names);
+    };
+    return count > 1 && is_whole(0) && is_whole(count - 1);
+  }
+
   // Spreadsheets quote the cells of TSV as they do those of CSV, but many data sets never quote. So
   // there, quotes that do not pair up are text.
   absl::StatusOr<TableRow> NextRow(const std::stop_token& stop) {
@@ -64,30 +108,6 @@ class TableReader : public RecordReader {
         "This row is either one with a quoted line break, or ", row->lines,
         " rows with stray quotes. Pass --no_quotes for the latter, or save the file as CSV.");
     return row;
-  }
-
-  // The first non-ASCII cell decides between UTF-8 and kSpreadsheetEncoding.
-  absl::Status Decode(std::vector<std::string>& cells, std::int64_t line) {
-    for (std::string& cell : cells) {
-      if (cell.find('\0') != std::string::npos)
-        return BadInput("The row holds a NUL. Save the file as text, or see --encoding.");
-      if (IsAscii(cell)) continue;
-      const bool valid = !FindInvalidUtf8(cell);
-      if (!utf8_ && !legacy_ && !valid) {
-        PITH_ASSIGN_OR_RETURN(legacy_, Decoder::Open(kSpreadsheetEncoding));
-        notes_.push_back(absl::StrCat(
-            "Line ", line, " of ", lines_.name(), " is not UTF-8, so the file was read as ",
-            kSpreadsheetEncoding, ". If it is something else, pass --encoding."));
-      }
-      utf8_ = !legacy_;
-      if (legacy_) cell = legacy_->Decode(cell);
-      if ((legacy_ && valid) || FindInvalidUtf8(cell)) {
-        return BadInput(
-            "The row is not in the encoding of the rest. Save the file as UTF-8, or pass "
-            "--encoding.");
-      }
-    }
-    return absl::OkStatus();
   }
 
   // Concatenated files repeat their header. With one column, such a row could be data.
@@ -115,10 +135,7 @@ class TableReader : public RecordReader {
     record.text = cells[*header_.text];
     if (header_.pair) record.pair = cells[*header_.pair];
     if (header_.explanations) record.explanations = Trim(cells[*header_.explanations]);
-    if (header_.label) {
-      record.label = cells[*header_.label];
-      record.labels = ParseLabelList(Trim(record.label));
-    }
+    if (header_.label) record.label = Trim(cells[*header_.label]);
     return absl::OkStatus();
   }
 
@@ -126,9 +143,8 @@ class TableReader : public RecordReader {
   const TableHeader header_;
   // For the next record.
   std::vector<std::string> notes_;
-  // Neither is set until the encoding is known.
-  bool utf8_;
-  std::optional<Decoder> legacy_;
+  CellDecoder decoder_;
+  RowsToMention empty_, headers_, joined_;
 };
 
 }  // namespace

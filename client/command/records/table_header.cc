@@ -135,6 +135,11 @@ absl::StatusOr<TableHeader> ReadHeader(LineReader& lines, const ReadOptions& opt
       found->header.notes.push_back(absl::StrCat("The header of ", lines.name(), " is on line ",
                                                  found->line, "; what is above it was skipped."));
     }
+    if (found->header.dialect.padded) {
+      found->header.notes.push_back(absl::StrCat(
+          "The header of ", lines.name(),
+          " has spaces around its names, so those around cells without quotes were removed too."));
+    }
     lines.Drop(found->lines);
     return std::move(found->header);
   }
@@ -144,7 +149,7 @@ absl::StatusOr<TableHeader> ReadHeader(LineReader& lines, const ReadOptions& opt
   return BadInput("There is no column \"", (options.fields.*missing.field).name, "\" in ",
                   lines.name(), " (line ", std::max<std::int64_t>(best.line, 1),
                   " has: ", ListNames(best.header.names), "). Name another with ", flag,
-                  ", add a header row, or see --delimiter and --format.");
+                  ", add a header row, or see --delimiter, --encoding and --format.");
 }
 
 }  // namespace pith::cli

@@ -25,17 +25,19 @@ class RowParser {
   ~RowParser() { csv_free(&parser_); }
 
   // Returns whether the row ends with this line.
-  absl::StatusOr<bool> Add(const std::string& line) {
+  absl::StatusOr<bool> Add(const TextLine& next) {
+    const std::string& line = next.text;
     for (std::size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
       end = std::min(line.find(dialect_.delimiter, start), line.size());
       std::string piece = line.substr(start, end - start);
+      if (quoted_ && start == 0) piece.insert(0, next.lead);
       const std::size_t first = piece.find_first_not_of(' ');
       quoted_ |= dialect_.quotes && first != std::string::npos && piece[first] == '"';
       if (!quoted_) {
         cells_.push_back(dialect_.padded ? Trim(piece) : std::move(piece));
         continue;
       }
-      piece += end < line.size() ? dialect_.delimiter : '\n';
+      piece += end < line.size() ? dialect_.delimiter : next.ending;
       if (csv_parse(&parser_, piece.data(), piece.size(), EndCell, nullptr, this) < piece.size()) {
         return BadInput("Cell ", cells_.size() + 1,
                         " starts with a quote but does not end with one. Put the "
@@ -80,7 +82,7 @@ absl::StatusOr<TableRow> PeekRow(LineReader& lines, std::size_t ahead, const Dia
       return Faulty(BadInput("The row is longer than ", kMaxRecordBytes >> 20,
                              " MiB. Shorten it, or close its quote."));
     }
-    const absl::StatusOr<bool> ended = parser.Add(line->text);
+    const absl::StatusOr<bool> ended = parser.Add(*line);
     if (!ended.ok()) return Faulty(ended.status());
     if (*ended) return TableRow{.cells = parser.TakeCells(), .lines = count + 1};
   }

@@ -29,8 +29,8 @@ struct TableRow {
   absl::Status fault;
 };
 
-// The row that starts `ahead` lines after the next one. Line breaks in its cells become "\n". Fails
-// only if reading does.
+// The row that starts `ahead` lines after the next one. A quoted cell keeps its line breaks as
+// they are. Fails only if reading does.
 absl::StatusOr<TableRow> PeekRow(LineReader& lines, std::size_t ahead, const Dialect& dialect,
                                  const std::stop_token& stop);
 

@@ -1,13 +1,12 @@
 #include "client/command/train/train.h"
 
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
-#include "client/command/records/examples.h"
+#include "client/command/examples/examples.h"
 #include "client/command/terminal/interrupt.h"
 #include "client/command/terminal/printable.h"
 #include "client/command/train/render_training.h"
@@ -63,15 +62,21 @@ struct Submission {
 
 absl::StatusOr<Submission> Prepare(const Options& options, Console& console) {
   Submission job{.request = options.train.request};
-  for (const auto& [path, file] :
-       {std::tie(options.input, job.train), std::tie(options.train.validation, job.validation)}) {
-    if (!path) continue;
-    PITH_ASSIGN_OR_RETURN(file, ReadExamples(*path, options.read, console));
+  const LabelOptions& labels = options.labels;
+  job.request.mutable_labels()->Assign(labels.listed.begin(), labels.listed.end());
+  if (!options.input && (!labels.skipped.empty() || !labels.renamed.empty())) {
+    return absl::InvalidArgumentError(
+        "--skip_labels and --label_map apply as a file is read, so they need --data. For a stored "
+        "data set, pass them to `pith datasets upload`.");
   }
-  UnifyLabels({&job.train, &job.validation}, job.request, console);
-  for (const ExampleFile* file : {&job.train, &job.validation}) {
-    if (!file->examples.empty()) console.Say("Read " + Summarize(*file));
-  }
+  std::vector<std::string> paths;
+  if (options.input) paths.push_back(*options.input);
+  if (options.train.validation) paths.push_back(*options.train.validation);
+  PITH_ASSIGN_OR_RETURN(ExampleFiles read, ReadExamples(paths, options.read, labels, console));
+  if (options.input) job.train = std::move(read.files.front());
+  if (options.train.validation) job.validation = std::move(read.files.back());
+  for (const auto& [label, weight] : std::exchange(*job.request.mutable_class_weights(), {}))
+    (*job.request.mutable_class_weights())[read.spellings.Of(label)] = weight;
   return job;
 }
 

@@ -1,7 +1,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/command/flags/shared_flags.h"
-#include "client/command/records/examples.h"
+#include "client/command/records/fields.h"
 #include "client/command/train/train.h"
 
 namespace pith::cli {
@@ -40,7 +40,7 @@ void AddJobFlags(Section job, Options& options) {
 void AddDataFlags(Section data, Options& options) {
   v1::TrainRequest& request = options.train.request;
   const Flag file =
-      data.Value("--data", "FILE", "JSON Lines, CSV or TSV to learn from, or - for standard input",
+      data.Value("--data", "FILE", "JSON, CSV or TSV to learn from, or - for standard input",
                  [&](const auto& value) { options.input = value; });
   data.Value("--dataset", "ID", "Or an upload that `pith datasets` lists",
              [&](const auto& value) { request.set_train_dataset(value); })
@@ -78,20 +78,20 @@ void AddRecipeFlags(Section recipe, v1::TrainRequest& request) {
   });
 }
 
-void AddLabelFlags(Section labels, v1::TrainRequest& request) {
+void AddLabelFlags(Section labels, Options& options) {
+  v1::TrainRequest& request = options.train.request;
   labels.Value("--head", "NAME",
                Choices<v1::Head>() + ", which learns scores. Default: by the labels and the base",
                [&](const auto& value) { request.set_head(Choose<v1::Head>(value)); });
-  labels.List("--labels", "LABEL",
-              "The model's labels, in order. Default: the base's or the data's",
-              [&](const auto& item) { request.add_labels(CleanLabel(item)); });
+  AddListedLabelsFlag(labels, "The model's labels, in order. Default: the base's or the data's",
+                      options.labels);
   const Flag weights = labels.List(
       "--class_weights", "LABEL=W", "Weights in the loss. Default: 1 each",
       [&](const std::string& item) {
         const std::size_t equals = item.rfind('=');
         if (equals == std::string::npos)
           throw BadValue{absl::StrCat("\"", item, "\" is not a weight such as spam=2.5.")};
-        (*request.mutable_class_weights())[CleanLabel(item.substr(0, equals))] =
+        (*request.mutable_class_weights())[Trim(item.substr(0, equals))] =
             Must(ParseNumber(item.substr(equals + 1)));
       });
   labels
@@ -134,9 +134,9 @@ void AddTrainCommand(CLI::App& app, Options& options) {
                                "Fine-tune a classifier and serve it", kTrainFooter);
   AddJobFlags({train, "Job"}, options);
   AddDataFlags({train, "Examples"}, options);
-  AddExampleFlags({train, "Files"}, options.read);
+  AddExampleFlags({train, "Files"}, options);
   AddRecipeFlags({train, "Counterfactuals"}, options.train.request);
-  AddLabelFlags({train, "Labels"}, options.train.request);
+  AddLabelFlags({train, "Labels"}, options);
   AddOptimiserFlags({train, "Optimiser"}, options.train.request);
 }
 

@@ -85,3 +85,21 @@ def toy():
 @pytest.fixture
 def experiment(pith, tmp_path):
     return Experiment(pith, tmp_path)
+
+
+@pytest.fixture
+def train(pith, server):
+    """Returns the texts and labels that reached the server, and standard error."""
+
+    def run(content, *flags, code=0):
+        feed = content.encode() if isinstance(content, str) else content
+        result = pith(
+            "train", "--base", "b", "--output", "m", "--data", "-", *flags, feed=feed, code=code
+        )
+        examples = [
+            (example.input.text, example.label or list(example.labels.labels))
+            for example in server.trainer.examples or []
+        ]
+        return examples, result.stderr
+
+    return run

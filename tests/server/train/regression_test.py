@@ -23,7 +23,7 @@ FIFTHS = [str(step / 5) for step in range(26)]
 
 
 def labelled(*labels: str) -> Examples:
-    return [{"input": {"text": f"good {i}"}, "label": label} for i, label in enumerate(labels)]
+    return [{"input": {"text": f"good {i % 50}"}, "label": label} for i, label in enumerate(labels)]
 
 
 def rated(count: int, seed: int, low: float, high: float) -> Examples:

@@ -112,21 +112,27 @@ MetricScore MetricScoreOf(const v1::ExplainResponse& response, v1::Metric metric
   return result;
 }
 
-void NoteUnknownLabels(Study& study) {
+// The comparison needs no labels, so faults in them only cost the accuracy.
+void ReadOptionalLabels(Study& study) {
+  const std::vector<absl::Status> misfits = MatchLabels(study);
   for (std::size_t m = 0; m < study.models.size(); ++m) {
     if (study.models[m].model.head() != v1::HEAD_SOFTMAX) continue;
+    if (!misfits[m].ok()) {
+      study.Note(absl::StrCat("There is no accuracy. ", misfits[m].message()));
+      continue;
+    }
     for (std::size_t i = 0; i < study.inputs.size(); ++i) {
-      if (study.inputs[i].label.empty() || study.models[m].gold[i]) continue;
-      study.Note(absl::StrCat("Accuracy leaves out line ", study.inputs[i].line,
-                              " and any like it. ", LabelFault(study, m, i).message()));
-      return;
+      const StudyInput& input = study.inputs[i];
+      if (!input.fault.ok() || input.label.empty() || study.models[m].gold[i]) continue;
+      study.Note(absl::StrCat("Accuracy leaves out line ", input.line, " and any like it. ",
+                              LabelFault(study, m, i).message()));
+      break;
     }
   }
 }
 
 absl::Status PrepareMethods(Study& study, Runner& runner) {
-  MatchLabels(study);
-  NoteUnknownLabels(study);
+  ReadOptionalLabels(study);
   PITH_RETURN_IF_ERROR(CountUnits(study, runner));
   for (std::size_t m = 0; m < study.models.size(); ++m) {
     if (ReplaceFor(study, m) != ReplaceFor(study, 0)) {

@@ -68,7 +68,7 @@ Call ScoreCall(const Study& study, const MaskedAnswers& at) {
 }
 
 absl::Status RequireLabels(Study& study) {
-  MatchLabels(study);
+  const std::vector<absl::Status> misfits = MatchLabels(study);
   for (std::size_t m = 0; m < study.models.size(); ++m) {
     const StudyModel& model = study.models[m];
     if (model.model.head() != v1::HEAD_SOFTMAX) {
@@ -77,6 +77,7 @@ absl::Status RequireLabels(Study& study) {
           cli::EnumName(v1::Head_descriptor(), model.model.head()),
           " head, and robustness counts votes for one label of several. Use a softmax model."));
     }
+    PITH_RETURN_IF_ERROR(misfits[m]);
     for (std::size_t i = 0; i < study.inputs.size(); ++i) {
       if (!model.gold[i]) study.LeaveOut(i, LabelFault(study, m, i));
     }

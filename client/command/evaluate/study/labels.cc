@@ -1,57 +1,166 @@
 #include "client/command/evaluate/study/labels.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
+#include "client/command/examples/targets.h"
 #include "client/command/records/fields.h"
+#include "client/command/terminal/layout.h"
 
 namespace pith::evaluate {
 namespace {
 
-std::optional<int> LabelByName(const StudyModel& model, const std::string& label) {
-  const auto& names = model.model.labels();
-  if (const int exact = model.IndexOf(label); exact < names.size()) return exact;
-  for (int i = 0; i < names.size(); ++i) {
-    if (cli::LowerCase(names[i]) == cli::LowerCase(label)) return i;
-  }
-  return std::nullopt;
+using cli::LabelCounts;
+
+// From a label in the file to its index among a model's.
+using GoldIndexes = std::map<std::string, int>;
+
+// The most entries in a suggested --label_map.
+constexpr int kMostLabelsSuggested = 5;
+
+std::vector<std::string> NamesOf(const v1::Model& model) {
+  return {model.labels().begin(), model.labels().end()};
 }
 
-std::optional<int> LabelByIndex(const StudyModel& model, const std::string& label) {
-  int index = 0;
-  if (absl::SimpleAtoi(label, &index) && index >= 0 && index < model.model.labels_size()) {
-    return index;
+// The labels that are whole numbers, by value.
+std::map<std::int64_t, std::string> IntegersAmong(const LabelCounts& found) {
+  std::map<std::int64_t, std::string> integers;
+  for (const auto& [label, count] : found) {
+    if (const auto number = cli::IntegerOf(label)) integers.emplace(*number, label);
   }
-  return std::nullopt;
+  return integers;
 }
 
-std::string LabelList(const v1::Model& model) {
-  return cli::ListNames({model.labels().begin(), model.labels().end()});
+GoldIndexes ByName(const StudyModel& model, const LabelCounts& found) {
+  const cli::Spellings spellings(found, NamesOf(model.model));
+  GoldIndexes indexes;
+  for (const auto& [label, count] : found) {
+    const int index = model.IndexOf(spellings.Of(label));
+    if (index < model.model.labels_size()) indexes[label] = index;
+  }
+  return indexes;
+}
+
+// Whether the file and the model both number their labels, but start one apart.
+bool IsOffByOne(const StudyModel& model, const LabelCounts& found) {
+  std::set<std::int64_t> names;
+  for (const std::string& name : model.model.labels()) {
+    if (const auto number = cli::IntegerOf(name)) names.insert(*number);
+  }
+  const auto integers = IntegersAmong(found);
+  const auto fits = [&](int shift) {
+    return std::ranges::all_of(
+        integers, [&](const auto& entry) { return names.contains(entry.first + shift); });
+  };
+  return integers.size() > 1 && !fits(0) && (fits(-1) || fits(1));
+}
+
+// Empty unless the numbers are plainly places from 0. A negative one may mark a missing label, but
+// only if the others reach from the first place to the last.
+GoldIndexes ByPlace(const StudyModel& model, const LabelCounts& found) {
+  const auto integers = IntegersAmong(found);
+  const int last = model.model.labels_size() - 1;
+  if (integers.empty() || integers.rbegin()->first > last) return {};
+  if (integers.begin()->first < 0 && !(integers.contains(0) && integers.contains(last))) return {};
+  GoldIndexes indexes;
+  for (const auto& [label, count] : found) {
+    if (const auto place = cli::IntegerOf(label); place >= 0)
+      indexes[label] = static_cast<int>(*place);
+  }
+  return indexes;
+}
+
+absl::Status Misfit(const v1::Model& model, const LabelCounts& found) {
+  std::vector<std::string> labels;
+  for (const auto& [label, count] : found) labels.push_back(label);
+  std::ranges::stable_sort(labels, {}, cli::NumberOf);
+  // Only numbers have an order that can be paired with the model's.
+  std::string example = "FROM=TO,…";
+  if (std::ssize(IntegersAmong(found)) == model.labels_size() &&
+      std::ssize(labels) == model.labels_size() && model.labels_size() <= kMostLabelsSuggested) {
+    std::vector<std::string> pairs;
+    for (int i = 0; i < model.labels_size(); ++i)
+      pairs.push_back(labels[i] + "=" + model.labels(i));
+    example = cli::ShellWord(absl::StrJoin(pairs, ","));
+  }
+  return cli::BadInput("The file's labels (", cli::ListNames(labels), ") are not those of model \"",
+                       model.name(), "\" (", cli::ListNames(NamesOf(model)),
+                       "), nor their places from 0. Say what each stands for, as in --label_map ",
+                       example, ", or leave some out with --skip_labels.");
+}
+
+absl::StatusOr<GoldIndexes> MatchModel(Study& study, const StudyModel& model,
+                                       const LabelCounts& found) {
+  const std::string names = cli::ListNames(NamesOf(model.model));
+  GoldIndexes indexes = ByName(model, found);
+  const bool by_place = indexes.empty();
+  if (by_place) indexes = ByPlace(model, found);
+  for (const auto& [from, to] : study.session.options.labels.renamed) {
+    if (!found.contains(to) || indexes.contains(to)) continue;
+    return cli::BadInput("Model \"", model.model.name(), "\" has no label ", cli::QuoteLabel(to),
+                         ", which --label_map names. Use one of: ", names, ".");
+  }
+  if (indexes.empty() || IsOffByOne(model, found)) return Misfit(model.model, found);
+  if (by_place) {
+    study.Note(absl::StrCat("The labels were read as places, from 0, in the list: ", names, ".",
+                            IntegersAmong(found).contains(0)
+                                ? ""
+                                : " None is 0, so if they count from 1, pass --label_map."));
+  }
+  return indexes;
+}
+
+// Replaces each input's label field with its one label, as typed, or with nothing.
+LabelCounts ReadSingleLabels(Study& study) {
+  LabelCounts cells;
+  for (const StudyInput& input : study.inputs) ++cells[input.label];
+  const cli::Targets targets = cli::ReadTargets(cells, study.session.options.labels);
+  for (const std::string& note : targets.notes) study.Note(note);
+  LabelCounts found;
+  for (std::size_t i = 0; i < study.inputs.size(); ++i) {
+    std::string& label = study.inputs[i].label;
+    const cli::Target& target = targets.by_cell.at(label);
+    if (target.skipped) {
+      study.LeaveOut(i, cli::BadInput("Its label is among --skip_labels."));
+      continue;
+    }
+    label = target.usable() && target.labels.size() == 1 ? target.labels.front() : "";
+    if (!label.empty() && study.inputs[i].fault.ok()) ++found[label];
+  }
+  return found;
 }
 
 }  // namespace
 
-void MatchLabels(Study& study) {
-  for (StudyModel& model : study.models) {
-    if (model.model.head() != v1::HEAD_SOFTMAX) continue;
-    const auto any = [&](const auto& read) {
-      return std::ranges::any_of(study.inputs, [&](const StudyInput& input) {
-        return !input.label.empty() && read(model, input.label).has_value();
-      });
-    };
-    const bool by_index = !any(LabelByName) && any(LabelByIndex);
+std::vector<absl::Status> MatchLabels(Study& study) {
+  const LabelCounts found = ReadSingleLabels(study);
+  std::vector<absl::Status> misfits(study.models.size());
+  std::set<std::string> known;
+  for (std::size_t m = 0; m < study.models.size(); ++m) {
+    StudyModel& model = study.models[m];
+    if (found.empty() || model.model.head() != v1::HEAD_SOFTMAX) continue;
+    const absl::StatusOr<GoldIndexes> indexes = MatchModel(study, model, found);
+    misfits[m] = indexes.status();
+    if (!indexes.ok()) continue;
     for (std::size_t i = 0; i < study.inputs.size(); ++i) {
-      const std::string& label = study.inputs[i].label;
-      if (label.empty()) continue;
-      model.gold[i] = by_index ? LabelByIndex(model, label) : LabelByName(model, label);
-      if (by_index) {
-        study.Note(absl::StrCat(
-            "The labels were read as places, from 0, in the list: ", LabelList(model.model), "."));
-      }
+      const auto gold = indexes->find(study.inputs[i].label);
+      if (gold != indexes->end()) model.gold[i] = gold->second;
+    }
+    for (const std::string& name : model.model.labels()) {
+      if (found.contains(name)) known.insert(name);
     }
   }
+  // The results name each label in one way.
+  const cli::Spellings spellings(found, {known.begin(), known.end()});
+  for (const std::string& note : spellings.Notes(found)) study.Note(note);
+  for (StudyInput& input : study.inputs) {
+    if (found.contains(input.label)) input.label = spellings.Of(input.label);
+  }
+  return misfits;
 }
 
 absl::Status LabelFault(const Study& study, std::size_t model, std::size_t input) {
@@ -60,8 +169,8 @@ absl::Status LabelFault(const Study& study, std::size_t model, std::size_t input
   if (label.empty()) {
     return cli::BadInput("It has no single label. Give it one, or name another --label_field.");
   }
-  return cli::BadInput("Model \"", served.name(), "\" has no label \"", cli::ListNames({label}),
-                       "\". Use one of: ", LabelList(served), ".");
+  return cli::BadInput("Model \"", served.name(), "\" has no label ", cli::QuoteLabel(label),
+                       ". Use one of: ", cli::ListNames(NamesOf(served)), ". See --label_map.");
 }
 
 }  // namespace pith::evaluate

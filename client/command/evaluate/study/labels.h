@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include <absl/status/status.h>
 
@@ -8,10 +9,12 @@
 
 namespace pith::evaluate {
 
-// Sets each model's `gold` where an input's label is one of the model's, in any case. If no label
-// is, but all are indexes in the model's list, they are read as those, with a note. Only models
-// with a softmax head get any.
-void MatchLabels(Study& study);
+// Reads each input's `label` as training does, and leaves out the inputs that --skip_labels names.
+// Then sets each softmax model's `gold` where an input's label is one of the model's. If no label
+// is, numbers are read as places in the model's list, with a note.
+//
+// Returns, by model, why the labels as a whole do not fit it. Such a model gets no `gold`.
+std::vector<absl::Status> MatchLabels(Study& study);
 
 // Why `input` has no gold label for `model`.
 absl::Status LabelFault(const Study& study, std::size_t model, std::size_t input);

@@ -5,7 +5,6 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "client/command/records/examples.h"
 #include "client/command/records/input_file.h"
 #include "core/base/error.h"
 
@@ -45,7 +44,7 @@ absl::Status ReadInputs(Study& study) {
                             .id = record.id,
                             .text = record.text,
                             .pair = record.pair,
-                            .label = record.labels ? "" : cli::CleanLabel(record.label)});
+                            .label = record.label});
     absl::Status fault = record.status;
     if (const std::string& field = read.fields.explanations.name; fault.ok() && !field.empty()) {
       auto importances = ParseImportances(record.explanations, field);
@@ -54,6 +53,9 @@ absl::Status ReadInputs(Study& study) {
     }
     if (!fault.ok()) study.LeaveOut(study.inputs.size() - 1, fault);
   }
+  const cli::ReadSummary summary = reader->Summary();
+  for (const std::string& note : summary.notes) study.Note(note);
+  PITH_RETURN_IF_ERROR(summary.status);
   if (!study.inputs.empty()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(cli::InputName(*options.input), " holds no inputs. Give a file that does."));

@@ -22,7 +22,7 @@ struct StudyInput {
   std::string id;
   std::string text;
   std::string pair;
-  // Empty if there is none.
+  // The whole field, until MatchLabels() reads it. Empty if there is no single label.
   std::string label;
   std::vector<ToolImportances> importances;
   // Why it is left out of every comparison.

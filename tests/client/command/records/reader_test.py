@@ -1,5 +1,7 @@
 """Files as people save them, read by the real command."""
 
+import json
+
 import pytest
 
 from tests.client.command.support import REFUSED, lines_of, parsed
@@ -7,27 +9,8 @@ from tests.client.command.support import REFUSED, lines_of, parsed
 CLEAN = 'id,text,label\n1,"Café, ""so"" good",1\n2,"two\nlines",0\n'
 EXAMPLES = [('Café, "so" good', "1"), ("two\nlines", "0")]
 SEMICOLONS = 'id;text;label\n1;"Café, ""so"" good";1\n2;"two\nlines";0\n'
-JSON = lines_of(
-    {"text": EXAMPLES[0][0], "label": 1.0}, {"text": EXAMPLES[1][0], "label": "0"}
-).decode()
-
-
-@pytest.fixture
-def train(pith, server):
-    """Returns the texts and labels that reached the server, and standard error."""
-
-    def run(content, *flags, code=0):
-        feed = content.encode() if isinstance(content, str) else content
-        result = pith(
-            "train", "--base", "b", "--output", "m", "--data", "-", *flags, feed=feed, code=code
-        )
-        examples = [
-            (example.input.text, example.label or list(example.labels.labels))
-            for example in server.trainer.examples or []
-        ]
-        return examples, result.stderr
-
-    return run
+OBJECTS = [{"text": EXAMPLES[0][0], "label": 1.0}, {"text": EXAMPLES[1][0], "label": "0"}]
+JSON = lines_of(*OBJECTS).decode()
 
 
 @pytest.mark.parametrize(
@@ -37,11 +20,11 @@ def train(pith, server):
         CLEAN.rstrip(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-be"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
         CLEAN.encode("utf-32"),
         CLEAN.encode("cp1252"),
-        CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\n").replace("two\r", "two"),
+        CLEAN.replace("\n", "\r").replace("two\r", "two\n"),
         SEMICOLONS,
         SEMICOLONS.replace(";", "\t"),
         "sep=:\n" + SEMICOLONS.replace(";", ":"),
@@ -51,6 +34,9 @@ def train(pith, server):
         CLEAN.replace(",1\n", ",1.000e+00\n"),
         JSON,
         JSON.encode("utf-16"),
+        json.dumps(OBJECTS),
+        json.dumps(OBJECTS, indent=1).replace("\n", "\r\n").encode("utf-8-sig"),
+        "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
     ],
 )
 def test_an_ordinary_file_gives_the_examples_of_a_clean_one(train, content):
@@ -95,32 +81,6 @@ def test_only_a_quote_at_the_start_of_a_cell_opens_it(train):
     assert [text for text, _ in train(content)[0]] == [' a 5" disk ', ' b, "c" ', "d,\n\n,e"]
 
 
-def test_slips_in_typing_a_label_are_mended_or_pointed_out(train):
-    examples, said = train("text,label\n" + "a,yes\n" * 50 + "b,yes.\nc,ＹＥＳ\nd,yse\n")
-    assert [label for _, label in examples] == ["yes"] * 52 + ["yse"]
-    assert 'Only line 54 of standard input has the label "yse"' in said
-
-
-def test_labels_that_differ_in_case_or_space_are_one_and_that_is_said(train):
-    examples, said = train(
-        "text,label\na,Négatif\nb,négatif \nc,NÉGATIF\nd,négatif\ne,1.10\nf,1.1\n"
-    )
-    assert [label for _, label in examples] == ["négatif"] * 4 + ["1.10", "1.1"]
-    assert 'The label "NÉGATIF" (1 example) was read as "négatif"' in said
-
-
-@pytest.mark.parametrize(
-    ("content", "flags"),
-    [
-        (lines_of({"text": "a", "label": ["x", 2]}, {"text": "b", "label": []}), []),
-        ("text,label\na,\"['x', '2']\"\nb,[]\n", []),
-        ("text,label\na,x | 2.0\nb,\n", ["--label_separator", "|"]),
-    ],
-)
-def test_an_example_may_have_many_labels_or_none(train, content, flags):
-    assert train(content, *flags)[0] == [("a", ["x", "2"]), ("b", [])]
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -137,10 +97,11 @@ def test_an_example_may_have_many_labels_or_none(train, content, flags):
         ('text\tlabel\n"a\t1\nb"\t0\n', "line 2: This row is either"),
         ("text,label\na, \n", "line 2: The label is empty"),
         ("text,label\n,1\n", "line 2: The text is empty"),
-        ("text,label\né,1\n".encode() + b"\xe9,1\n", "line 3: The row is not in the encoding"),
-        (b"text,label\n\xe9,1\n" + "é,1\n".encode(), "line 3: The row is not in the encoding"),
-        (lines_of({"text": "a", "label": None}), 'line 1: The field "label" holds a JSON null'),
-        (lines_of({"text": "a", "label": [0, 1, 0]}), "not a 0 or 1 for each"),
+        (lines_of({"text": "a", "label": None}), "line 1: The label is empty"),
+        (
+            lines_of({"text": "a", "label": {"x": 1}}),
+            'line 1: The field "label" holds a JSON object',
+        ),
         ("text,label\n", "holds no examples"),
     ],
 )

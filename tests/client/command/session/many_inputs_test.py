@@ -126,7 +126,7 @@ def test_flags_name_other_fields(pith, server):
         (b'{"text": null}', "holds a JSON null"),
         (b'{"text": "a", "text": "b"}', "appears twice"),
         (b'{"text": "caf\xe9"}', "Byte 14 is not valid UTF-8"),
-        (b'{"text": "\\ud83d"}', "surrogate"),
+        (b'{"text": "\\ud83d"}', "half a character"),
         (b'{"text": "a"}{"text": "b"}', "Not valid JSON at byte 14"),
         (b'{"text": "a"}\0{"text": "b"}', "NUL"),
         (b'{"text": "a", "id": 123456789012345678901234}', "too many digits"),
@@ -150,8 +150,8 @@ def test_an_unreadable_line_gets_its_number_and_cause(pith, server, line, cause)
     [
         (b"PK\3\4\x14\0", "Save the sheet as CSV"),
         (b"\x1f\x8b\x08\0", "gunzip"),
-        (json.dumps([{"text": "a"}], indent=2).encode(), "jq -c '.[]'"),
-        (json.dumps({"text": "a"}, indent=2).encode(), "jq -c ."),
+        ("text\na\n".encode("utf-16-le"), "--encoding utf-16le"),
+        ('{"text": "a"}'.encode("utf-16-be"), "or utf-16be"),
     ],
 )
 def test_a_file_in_another_format_gets_one_message(pith, content, remedy):
