@@ -1,5 +1,6 @@
 pith_library(pith_text
-  SOURCES tokenizer/files/json_fields.cc tokenizer/files/sentencepiece_file.cc
+  SOURCES tokenizer/files/added_token_lists.cc tokenizer/files/input_settings.cc
+          tokenizer/files/json_fields.cc tokenizer/files/sentencepiece_file.cc
           tokenizer/files/text_steps_json.cc tokenizer/files/tokenizer_classes.cc
           tokenizer/files/tokenizer_config.cc tokenizer/files/tokenizer_json.cc
           tokenizer/files/vocabulary_files.cc

@@ -70,7 +70,10 @@ std::vector<Window> CutIntoWindows(const Encoding& whole, int room, double overl
 Encoding EncodeWindow(const Encoding& whole, const Window& window, int segment_bytes) {
   const auto [first, end] = SlidingTokens(whole);
   const auto all = whole.tokens.begin();
-  Encoding part{.tokens = {all, all + first}, .original_tokens = whole.original_tokens};
+  Encoding part{.tokens = {all, all + first},
+                .original_tokens = whole.original_tokens,
+                .split_marker = whole.split_marker,
+                .split_special = whole.split_special};
   part.tokens.insert(part.tokens.end(), all + window.first_token, all + window.end_token);
   part.tokens.insert(part.tokens.end(), all + end, whole.tokens.end());
 

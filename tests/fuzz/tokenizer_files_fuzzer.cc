@@ -48,7 +48,8 @@ void LoadAndEncode(std::string_view input) {
   using enum text::Family;
   const text::Family older = files[3].empty() ? kByteLevelBpe : kWordPiece;
   const auto tokenizer =
-      text::Tokenizer::Load(Folder().path(), files[0].empty() ? older : kUnigram);
+      text::Tokenizer::Load(Folder().path(), files[0].empty() ? older : kUnigram,
+                            {.segment_types = static_cast<int>(typed.size() % 3)});
   if (!tokenizer.ok()) {
     const std::string message(tokenizer.status().message());
     PITH_FUZZ_CHECK(!ReasonOf(tokenizer.status()).empty() && IsUtf8(message));

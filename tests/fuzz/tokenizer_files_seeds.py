@@ -93,6 +93,9 @@ def folders():
         options = {"tokenizer_class": name, "split_by_punct": True, "do_lower_case": True}
         yield [tokenizer(index * 3), options | {"added_tokens_decoder": {"12": {"content": "c"}}}]
     yield [tokenizer(1), "", {"model_type": "modernbert"}]
+    reading = {"model_input_names": ["input_ids"], "model_max_length": 9, "truncation_side": "left"}
+    markers = {"extra_special_tokens": ["ab", "<e>"], "own_token": "b", "pith_read_markers": True}
+    yield [tokenizer(2), reading | markers, {"transformers_version": "5.0"}]
     yield ["", "", "", "\n".join(PIECES), "", "", {"ba": 12}, {"mask_token": {"content": "b"}}]
     yield ["", {"add_prefix_space": True}, "", "", IDS, "#version: 0.2\na b\n"]
 

@@ -1,6 +1,7 @@
 #include "core/text/tokenizer/pipeline.h"
 
 #include <algorithm>
+#include <functional>
 #include <new>
 #include <utility>
 
@@ -50,23 +51,47 @@ Spellings SpellingsOf(const PipelineSpec& spec) {
   return Spellings(entries);
 }
 
-// The added tokens that are looked for before normalisation, and after it.
+// Added tokens, some looked for before normalisation and the others after it.
 struct Finders {
   AddedTokenFinder verbatim;
   AddedTokenFinder normalized;
 };
 
-absl::StatusOr<Finders> MakeFinders(const PipelineSpec& spec) {
+// A text's added tokens are `read` as one token each, or only `noticed`.
+struct AddedTokenSearch {
+  Finders read;
+  Finders noticed;
+  absl::flat_hash_set<std::int32_t> marker_ids;
+};
+
+// Every special token that transformers would find in a text and Pith does not.
+std::vector<AddedToken> UnreadSpecialTokens(const PipelineSpec& spec, const Spellings& spellings) {
+  if (spec.splits_special_tokens) return {};
+  std::vector<AddedToken> tokens;
+  absl::flat_hash_set<std::int32_t> seen;
+  for (const AddedToken& marker : spec.markers) {
+    if (seen.insert(marker.id).second && !spec.traits.reads_markers) tokens.push_back(marker);
+  }
+  for (const AddedToken& token : spec.added_tokens) {
+    if (token.special && seen.insert(token.id).second) tokens.push_back(token);
+  }
+  std::vector<std::int32_t> ids = spec.reserved_ids;
+  if (spec.unknown_id) ids.push_back(*spec.unknown_id);
+  for (const std::int32_t id : ids) {
+    if (!seen.insert(id).second) continue;
+    tokens.push_back(
+        {.content = std::string(spellings.Find(id).value_or("")), .id = id, .normalized = false});
+  }
+  return tokens;
+}
+
+absl::StatusOr<AddedTokenSearch> MakeSearch(const PipelineSpec& spec, const Spellings& spellings) {
   // Matching tries each added token at every position, so its length is limited. Normalisation can
   // lengthen it.
   constexpr std::size_t kMaxLength = 4096;
   constexpr std::size_t kMaxTotalLength = 1 << 24;
-  const absl::flat_hash_set<std::int32_t> reserved(spec.reserved_ids.begin(),
-                                                   spec.reserved_ids.end());
-  Finders finders;
   std::size_t total_length = 0;
-  for (const AddedToken& token : spec.added_tokens) {
-    if (token.special || reserved.contains(token.id)) continue;
+  const auto add = [&](const AddedToken& token, Finders& finders) {
     Chars pattern = DecodeUtf8(token.content);
     if (token.normalized && pattern.size() <= kMaxLength) {
       pattern = spec.normalizer(std::move(pattern));
@@ -78,22 +103,39 @@ absl::StatusOr<Finders> MakeFinders(const PipelineSpec& spec) {
                                      kMaxTotalLength, " for all."));
     }
     (token.normalized ? finders.normalized : finders.verbatim).Add(pattern, token);
+    return absl::OkStatus();
+  };
+
+  const absl::flat_hash_set<std::int32_t> reserved(spec.reserved_ids.begin(),
+                                                   spec.reserved_ids.end());
+  AddedTokenSearch search;
+  for (const AddedToken& token : spec.added_tokens) {
+    if (token.special || reserved.contains(token.id)) continue;
+    PITH_RETURN_IF_ERROR(add(token, search.read));
   }
-  return finders;
+  for (const AddedToken& marker : spec.markers) {
+    search.marker_ids.insert(marker.id);
+    if (spec.traits.reads_markers) PITH_RETURN_IF_ERROR(add(marker, search.read));
+  }
+  for (const AddedToken& token : UnreadSpecialTokens(spec, spellings)) {
+    PITH_RETURN_IF_ERROR(add(token, search.noticed));
+  }
+  return search;
 }
 
 class Pipeline final : public Tokenizer {
  public:
-  Pipeline(PipelineSpec spec, Finders finders, std::unique_ptr<const SubwordModel> model,
+  Pipeline(PipelineSpec spec, AddedTokenSearch search, std::unique_ptr<const SubwordModel> model,
            Spellings spellings)
-      : finders_(std::move(finders)),
+      : search_(std::move(search)),
         normalizer_(std::move(spec.normalizer)),
         pre_tokenizer_(std::move(spec.pre_tokenizer)),
         model_(std::move(model)),
         post_processor_(std::move(spec.post_processor)),
         spellings_(std::move(spellings)),
         mask_id_(spec.mask_id),
-        special_ids_(spec.reserved_ids) {
+        special_ids_(spec.reserved_ids),
+        traits_(std::move(spec.traits)) {
     if (spec.unknown_id) special_ids_.push_back(*spec.unknown_id);
     for (const AddedToken& token : spec.added_tokens) {
       if (token.special) special_ids_.push_back(token.id);
@@ -104,7 +146,19 @@ class Pipeline final : public Tokenizer {
                                   int max_tokens) const override try {
     PITH_RETURN_IF_ERROR(CheckText("text", text));
     PITH_RETURN_IF_ERROR(CheckText("text_pair", pair));
-    return PostProcess(post_processor_, {Tokenize(0, text), Tokenize(1, pair)}, max_tokens);
+    std::optional<std::int32_t> marker;
+    std::optional<std::int32_t> special;
+    const TokenSink notice = [&](const Subword& token) {
+      auto& first = search_.marker_ids.contains(token.id) ? marker : special;
+      if (!first) first = token.id;
+    };
+    PITH_ASSIGN_OR_RETURN(
+        Encoding encoding,
+        PostProcess(post_processor_, {Tokenize(0, text, notice), Tokenize(1, pair, notice)},
+                    max_tokens));
+    encoding.split_marker = marker;
+    encoding.split_special = special;
+    return encoding;
   } catch (const std::bad_alloc&) {
     return Error(
         absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
@@ -126,8 +180,12 @@ class Pipeline final : public Tokenizer {
     return ids;
   }
 
+  const TokenizerTraits& traits() const override { return traits_; }
+
  private:
-  Segment Tokenize(int segment, std::string_view text) const {
+  using TokenSink = std::function<void(const Subword&)>;
+
+  Segment Tokenize(int segment, std::string_view text, const TokenSink& notice) const {
     std::vector<Token> tokens;
     int words = 0;
     const auto append_word = [&](std::span<const Subword> pieces) {
@@ -145,15 +203,20 @@ class Pipeline final : public Tokenizer {
       append_word(subwords);
     };
 
-    finders_.verbatim.Split(DecodeUtf8(text), on_added_token, [&](CharSpan verbatim) {
-      finders_.normalized.Split(normalizer_(Chars(verbatim.begin(), verbatim.end())),
-                                on_added_token,
-                                [&](CharSpan normalized) { pre_tokenizer_(normalized, on_word); });
+    const auto ignore = [](CharSpan /*text*/) {};
+    const auto on_normalized = [&](CharSpan normalized) {
+      search_.noticed.normalized.Split(normalized, notice, ignore);
+      pre_tokenizer_(normalized, on_word);
+    };
+    search_.read.verbatim.Split(DecodeUtf8(text), on_added_token, [&](CharSpan verbatim) {
+      search_.noticed.verbatim.Split(verbatim, notice, ignore);
+      search_.read.normalized.Split(normalizer_(Chars(verbatim.begin(), verbatim.end())),
+                                    on_added_token, on_normalized);
     });
     return {text, std::move(tokens)};
   }
 
-  Finders finders_;
+  AddedTokenSearch search_;
   Normalizer normalizer_;
   PreTokenizer pre_tokenizer_;
   std::unique_ptr<const SubwordModel> model_;
@@ -161,25 +224,31 @@ class Pipeline final : public Tokenizer {
   Spellings spellings_;
   std::optional<std::int32_t> mask_id_;
   std::vector<std::int32_t> special_ids_;
+  TokenizerTraits traits_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<const Tokenizer>> MakePipeline(PipelineSpec spec) {
   Spellings spellings = SpellingsOf(spec);
-  for (const std::int32_t id : IdsAddedBy(spec.post_processor)) {
+  const std::vector<std::int32_t> layout_ids = IdsAddedBy(spec.post_processor);
+  for (const std::int32_t id : layout_ids) {
     if (!spellings.Find(id)) {
       return absl::DataLossError(Cat("the post-processor adds id ", id, ", which no token has."));
     }
     spec.reserved_ids.push_back(id);
   }
+  std::erase_if(spec.markers, [&](const AddedToken& token) {
+    return std::ranges::count(layout_ids, token.id) > 0;
+  });
+  for (const AddedToken& marker : spec.markers) spec.traits.markers.push_back(marker.content);
 
   const auto make_model = [&](const auto& options) {
     return MakeSubwordModel(options, spec.vocabulary, spec.reserved_ids);
   };
   PITH_ASSIGN_OR_RETURN(auto model, std::visit(make_model, spec.model));
-  PITH_ASSIGN_OR_RETURN(Finders finders, MakeFinders(spec));
-  return std::make_unique<Pipeline>(std::move(spec), std::move(finders), std::move(model),
+  PITH_ASSIGN_OR_RETURN(AddedTokenSearch search, MakeSearch(spec, spellings));
+  return std::make_unique<Pipeline>(std::move(spec), std::move(search), std::move(model),
                                     std::move(spellings));
 }
 

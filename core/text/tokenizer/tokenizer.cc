@@ -2,12 +2,15 @@
 #include "core/text/tokenizer/tokenizer.h"
 
 #include <algorithm>
-#include <map>
 #include <new>
 #include <string>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "core/base/files.h"
+#include "core/text/tokenizer/files/added_token_lists.h"
+#include "core/text/tokenizer/files/input_settings.h"
 #include "core/text/tokenizer/files/json_fields.h"
 #include "core/text/tokenizer/files/tokenizer_classes.h"
 #include "core/text/tokenizer/files/tokenizer_files.h"
@@ -17,6 +20,15 @@ namespace pith::text {
 namespace {
 
 using Path = std::filesystem::path;
+
+constexpr char kOtherSteps[] =
+    "tokenizer.json has other steps than the tokenizer's class builds from tokenizer_config.json. "
+    "Pith assumes transformers 5, which uses the class's; transformers 4 keeps most of the file's. "
+    "To have the file followed, set tokenizer_class to PreTrainedTokenizerFast.";
+constexpr char kStepsAsWritten[] =
+    "Pith does not know the steps that this tokenizer_class builds for such a vocabulary. It "
+    "assumes transformers 4, which follows tokenizer.json; transformers 5 may not. To have both "
+    "follow the file, set tokenizer_class to PreTrainedTokenizerFast.";
 
 Path VocabularyFile(const Path& folder, Family family) {
   return folder / (family == Family::kWordPiece ? "vocab.txt" : "vocab.json");
@@ -45,56 +57,41 @@ absl::StatusOr<PipelineSpec> ReadVocabularyFiles(const Path& folder, Family fami
   return spec;
 }
 
-// Joins the added tokens of `config` to those of `spec`, and returns their ids. transformers
-// numbers new tokens on from the vocabulary, whatever ids the files state. Where that differs from
-// the stated id, nothing tells which one the model was trained with.
-absl::StatusOr<Vocabulary> MergeAddedTokens(const TokenizerConfig& config, PipelineSpec& spec) {
-  std::map<std::int32_t, AddedToken> by_id;
-  for (const AddedToken& token : spec.added_tokens) by_id[token.id] = token;
-  for (const AddedToken& token : config.added_tokens) {
-    if (config.has_token_list || !by_id.contains(token.id)) by_id[token.id] = token;
-  }
-
-  spec.added_tokens.clear();
-  Vocabulary ids;
-  auto next_id = static_cast<std::int32_t>(spec.vocabulary.size() + spec.repeated_pieces.size());
-  for (auto& [stated_id, token] : by_id) {
-    if (token.content.empty() || ids.contains(token.content)) continue;
-    const auto has_role = [&content = token.content](const auto& role) {
-      return role.second == content;
-    };
-    token.special = token.special || config.extra_special_tokens.contains(token.content) ||
-                    std::ranges::any_of(config.roles, has_role);
-    const std::optional<std::int32_t> known_id = FindId(spec.vocabulary, token.content);
-    token.id = known_id ? *known_id : next_id++;
-    if (!known_id && !token.special && token.id != stated_id) {
-      return absl::DataLossError(Cat("the vocabulary's next free id is ", token.id,
-                                     " but the added token ", Quote(token.content), " has id ",
-                                     stated_id, "."));
-    }
-    ids[token.content] = token.id;
-    spec.added_tokens.push_back(std::move(token));
-  }
-  return ids;
-}
-
 // A Unigram vocabulary gives its special tokens the highest scores, so typed ones would be chosen.
-void ReserveAllSpecialTokens(const TokenizerConfig& config, PipelineSpec& spec) {
-  for (const AddedToken& token : spec.added_tokens) {
-    if (token.special) spec.reserved_ids.push_back(token.id);
-  }
-  for (const std::string& token : config.extra_special_tokens) {
-    if (const auto id = FindId(spec.vocabulary, token)) spec.reserved_ids.push_back(*id);
+// A marker of one character, such as "@", has no other spelling as plain text.
+void ReserveSpecialTokens(PipelineSpec& spec) {
+  for (const std::vector<AddedToken>* tokens : {&spec.added_tokens, &spec.markers}) {
+    for (const AddedToken& token : *tokens) {
+      const bool has_other_spelling = DecodeUtf8(token.content).size() > 1;
+      if (token.special && has_other_spelling) spec.reserved_ids.push_back(token.id);
+    }
   }
   if (spec.unknown_id) spec.reserved_ids.push_back(*spec.unknown_id);
 }
 
-// Follows `spec` as it was written if `kind` is unset. An error's message is a cause for
-// MalformedFile().
+// What the steps of `spec` make of a sample that tells the usual ones apart.
+auto BehaviourOf(const PipelineSpec& spec) {
+  std::vector<std::string> words;
+  const Chars sample = spec.normalizer(DecodeUtf8("Café, it's 12 很好 ﬁne!"));
+  if (!sample.empty()) {
+    spec.pre_tokenizer(sample, [&](CharSpan word) {
+      words.emplace_back();
+      for (const Char& c : word) AppendUtf8(c.code, words.back());
+    });
+  }
+  return std::tuple(words, spec.post_processor.single, spec.post_processor.pair);
+}
+
+// Follows `spec` as it was written if `kind` is unset. `has_steps` says whether it came from
+// tokenizer.json. An error's message is a cause for MalformedFile().
 absl::StatusOr<std::unique_ptr<const Tokenizer>> Assemble(PipelineSpec spec, TokenizerConfig config,
-                                                          std::optional<TokenizerClass> kind) {
+                                                          std::optional<TokenizerClass> kind,
+                                                          bool has_steps,
+                                                          const TokenizerOptions& options) {
+  spec.traits.reads_markers = options.read_markers || config.read_markers;
+  spec.splits_special_tokens = config.split_special_tokens;
   AddDefaultTokens(kind, FamilyOf(spec), config);
-  PITH_ASSIGN_OR_RETURN(const Vocabulary added, MergeAddedTokens(config, spec));
+  PITH_ASSIGN_OR_RETURN(const Vocabulary added, MergeAddedTokens(config, kind.has_value(), spec));
   Vocabulary ids_by_role;
   for (const auto& [role, token] : config.roles) {
     const auto id = FindId(added.contains(token) ? added : spec.vocabulary, token);
@@ -105,9 +102,20 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Assemble(PipelineSpec spec, Tok
   spec.unknown_id = FindId(ids_by_role, "unk_token");
   spec.mask_id = FindId(ids_by_role, "mask_token");
 
-  if (kind) PITH_RETURN_IF_ERROR(UseStepsOf(*kind, config, ids_by_role, spec));
+  const bool cuts_start = config.cuts_start.value_or(spec.post_processor.cuts_start);
+  if (kind) {
+    const auto as_written = BehaviourOf(spec);
+    PITH_RETURN_IF_ERROR(UseStepsOf(*kind, config, ids_by_role, spec));
+    if (has_steps && BehaviourOf(spec) != as_written) spec.traits.notes.emplace_back(kOtherSteps);
+  } else if (!HasPlainClass(config)) {
+    spec.traits.notes.emplace_back(kStepsAsWritten);
+  }
+  spec.post_processor.cuts_start = cuts_start;
+  SettleSegments(config, options.segment_types, spec);
+  SettleMaxTokens(config, spec);
+
   if (auto* unigram = std::get_if<UnigramOptions>(&spec.model)) {
-    ReserveAllSpecialTokens(config, spec);
+    ReserveSpecialTokens(spec);
     if (unigram->unknown_id) spec.reserved_ids.push_back(*unigram->unknown_id);
     // A transformers class parses the scores in Python, which rounds them correctly.
     if (!kind) std::ranges::transform(unigram->scores, unigram->scores.begin(), AsTokenizersParses);
@@ -117,14 +125,29 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Assemble(PipelineSpec spec, Tok
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(const Path& folder,
-                                                                 Family fallback) try {
-  PITH_ASSIGN_OR_RETURN(TokenizerConfig config, ReadTokenizerConfig(folder));
+absl::Status Tokenizer::CheckSettings(const Path& folder, const Path& config_folder) {
+  PITH_ASSIGN_OR_RETURN(const TokenizerConfig config, ReadTokenizerConfig(folder, config_folder));
+  if (IgnoresTokenizerJson(config)) {
+    return Unsupported(folder, Cat("the tokenizer_class ", Quote(config.class_name)));
+  }
+  if (config.unfollowed_setting.empty()) return absl::OkStatus();
+  return Error(
+      absl::StatusCode::kUnimplemented, "TOKENIZER_UNSUPPORTED",
+      Cat(Quote((folder / "tokenizer_config.json").string()), " sets ", config.unfollowed_setting,
+          ", which asks for files or code that Pith does not use. If the usual tokenizer "
+          "files beside it are the right ones, remove that setting."));
+}
+
+absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(
+    const Path& folder, Family fallback, const TokenizerOptions& options) try {
+  const Path& config_folder = options.config_folder.empty() ? folder : options.config_folder;
+  PITH_ASSIGN_OR_RETURN(TokenizerConfig config, ReadTokenizerConfig(folder, config_folder));
   std::optional<TokenizerClass> kind = FindClass(config, fallback);
 
   Path source = folder / "tokenizer.json";
   PipelineSpec spec;
-  if (IsFile(source)) {
+  const bool has_steps = IsFile(source);
+  if (has_steps) {
     PITH_ASSIGN_OR_RETURN(spec, ReadTokenizerJson(source));
   } else if (kind == TokenizerClass::kDebertaV2 && IsFile(folder / "spm.model")) {
     source = folder / "spm.model";
@@ -145,7 +168,7 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(const Path& fol
   }
 
   if (kind && FamilyOf(*kind) != FamilyOf(spec)) kind.reset();
-  auto tokenizer = Assemble(std::move(spec), std::move(config), kind);
+  auto tokenizer = Assemble(std::move(spec), std::move(config), kind, has_steps, options);
   if (!tokenizer.ok()) return MalformedFile(source, Cat(tokenizer.status().message()));
   return tokenizer;
 } catch (const std::bad_alloc&) {

@@ -1,5 +1,6 @@
 #include "core/text/tokenizer/files/tokenizer_classes.h"
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -12,22 +13,52 @@ namespace {
 
 struct ClassName {
   std::string_view name;
-  // The model type that defaults to this class.
+  // The model type that defaults to this class, if any does.
   std::string_view model_type;
   TokenizerClass kind;
+  bool sends_segments = false;
 };
 
 constexpr ClassName kClassNames[] = {
-    {"BertTokenizer", "bert", TokenizerClass::kBert},
+    {"BertTokenizer", "bert", TokenizerClass::kBert, true},
     {"DistilBertTokenizer", "distilbert", TokenizerClass::kBert},
-    {"ElectraTokenizer", "electra", TokenizerClass::kBert},
+    {"ElectraTokenizer", "electra", TokenizerClass::kBert, true},
     {"RobertaTokenizer", "roberta", TokenizerClass::kRoberta},
     {"XLMRobertaTokenizer", "xlm-roberta", TokenizerClass::kXlmRoberta},
     {"CamembertTokenizer", "camembert", TokenizerClass::kCamembert},
-    {"DebertaV2Tokenizer", "deberta-v2", TokenizerClass::kDebertaV2}};
+    {"DebertaV2Tokenizer", "deberta-v2", TokenizerClass::kDebertaV2, true},
+    // Other names for BERT's and RoBERTa's.
+    {"LayoutLMTokenizer", "", TokenizerClass::kBert, true},
+    {"LxmertTokenizer", "", TokenizerClass::kBert, true},
+    {"MobileBertTokenizer", "", TokenizerClass::kBert, true},
+    {"SqueezeBertTokenizer", "", TokenizerClass::kBert, true},
+    {"BartTokenizer", "", TokenizerClass::kRoberta},
+    {"LEDTokenizer", "", TokenizerClass::kRoberta},
+    {"LongformerTokenizer", "", TokenizerClass::kRoberta},
+    {"MvpTokenizer", "", TokenizerClass::kRoberta}};
+
+// transformers' classes for text that are written in Python, less "Tokenizer".
+constexpr std::string_view kPythonClasses[] = {"Bartpho",  "BertGeneration", "BertJapanese",
+                                               "Bertweet", "BioGpt",         "BlenderbotSmall",
+                                               "ByT5",     "CTRL",           "Canine",
+                                               "Cpm",      "CpmAnt",         "Esm",
+                                               "FSMT",     "Flaubert",       "GPTNeoXJapanese",
+                                               "GPTSw3",   "M2M100",         "Marian",
+                                               "MyT5",     "PLBart",         "Perceiver",
+                                               "Phobert",  "ProphetNet",     "RoCBert",
+                                               "Siglip",   "Tapas",          "XLM"};
 
 // For these model types, transformers ignores the class that the files name.
 bool HasNoClass(const TokenizerConfig& config) { return config.model_type == "modernbert"; }
+
+const ClassName* FindClassName(const TokenizerConfig& config) {
+  if (HasNoClass(config)) return nullptr;
+  for (const ClassName& entry : kClassNames) {
+    const bool is_default = !entry.model_type.empty() && entry.model_type == config.model_type;
+    if (config.class_name.empty() ? is_default : entry.name == config.class_name) return &entry;
+  }
+  return nullptr;
+}
 
 // The lowest id of `piece`, which a Unigram vocabulary may list twice.
 std::optional<std::int32_t> FirstIdOf(const PipelineSpec& spec, const std::string& piece) {
@@ -76,13 +107,28 @@ std::int32_t UnknownIdOf(TokenizerClass kind, const TokenizerConfig& config,
 }  // namespace
 
 std::optional<TokenizerClass> FindClass(const TokenizerConfig& config, Family fallback) {
-  if (HasNoClass(config)) return std::nullopt;
-  const bool is_named = !config.class_name.empty();
-  for (const auto& [name, model_type, kind] : kClassNames) {
-    if (is_named ? name == config.class_name : model_type == config.model_type) return kind;
+  if (const ClassName* entry = FindClassName(config)) return entry->kind;
+  if (HasNoClass(config) || !config.class_name.empty() || fallback == Family::kUnigram) {
+    return std::nullopt;
   }
-  if (is_named || fallback == Family::kUnigram) return std::nullopt;
   return fallback == Family::kWordPiece ? TokenizerClass::kBert : TokenizerClass::kRoberta;
+}
+
+bool IgnoresTokenizerJson(const TokenizerConfig& config) {
+  return !HasNoClass(config) && std::ranges::any_of(kPythonClasses, [&](std::string_view name) {
+    return config.class_name == Cat(name, "Tokenizer");
+  });
+}
+
+bool HasPlainClass(const TokenizerConfig& config) {
+  constexpr std::string_view kPlain[] = {"PreTrainedTokenizer", "PythonBackend",
+                                         "TokenizersBackend"};
+  return HasNoClass(config) || std::ranges::count(kPlain, config.class_name) > 0;
+}
+
+std::optional<bool> ClassSendsSegments(const TokenizerConfig& config) {
+  const ClassName* entry = FindClassName(config);
+  return entry == nullptr ? std::nullopt : std::optional(entry->sends_segments);
 }
 
 Family FamilyOf(TokenizerClass kind) {
@@ -114,7 +160,8 @@ void AddDefaultTokens(std::optional<TokenizerClass> kind, Family family, Tokeniz
   if (family == Family::kUnigram)
     config.roles.insert({{"bos_token", "<s>"}, {"eos_token", "</s>"}});
   if (kind == TokenizerClass::kCamembert) {
-    config.extra_special_tokens.insert({"<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED"});
+    config.extra_special_tokens.insert(config.extra_special_tokens.end(),
+                                       {"<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED"});
   }
 }
 

@@ -17,6 +17,15 @@ enum class TokenizerClass { kBert, kRoberta, kXlmRoberta, kCamembert, kDebertaV2
 // The class that AutoTokenizer picks. Unset if it is one that is known only through tokenizer.json.
 std::optional<TokenizerClass> FindClass(const TokenizerConfig& config, Family fallback);
 
+// Whether the named class has its steps in Python, and so never reads tokenizer.json.
+bool IgnoresTokenizerJson(const TokenizerConfig& config);
+
+// Whether the files ask for no more than what tokenizer.json says.
+bool HasPlainClass(const TokenizerConfig& config);
+
+// Whether the class passes segment ids to the model by default. Unset where FindClass() is.
+std::optional<bool> ClassSendsSegments(const TokenizerConfig& config);
+
 Family FamilyOf(TokenizerClass kind);
 Family FamilyOf(const PipelineSpec& spec);
 

@@ -24,7 +24,7 @@ class Reader {
   explicit Reader(std::filesystem::path path) : path_(std::move(path)) {}
 
   absl::StatusOr<PipelineSpec> Read(const Json& root) && {
-    // Truncation and padding are the caller's to choose, and Pith never decodes.
+    // Padding and the length to truncate to are the caller's to choose, and Pith never decodes.
     PITH_RETURN_IF_ERROR(
         CheckOptions(path_, root, "the tokenizer",
                      {"version", "truncation", "padding", "decoder", "model", "added_tokens",
@@ -33,6 +33,9 @@ class Reader {
     PITH_RETURN_IF_ERROR(ReadAddedTokens(Field(root, "added_tokens")));
     PITH_RETURN_IF_ERROR(ReadTextSteps(path_, root, spec_));
     PITH_RETURN_IF_ERROR(ReadPostProcessor(Field(root, "post_processor")));
+    const Json& truncation = Field(root, "truncation");
+    spec_.post_processor.cuts_start =
+        truncation.is_object() && Field(truncation, "direction") == "Left";
     return std::move(spec_);
   }
 

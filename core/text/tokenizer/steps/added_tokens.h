@@ -15,7 +15,7 @@ namespace pith::text {
 struct AddedToken {
   std::string content;
   std::int32_t id = 0;
-  // Never looked for, so that a text cannot forge the structure of an input.
+  // Plain text when typed, so that a text cannot forge the structure of an input.
   bool special = false;
   // Looked for after normalisation, in its own normalised form.
   bool normalized = true;

@@ -30,8 +30,12 @@ struct Encoding {
   std::vector<Token> tokens;
   // The length before truncation, special tokens included.
   int original_tokens = 0;
-  // The end of each segment that truncation cut off.
+  // The part of each segment that truncation cut off.
   std::vector<Range> dropped;
+  // The first marker, and the first other special token, that the text spells and that became plain
+  // text where transformers would give this id.
+  std::optional<std::int32_t> split_marker;
+  std::optional<std::int32_t> split_special;
 };
 
 enum class Family { kWordPiece, kByteLevelBpe, kUnigram };

@@ -17,6 +17,7 @@
 #include "core/text/tokenizer/steps/normalizer.h"
 #include "core/text/tokenizer/steps/post_processor.h"
 #include "core/text/tokenizer/steps/pre_tokenizer.h"
+#include "core/text/tokenizer/steps/traits.h"
 #include "core/text/tokenizer/steps/unigram.h"
 #include "core/text/tokenizer/steps/vocabulary.h"
 #include "core/text/tokenizer/steps/wordpiece.h"
@@ -29,6 +30,10 @@ struct PipelineSpec {
   // The earlier ids of pieces that a Unigram vocabulary lists again.
   std::vector<std::pair<std::int32_t, std::string>> repeated_pieces;
   std::vector<AddedToken> added_tokens;
+  // The special tokens without a role. Those that the post-processor adds are no markers after all.
+  std::vector<AddedToken> markers;
+  // Whether transformers, too, reads typed special tokens as plain text.
+  bool splits_special_tokens = false;
   // Ids that no text may yield, besides those that the post-processor adds.
   std::vector<std::int32_t> reserved_ids;
   std::optional<std::int32_t> mask_id;
@@ -40,6 +45,8 @@ struct PipelineSpec {
   PreTokenizer pre_tokenizer = PreTokenizerSequence({});
   std::variant<WordPieceOptions, BpeOptions, UnigramOptions> model;
   PostProcessor post_processor;
+
+  TokenizerTraits traits;
 };
 
 }  // namespace pith::text

@@ -12,6 +12,27 @@ void TrimSpaces(std::string_view text, Range& range) {
   while (range.begin < range.end && text[range.end - 1] == ' ') --range.end;
 }
 
+// The shorter segment gets up to half of `room`, rounded down, and the other gets the rest.
+void ShareRoom(std::ptrdiff_t room, std::array<std::ptrdiff_t, 2>& lengths) {
+  const int longer = lengths[0] > lengths[1] ? 0 : 1;
+  lengths[1 - longer] = std::min(lengths[1 - longer], room / 2);
+  lengths[longer] = std::min(lengths[longer], room - lengths[1 - longer]);
+}
+
+// Shortens the segment to `kept` tokens, fewer than it has, and returns the text that they leave.
+Range CutSegment(int index, std::ptrdiff_t kept, bool from_start, Segment& segment) {
+  std::vector<Token>& tokens = segment.tokens;
+  Range dropped = {index, 0, static_cast<int>(segment.text.size())};
+  if (from_start) {
+    tokens.erase(tokens.begin(), tokens.end() - kept);
+    if (kept > 0) dropped.end = tokens.front().range->begin;
+  } else {
+    dropped.begin = tokens[kept].range->begin;
+    tokens.resize(kept);
+  }
+  return dropped;
+}
+
 }  // namespace
 
 PostProcessor BertPostProcessor(std::int32_t cls, std::int32_t sep) {
@@ -45,7 +66,7 @@ absl::StatusOr<Encoding> PostProcess(const PostProcessor& processor,
   Encoding encoding;
   std::array kept = {std::ssize(segments[0].tokens), std::ssize(segments[1].tokens)};
   encoding.original_tokens = static_cast<int>(specials + kept[0] + kept[1]);
-  while (specials + kept[0] + kept[1] > max_tokens) --kept[kept[0] > kept[1] ? 0 : 1];
+  ShareRoom(max_tokens - specials, kept);
 
   for (const int index : {0, 1}) {
     auto& [text, tokens] = segments[index];
@@ -54,8 +75,7 @@ absl::StatusOr<Encoding> PostProcess(const PostProcessor& processor,
     }
     if (kept[index] < std::ssize(tokens)) {
       encoding.dropped.push_back(
-          {index, tokens[kept[index]].range->begin, static_cast<int>(text.size())});
-      tokens.resize(kept[index]);
+          CutSegment(index, kept[index], processor.cuts_start, segments[index]));
     }
   }
 

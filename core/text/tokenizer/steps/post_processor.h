@@ -17,6 +17,8 @@ struct Slot {
   std::optional<int> segment;
   std::int32_t id = 0;
   std::int32_t type_id = 0;
+
+  friend bool operator==(const Slot&, const Slot&) = default;
 };
 
 // Lays out segments among special tokens. The default adds none.
@@ -27,6 +29,8 @@ struct PostProcessor {
   std::vector<Slot> pair = {{.segment = 0}, {.segment = 1, .type_id = 1}};
   // Leave the spaces at either end of a token out of its range.
   bool trim_offsets = false;
+  // Truncation drops the start of a segment instead of its end.
+  bool cuts_start = false;
 };
 
 // cls A sep B sep, with type 1 from B on.

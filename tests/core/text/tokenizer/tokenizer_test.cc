@@ -91,15 +91,26 @@ TEST(TokenizerTest, TextCannotSpellASpecialTokenFromOrdinaryPieces) {
   EXPECT_EQ(Pieces(*LoadFiles(JsonFiles(), kRoberta).value(), "<c>"), "<c> <c >");
 }
 
-TEST(TokenizerTest, TruncationShortensTheLongerSegmentAndThePairOnATie) {
+TEST(TokenizerTest, TruncationLeavesTheOddTokenToTheLongerSegmentAndThePairOnATie) {
   const Tokenizer& bert = SmallTokenizer(kBert);
   EXPECT_EQ(Pieces(bert, "a b c d", "e", 6), "[CLS] a b [SEP] e [SEP]");
-  EXPECT_EQ(Pieces(bert, "a b c", "d e f ", 6), "[CLS] a b [SEP] d [SEP]");
+  EXPECT_EQ(Pieces(bert, "a b c", "d e f ", 6), "[CLS] a [SEP] d e [SEP]");
+  EXPECT_EQ(Pieces(bert, "a b c d", "d e f ", 6), "[CLS] a b [SEP] d [SEP]");
   const Encoding cut = bert.Encode("a b c", "d e f ", 6).value();
   EXPECT_EQ(cut.original_tokens, 9);
-  EXPECT_THAT(cut.dropped, ElementsAre(Range{0, 4, 5}, Range{1, 2, 6}));
+  EXPECT_THAT(cut.dropped, ElementsAre(Range{0, 2, 5}, Range{1, 4, 6}));
   EXPECT_TRUE(bert.Encode("a b c", "", 5)->dropped.empty());
   EXPECT_THAT(bert.Encode("a", "b", 2), FailsWith(StatusCode::kInvalidArgument, "3 special"));
+}
+
+TEST(TokenizerTest, TruncationOnTheLeftDropsTheStartOfEachSegment) {
+  const Files files =
+      With(WordPieceFiles(), "tokenizer_config.json", R"({"truncation_side": "left"})");
+  const auto bert = LoadFiles(files, kBert).value();
+  EXPECT_EQ(Pieces(*bert, "a b c", "d e f ", 6), "[CLS] c [SEP] e f [SEP]");
+  EXPECT_THAT(bert->Encode("a b c", "d e f ", 6)->dropped,
+              ElementsAre(Range{0, 0, 4}, Range{1, 0, 2}));
+  EXPECT_THAT(bert->Encode("a b", "", 2)->dropped, ElementsAre(Range{0, 0, 3}));
 }
 
 TEST(TokenizerTest, InvalidUtf8IsRefusedWithItsPlace) {
@@ -109,7 +120,7 @@ TEST(TokenizerTest, InvalidUtf8IsRefusedWithItsPlace) {
   }
 }
 
-TEST(TokenizerFilesTest, EmbeddedTruncationAndPaddingAreIgnored) {
+TEST(TokenizerFilesTest, AnEmbeddedLengthAndPaddingAreIgnored) {
   EXPECT_EQ(Pieces(*LoadFiles(JsonFiles(), kRoberta).value(), "cxyc"), "<c> c ? c");
 }
 
