@@ -18,15 +18,24 @@ absl::Status ShardsDisagree(const std::filesystem::path& shard, std::string_view
                    ". The files may be from different saves: download or save the model again."));
 }
 
+absl::StatusOr<std::unique_ptr<WeightsFile>> OpenInForm(const std::filesystem::path& path,
+                                                        const WeightsForm& form) {
+  if (form.pickled) return OpenTorchFile(path);
+  return SafetensorsFile::Open(path);
+}
+
+// The first of `forms` that `folder` has, or else the first of all.
+const WeightsForm& FirstFormIn(const std::filesystem::path& folder,
+                               std::span<const WeightsForm> forms) {
+  const auto found = std::ranges::find_if(
+      forms, [&](const WeightsForm& form) { return IsFile(folder / form.file); });
+  return found != forms.end() ? *found : forms.front();
+}
+
 }  // namespace
 
 absl::Status StoredWeights::AddShard(const std::filesystem::path& path) {
-  std::unique_ptr<WeightsFile> file;
-  if (form_.pickled) {
-    PITH_ASSIGN_OR_RETURN(file, OpenTorchFile(path));
-  } else {
-    PITH_ASSIGN_OR_RETURN(file, SafetensorsFile::Open(path));
-  }
+  PITH_ASSIGN_OR_RETURN(std::unique_ptr<WeightsFile> file, OpenInForm(path, form_));
   for (const auto& [name, tensor] : file->tensors()) {
     const auto [entry, is_new] = tensors_.emplace(name, tensor);
     if (!is_new) {
@@ -53,6 +62,18 @@ absl::Status StoredWeights::AddIndexedShards() {
   return absl::OkStatus();
 }
 
+absl::Status StoredWeights::AddAdapter(const std::filesystem::path& folder) {
+  PITH_ASSIGN_OR_RETURN(AdapterConfig config, ReadAdapterConfig(folder / kAdapterConfigFile));
+  const WeightsForm& form = FirstFormIn(folder, kAdapterForms);
+  PITH_ASSIGN_OR_RETURN(std::unique_ptr<WeightsFile> file, OpenInForm(folder / form.file, form));
+  TensorMap saved = file->tensors();
+  for (auto& [name, tensor] : saved) tensor.shard = shards_.size();
+  PITH_ASSIGN_OR_RETURN(adapter_, MakeAdapter(std::move(config), file->path(), saved));
+  shards_.push_back(std::move(file));
+  for (const auto& [name, tensor] : adapter_->replacements) tensors_[name] = tensor;
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::unique_ptr<StoredWeights>> StoredWeights::Open(
     const std::filesystem::path& path, const WeightsForm& form) {
   std::unique_ptr<StoredWeights> weights(new StoredWeights);
@@ -63,9 +84,7 @@ absl::StatusOr<std::unique_ptr<StoredWeights>> StoredWeights::Open(
 }
 
 absl::StatusOr<std::unique_ptr<StoredWeights>> OpenWeights(const std::filesystem::path& folder) {
-  const auto* found = std::ranges::find_if(
-      kWeightsForms, [&](const WeightsForm& form) { return IsFile(folder / form.file); });
-  const WeightsForm& form = found != kWeightsForms.end() ? *found : kOneSafetensorsFile;
+  const WeightsForm& form = FirstFormIn(folder, kWeightsForms);
   return StoredWeights::Open(folder / form.file, form);
 }
 

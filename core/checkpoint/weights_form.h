@@ -30,6 +30,14 @@ inline constexpr std::array<WeightsForm, 4> kWeightsForms = {{
     {.file = "pytorch_model.bin.index.json", .pickled = true, .sharded = true},
 }};
 
+inline constexpr std::string_view kAdapterConfigFile = "adapter_config.json";
+
+// The same for a PEFT adapter.
+inline constexpr std::array<WeightsForm, 2> kAdapterForms = {{
+    {.file = "adapter_model.safetensors"},
+    {.file = "adapter_model.bin", .pickled = true},
+}};
+
 struct ShardIndex {
   // Plain file names with the form's extension, so safe in a path or a URL, and never the name of
   // another of the model's files. Not empty.

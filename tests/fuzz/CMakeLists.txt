@@ -14,6 +14,7 @@ find_package(absl CONFIG REQUIRED)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
@@ -33,6 +34,7 @@ function(pith_fuzzer name)
 endfunction()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/core/checkpoint checkpoint)
+pith_fuzzer(adapter PRIVATE pith_checkpoint)
 pith_fuzzer(pickle PRIVATE pith_checkpoint)
 pith_fuzzer(safetensors PRIVATE pith_checkpoint)
 set(readers cell_decoder.cc decoder.cc fields.cc input_file.cc json_document.cc json_lines.cc
