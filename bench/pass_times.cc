@@ -34,7 +34,7 @@ json TimePass(const schedule::Backend& backend, const schedule::Batch& batch) {
 void AnswerBatches() {
   model::SetCpuThreads(1);
   const model::LoadedBackend loaded =
-      model::LoadClassifier(absl::GetFlag(FLAGS_model), {}).value().packed;
+      model::LoadClassifier({absl::GetFlag(FLAGS_model)}, {}).value().packed;
   std::cout << json{{"kernels", loaded.draft_kernels}, {"trial", loaded.draft_rank_correlation}}
             << '\n';
   // Reading std::cin flushes std::cout.

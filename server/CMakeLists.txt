@@ -18,7 +18,7 @@ pith_library(pith_server
           explain/reply/settings.cc explain/reply/why_reply.cc
           models/follower.cc models/language_models.cc models/model_loader.cc
           models/model_manager.cc models/model_service.cc models/record.cc models/registry.cc
-          models/warm_up.cc
+          models/sources.cc models/warm_up.cc
           request/enums.cc request/request_fields.cc request/tokenized_input.cc
           rpc/admission.cc rpc/blocking_call.cc rpc/blocking_service.cc rpc/call_records.cc
           rpc/credentials.cc rpc/gate.cc rpc/grpc_status.cc rpc/keys.cc rpc/listener.cc

@@ -1,14 +1,17 @@
 #include "core/hub/hub.h"
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/checkpoint/weights_form.h"
 #include "core/hub/blob_writer.h"
 #include "core/hub/digest.h"
 #include "core/hub/hub_cache.h"
@@ -20,13 +23,15 @@ namespace {
 
 // Offline, an optional file that the cache lacks is assumed not to exist, because other tools do
 // not record the absence of files that they never ask for.
-std::optional<Snapshot> FindInCache(const HubId& id, const HubCache& cache) {
+std::optional<ModelPart> FindInCache(const HubId& id, const Selection& selection,
+                                     const HubCache& cache) {
   const std::optional<std::string> commit = cache.CommitOf(id.revision);
   if (!commit) return std::nullopt;
   const auto has = [&](std::string_view file) { return cache.Has(*commit, file); };
   const auto locate = [&](std::string_view file) { return cache.SnapshotFolder(*commit) / file; };
-  if (!SelectModelFiles(id.ToString(), has, locate).ok()) return std::nullopt;
-  return Snapshot{.folder = cache.SnapshotFolder(*commit), .version = *commit};
+  absl::StatusOr<ModelFiles> files = SelectModelFiles(id.ToString(), selection, has, locate);
+  if (!files.ok()) return std::nullopt;
+  return ModelPart{cache.SnapshotFolder(*commit), *commit, *std::move(files)};
 }
 
 // Most models have this optional file, and without it their tokens would change silently.
@@ -46,13 +51,15 @@ class Update {
          const ProgressCallback& progress, const Interruption& interruption)
       : id_(id), cache_(cache), client_(client), progress_(progress), interruption_(interruption) {}
 
-  absl::StatusOr<Snapshot> Run() {
+  absl::StatusOr<ModelPart> Run(const Selection& selection, const PartCheck& check) {
     PITH_RETURN_IF_ERROR(Resolve());
     const auto has = [&](std::string_view file) { return Exists(file); };
     const auto locate = [&](std::string_view file) { return Obtain(file); };
-    PITH_ASSIGN_OR_RETURN(const ModelFiles files, SelectModelFiles(id_.ToString(), has, locate));
+    ModelPart part{.folder = cache_.SnapshotFolder(commit_), .version = commit_};
+    PITH_ASSIGN_OR_RETURN(part.files, SelectModelFiles(id_.ToString(), selection, has, locate));
+    PITH_RETURN_IF_ERROR(CheckBeforeWeights(part, check));
     // The weights come last, so an interrupted run never leaves a snapshot that looks complete.
-    for (const std::string& file : files.All()) PITH_RETURN_IF_ERROR(Obtain(file).status());
+    for (const std::string& file : part.files.All()) PITH_RETURN_IF_ERROR(Obtain(file).status());
     // The revision is updated last, so that its previous snapshot stays the fallback until this one
     // is complete. Failing to write these records is not an error, since the cache may be
     // read-only.
@@ -61,19 +68,31 @@ class Update {
       Log(Severity::kWarning, Cat("Without the Hub, the cache will not find this version of ",
                                   Quote(id_.ToString()), ". ", status.message()));
     }
-    return Snapshot{.folder = cache_.SnapshotFolder(commit_), .version = commit_};
+    return part;
   }
 
  private:
   absl::Status Resolve() {
-    if (IsGitId(id_.revision) && cache_.Has(id_.revision, kConfigFile)) {
+    if (IsGitId(id_.revision) && (cache_.Has(id_.revision, kConfigFile) ||
+                                  cache_.Has(id_.revision, checkpoint::kAdapterConfigFile))) {
       commit_ = id_.revision;
       return absl::OkStatus();
     }
     PITH_ASSIGN_OR_RETURN(const RemoteFile config, client_.Resolve());
     commit_ = config.commit;
-    if (!cache_.Has(commit_, kConfigFile)) remote_.emplace(kConfigFile, config);
+    if (!cache_.Has(commit_, config.name)) remote_.emplace(config.name, config);
     return absl::OkStatus();
+  }
+
+  absl::Status CheckBeforeWeights(const ModelPart& part, const PartCheck& check) {
+    const auto is_cached = [&](const std::string& file) { return cache_.Has(commit_, file); };
+    if (std::ranges::all_of(part.files.weights, is_cached)) return absl::OkStatus();
+    for (const std::string_view file : {kConfigFile, kRecordFile}) {
+      PITH_RETURN_IF_ERROR(Obtain(file).status());
+    }
+    PITH_RETURN_IF_ERROR(check(part, Arrived::kConfig));
+    for (const std::string& file : part.files.settings) PITH_RETURN_IF_ERROR(Obtain(file).status());
+    return check(part, Arrived::kAllButWeights);
   }
 
   absl::StatusOr<bool> Exists(std::string_view file) {
@@ -88,7 +107,7 @@ class Update {
     return remote.has_value();
   }
 
-  // Downloads `file` unless it is cached. Exists(file) must have returned true.
+  // Downloads `file` unless it is cached. Exists(file) must have been called.
   absl::StatusOr<std::filesystem::path> Obtain(std::string_view file) {
     if (const auto remote = remote_.find(file); remote != remote_.end()) {
       PITH_RETURN_IF_ERROR(Store(remote->second));
@@ -146,13 +165,14 @@ class Update {
 
 }  // namespace
 
-absl::StatusOr<Snapshot> FetchFromHub(const HubId& id, const HubSettings& settings,
-                                      const ProgressCallback& progress) {
+absl::StatusOr<ModelPart> FetchFromHub(const HubId& id, const Selection& selection,
+                                       const HubSettings& settings,
+                                       const ProgressCallback& progress, const PartCheck& check) {
   const HubCache cache(settings.cache, id.repo);
-  const std::optional<Snapshot> cached = FindInCache(id, cache);
+  const std::optional<ModelPart> cached = FindInCache(id, selection, cache);
   if (settings.offline) {
     if (cached) {
-      WarnIfTokenizerSettingsAreUnknown(id, cache, cached->version);
+      if (selection.tokenizer) WarnIfTokenizerSettingsAreUnknown(id, cache, cached->version);
       return *cached;
     }
     return Error(
@@ -165,8 +185,8 @@ absl::StatusOr<Snapshot> FetchFromHub(const HubId& id, const HubSettings& settin
 
   HubClient client(settings, id,
                    cached ? HubClient::Retries::kOneShortTry : HubClient::Retries::kWithBackoff);
-  absl::StatusOr<Snapshot> fetched =
-      Update(id, cache, client, progress, settings.interruption).Run();
+  absl::StatusOr<ModelPart> fetched =
+      Update(id, cache, client, progress, settings.interruption).Run(selection, check);
   if (fetched.ok()) return fetched;
   PITH_RETURN_IF_ERROR(settings.interruption());
   if (!cached) return fetched;
@@ -177,7 +197,7 @@ absl::StatusOr<Snapshot> FetchFromHub(const HubId& id, const HubSettings& settin
   Log(Severity::kWarning,
       Cat("Using the cached commit ", cached->version, " of ", Quote(id.ToString()),
           ", which may be out of date. ", fetched.status().message()));
-  WarnIfTokenizerSettingsAreUnknown(id, cache, cached->version);
+  if (selection.tokenizer) WarnIfTokenizerSettingsAreUnknown(id, cache, cached->version);
   return *cached;
 }
 

@@ -11,6 +11,7 @@
 
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/checkpoint/weights_form.h"
 #include "core/hub/digest.h"
 #include "core/hub/model_files.h"
 #include "core/hub/pause.h"
@@ -109,6 +110,13 @@ bool DescribesLinkedFile(const HttpResponse& response) {
          response.headers.contains("x-linked-size");
 }
 
+// Without an error code, it may be the whole model that is missing.
+bool SaysNoSuchFile(const HttpResponse& response, const std::string& hub_origin) {
+  const std::string code = response.Header("x-error-code");
+  return code == "EntryNotFound" ||
+         (code.empty() && response.status == 404 && OriginOf(response.url) == hub_origin);
+}
+
 std::string EtagOf(const HttpResponse& response) {
   const std::string header =
       response.Header(response.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag");
@@ -137,6 +145,13 @@ HubClient::HubClient(HubSettings settings, HubId id, Retries retries)
 
 absl::StatusOr<RemoteFile> HubClient::Resolve() {
   PITH_ASSIGN_OR_RETURN(const HttpResponse response, Head(id_.revision, kConfigFile));
+  if (SaysNoSuchFile(response, origin_)) {
+    PITH_ASSIGN_OR_RETURN(const HttpResponse adapter,
+                          Head(id_.revision, checkpoint::kAdapterConfigFile));
+    if (!SaysNoSuchFile(adapter, origin_)) {
+      return Describe(adapter, id_.revision, checkpoint::kAdapterConfigFile);
+    }
+  }
   if (response.Header("x-error-code") == "EntryNotFound") return MissingConfig(id_.ToString());
   return Describe(response, id_.revision, kConfigFile);
 }
@@ -144,11 +159,7 @@ absl::StatusOr<RemoteFile> HubClient::Resolve() {
 absl::StatusOr<std::optional<RemoteFile>> HubClient::Find(std::string_view commit,
                                                           std::string_view name) {
   PITH_ASSIGN_OR_RETURN(const HttpResponse response, Head(commit, name));
-  const std::string code = response.Header("x-error-code");
-  if (code == "EntryNotFound" ||
-      (code.empty() && response.status == 404 && OriginOf(response.url) == origin_)) {
-    return std::nullopt;
-  }
+  if (SaysNoSuchFile(response, origin_)) return std::nullopt;
   return Describe(response, commit, name);
 }
 

@@ -35,7 +35,7 @@ class HubClient {
 
   HubClient(HubSettings settings, HubId id, Retries retries);
 
-  // The model's config.json, at the commit that the revision names now.
+  // The model's config.json, or else its adapter's, at the commit that the revision names now.
   absl::StatusOr<RemoteFile> Resolve();
 
   // Unset if the file does not exist. `commit` must be known to exist, since some servers give the

@@ -13,8 +13,9 @@ pith_library(pith_model
           serve/packed_backend.cc serve/packed_pass.cc serve/trial.cc
           spec/config.cc spec/config_file.cc spec/family.cc spec/variants.cc
           weights/parameters.cc weights/weights.cc
-  PUBLIC pith_model_backward pith_model_cpu pith_schedule pith_text
-  PRIVATE pith_checkpoint pith_cuda pith_libtorch)
+          spec/source_check.cc weights/adapter_fit.cc weights/checkpoint.cc
+  PUBLIC pith_checkpoint pith_model_backward pith_model_cpu pith_schedule pith_text
+  PRIVATE pith_cuda pith_libtorch)
 
 # Autograd's headers are slow to compile, so a change to another file should not bring them in.
 set_source_files_properties(passes/recompute.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,20 +2,21 @@
 
 #include "core/base/error.h"
 #include "core/model/serve/classifier.h"
+#include "core/model/weights/checkpoint.h"
 #include "core/model/weights/weights.h"
 
 namespace pith::train {
 
-absl::StatusOr<BaseModel> InspectBaseModel(const std::filesystem::path& folder) {
-  BaseModel base;
-  PITH_ASSIGN_OR_RETURN(base.config, model::ReadConfig(folder));
-  PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(folder));
+absl::StatusOr<BaseModel> InspectBaseModel(const checkpoint::ModelFolders& folders,
+                                           bool read_markers) {
+  PITH_ASSIGN_OR_RETURN(const model::Checkpoint opened, model::OpenCheckpoint(folders));
+  BaseModel base{.config = opened.config};
+  const auto& file = opened.file;
   model::Weights unread;
   for (const model::Parameter& parameter : model::ListParameters(base.config, 1, unread)) {
     if (!parameter.in_head) PITH_RETURN_IF_ERROR(model::CheckStored(base.config, *file, parameter));
   }
-  PITH_ASSIGN_OR_RETURN(base.tokenizer,
-                        text::Tokenizer::Load(folder, base.config.family->tokenizer));
+  PITH_ASSIGN_OR_RETURN(base.tokenizer, model::LoadTokenizer(folders, base.config, read_markers));
 
   const absl::StatusOr<int> labels = model::CountLabels(base.config, *file);
   if (!labels.ok()) return base;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +7,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/checkpoint/model_folders.h"
 #include "core/explain/metric.h"
 #include "core/model/spec/config.h"
 #include "core/text/tokenizer/tokenizer.h"
@@ -23,7 +23,8 @@ struct BaseModel {
   std::vector<std::string> labels;
 };
 
-// Checks that the folder holds a whole encoder, without reading its weights.
-absl::StatusOr<BaseModel> InspectBaseModel(const std::filesystem::path& folder);
+// Checks that the model has a whole encoder, without reading its weights.
+absl::StatusOr<BaseModel> InspectBaseModel(const checkpoint::ModelFolders& folders,
+                                           bool read_markers = false);
 
 }  // namespace pith::train

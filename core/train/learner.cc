@@ -16,6 +16,7 @@
 #include "core/model/device/transfer.h"
 #include "core/model/passes/device_batch.h"
 #include "core/model/passes/training_ops.h"
+#include "core/model/weights/checkpoint.h"
 #include "core/train/adamw.h"
 
 namespace pith::train {
@@ -224,10 +225,9 @@ absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const fs::path& base,
                                                          const model::Device& device,
                                                          bool mixed_precision,
                                                          const OutputScale& scale) {
-  PITH_ASSIGN_OR_RETURN(model::Config config, model::ReadConfig(base));
-  PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(base));
-  auto learner = std::make_unique<TorchLearner>(std::move(config), options, device);
-  PITH_RETURN_IF_ERROR(learner->Initialize(*file, mixed_precision, scale));
+  PITH_ASSIGN_OR_RETURN(const model::Checkpoint opened, model::OpenCheckpoint(base));
+  auto learner = std::make_unique<TorchLearner>(opened.config, options, device);
+  PITH_RETURN_IF_ERROR(learner->Initialize(*opened.file, mixed_precision, scale));
   return learner;
 }
 

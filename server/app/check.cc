@@ -39,12 +39,30 @@ std::string DescribeTokenizer(const ServedModel& model) {
   const std::vector<std::int32_t> ids = tokenizer.OrdinaryIds();
   const int vocabulary = model.classifier.config.vocabulary;
   const auto unknown = std::ranges::count_if(ids, [&](int id) { return id >= vocabulary; });
-  return Cat(IsFile(model.folder / "tokenizer.json") ? "tokenizer.json" : "vocabulary files", ", ",
-             ids.size(), " ordinary pieces",
+  return Cat(IsFile(model.files.folders().tokenizer / "tokenizer.json") ? "tokenizer.json"
+                                                                        : "vocabulary files",
+             ", ", ids.size(), " ordinary pieces",
              unknown > 0 ? Cat(" (the model has no embedding for ", unknown, " of them)") : "",
              tokenizer.mask_id()
                  ? Cat(", mask token ", Quote(tokenizer.Piece(*tokenizer.mask_id())))
                  : ", no mask token");
+}
+
+std::string DescribeLimits(const ServedModel& model) {
+  const int positions = model.classifier.config.max_tokens();
+  if (model.stated_max_tokens == positions) return Cat(positions);
+  return Cat(positions, ", but meant for ", model.stated_max_tokens, " and truncated there");
+}
+
+// Whole lines.
+std::string DescribeTraits(const text::TokenizerTraits& traits) {
+  std::string lines;
+  if (!traits.markers.empty()) {
+    lines = Line("Markers", Cat(QuoteList(traits.markers),
+                                traits.reads_markers ? "" : ": plain text without --markers"));
+  }
+  for (const std::string& note : traits.notes) lines += Line("Note", note);
+  return lines;
 }
 
 std::string DescribeWeights(const checkpoint::StoredWeights& weights) {
@@ -65,10 +83,12 @@ std::string DescribeDraft(const model::LoadedBackend& packed) {
                          packed.draft_kernels, packed.draft_rank_correlation);
 }
 
-absl::StatusOr<std::string> RunSample(const model::Classifier& classifier) {
+absl::StatusOr<std::string> RunSample(const ServedModel& served) {
+  const model::Classifier& classifier = served.classifier;
   const text::Tokenizer& tokenizer = *classifier.tokenizer;
   PITH_ASSIGN_OR_RETURN(const text::Encoding encoding,
                         tokenizer.Encode(kSample, "", classifier.config.max_tokens()));
+  if (!served.training) PITH_RETURN_IF_ERROR(model::CheckNoPadding(classifier, encoding));
   const std::vector<text::Unit> units =
       text::SplitIntoUnits(kSample, "", encoding, text::Granularity::kWord, {});
   PITH_ASSIGN_OR_RETURN(const schedule::Sequence sequence,
@@ -96,20 +116,23 @@ absl::StatusOr<std::string> RunSample(const model::Classifier& classifier) {
 }
 
 absl::StatusOr<std::string> Inspect(const std::string& source, const ModelLoader& loader) {
-  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, ModelLoader::Fetch(source));
+  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, FetchSource(source, model::Use::kClassifier));
   PITH_ASSIGN_OR_RETURN(const ServedModel model, loader.Load(snapshot));
-  PITH_ASSIGN_OR_RETURN(const auto weights, checkpoint::OpenWeights(snapshot.folder));
+  PITH_ASSIGN_OR_RETURN(const auto weights, checkpoint::OpenWeights(snapshot.folders().weights));
   const model::Classifier& classifier = model.classifier;
-  PITH_ASSIGN_OR_RETURN(const std::string sample, RunSample(classifier));
+  PITH_ASSIGN_OR_RETURN(const std::string sample, RunSample(model));
   return Cat(
       Line("Source", source), Line("Version", model.version),
       Line("Family", classifier.config.family->model_type),
       Line("Shape", DescribeShape(classifier.config)),
       Line("Parameters", Cat(classifier.packed.parameters)),
       Line("Labels", Cat(classifier.labels.size(), ": ", QuoteList(classifier.labels))),
-      Line("Head", HeadName(classifier.head)),
-      Line("Max tokens", Cat(classifier.config.max_tokens())),
-      Line("Tokenizer", DescribeTokenizer(model)), Line("Weights", DescribeWeights(*weights)),
+      Line("Head", HeadName(classifier.head)), Line("Max tokens", DescribeLimits(model)),
+      Line("Tokenizer", DescribeTokenizer(model)), DescribeTraits(classifier.tokenizer->traits()),
+      Line("Weights", DescribeWeights(*weights)),
+      classifier.has_adapter ? Line("Adapter", Cat("LoRA, merged into the weights in ",
+                                                   snapshot.folders().weights.string()))
+                             : "",
       Line("Device", Cat(loader.device().name(), ", ", DescribeBackend(classifier.packed))),
       Line("Draft", DescribeDraft(classifier.packed)), sample, "This model can be served.\n");
 }

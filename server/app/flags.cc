@@ -27,10 +27,16 @@ absl::StatusOr<std::pair<std::string, std::string>> SplitAssignment(const std::s
   return std::pair(text.substr(0, equals), text.substr(equals + 1));
 }
 
-absl::StatusOr<std::vector<ModelSpec>> ParseModels(const std::vector<std::string>& models,
-                                                   const std::vector<std::string>& heads) {
+// The flags that ParseModels() joins.
+struct ModelFlags {
+  std::vector<std::string> models;
+  std::vector<std::string> heads;
+  std::vector<std::string> markers;
+};
+
+absl::StatusOr<std::vector<ModelSpec>> ParseModels(const ModelFlags& flags) {
   std::vector<ModelSpec> specs;
-  for (const std::string& text : models) {
+  for (const std::string& text : flags.models) {
     PITH_ASSIGN_OR_RETURN(const auto model, SplitAssignment(text, "--model NAME=SOURCE"));
     PITH_RETURN_IF_ERROR(CheckName("A model's name", model.first));
     if (std::ranges::count(specs, model.first, &ModelSpec::name) > 0) {
@@ -43,7 +49,7 @@ absl::StatusOr<std::vector<ModelSpec>> ParseModels(const std::vector<std::string
   const std::map<std::string, explain::Head> kHeads = {{"softmax", explain::Head::kSoftmax},
                                                        {"sigmoid", explain::Head::kSigmoid},
                                                        {"regression", explain::Head::kRegression}};
-  for (const std::string& text : heads) {
+  for (const std::string& text : flags.heads) {
     PITH_ASSIGN_OR_RETURN(const auto head, SplitAssignment(text, "--head NAME=KIND"));
     const auto spec = std::ranges::find(specs, head.first, &ModelSpec::name);
     if (spec == specs.end() || !kHeads.contains(head.second)) {
@@ -51,7 +57,15 @@ absl::StatusOr<std::vector<ModelSpec>> ParseModels(const std::vector<std::string
           Cat("--head ", Quote(text),
               " must join a name from --model to softmax, sigmoid or regression."));
     }
-    spec->head = kHeads.at(head.second);
+    spec->options.head = kHeads.at(head.second);
+  }
+  for (const std::string& name : flags.markers) {
+    const auto spec = std::ranges::find(specs, name, &ModelSpec::name);
+    if (spec == specs.end()) {
+      return absl::InvalidArgumentError(
+          Cat("--markers ", Quote(name), " must be a name from --model."));
+    }
+    spec->options.read_markers = true;
   }
   return specs;
 }
@@ -67,15 +81,18 @@ std::string CheckAddress(const std::string& address) {
                : Cat(Quote(address), " is not of the form HOST:PORT, such as 127.0.0.1:50051.");
 }
 
-void AddModelFlags(CLI::App& app, ServerOptions& options, std::vector<std::string>& models,
-                   std::vector<std::string>& heads) {
+void AddModelFlags(CLI::App& app, ServerOptions& options, ModelFlags& flags) {
   app.option_defaults()->group("Models")->always_capture_default(false);
-  app.add_option("--model", models,
+  app.add_option("--model", flags.models,
                  "Models to serve. SOURCE is a folder, or a Hub id with an optional @REVISION")
       ->option_text("NAME=SOURCE[,...]")
       ->delimiter(',');
-  app.add_option("--head", heads, "Overrides a problem_type: softmax, sigmoid or regression")
+  app.add_option("--head", flags.heads, "Overrides a problem_type: softmax, sigmoid or regression")
       ->option_text("NAME=KIND[,...]")
+      ->delimiter(',');
+  app.add_option("--markers", flags.markers,
+                 "Models that read their markers, special tokens such as <e1>, as one token each")
+      ->option_text("NAME[,...]")
       ->delimiter(',');
   app.add_option("--language_model", options.language_models,
                  "Masked language models for REPLACE_MARGINALIZE; each serves the classifiers that "
@@ -221,8 +238,7 @@ int Complain(const absl::Status& status) {
 
 std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   ServerOptions options;
-  std::vector<std::string> models;
-  std::vector<std::string> heads;
+  ModelFlags models;
 
   CLI::App app("Explains transformer text classifiers over gRPC.", "pith-server");
   app.footer(
@@ -231,7 +247,7 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
       "Example:\n  pith-server --model "
       "sst2=distilbert/distilbert-base-uncased-finetuned-sst-2-english");
   app.set_version_flag("--version", "pith-server " PITH_VERSION);
-  AddModelFlags(app, options, models, heads);
+  AddModelFlags(app, options, models);
   AddNetworkFlags(app, options);
   AddDeviceFlags(app, options.device);
   AddOperationFlags(app, options);
@@ -242,7 +258,7 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageExitCode;
   }
-  absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models, heads);
+  absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models);
   if (!specs.ok()) return Complain(specs.status());
   options.models = *std::move(specs);
   if (const absl::Status status = CheckTogether(options); !status.ok()) return Complain(status);

@@ -1,7 +1,6 @@
 #include "server/models/model_loader.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "core/base/error.h"
@@ -9,44 +8,21 @@
 #include "core/model/device/threads.h"
 #include "server/models/record.h"
 #include "server/models/warm_up.h"
+#include "server/rpc/limits.h"
 
 namespace pith::server {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr int kShortWarmUp = 128;  // Tokens.
 
-// Announces each file with its size, then reports on it every few seconds.
-class DownloadLog {
- public:
-  explicit DownloadLog(std::string source) : source_(std::move(source)) {}
-
-  void operator()(const hub::DownloadProgress& progress) {
-    constexpr std::chrono::seconds kInterval(2);
-    const auto now = std::chrono::steady_clock::now();
-    if (progress.file != file_) {
-      file_ = progress.file;
-      Log(Severity::kInfo, Cat("Downloading ", file_, " (", FormatBytes(progress.total_bytes),
-                               ") of ", source_, "."));
-    } else if (now - reported_ >= kInterval) {
-      Log(Severity::kInfo, Cat(file_, ": ", FormatBytes(progress.done_bytes), " of ",
-                               FormatBytes(progress.total_bytes), "."));
-    } else {
-      return;
-    }
-    reported_ = now;
+int StatedMaxTokens(const ServedModel& served) {
+  const int positions = served.classifier.config.max_tokens();
+  int tokens = served.classifier.tokenizer->traits().max_tokens.value_or(positions);
+  // An earlier release kept the length that it trained with in the record alone.
+  if (served.training && served.training->settings().max_tokens() >= kFewestTokens) {
+    tokens = std::min(tokens, served.training->settings().max_tokens());
   }
-
- private:
-  std::string source_;
-  std::string file_;
-  std::chrono::steady_clock::time_point reported_;
-};
-
-bool IsWithin(const fs::path& path, const fs::path& root) {
-  const fs::path relative = path.lexically_relative(root);
-  return !relative.empty() && *relative.begin() != "..";
+  return std::min(tokens, positions);
 }
 
 // A batch should fill the device, and no more: every call waits for the one that is running.
@@ -85,45 +61,19 @@ std::string DescribeBackend(const model::LoadedBackend& packed) {
              packed.draft == nullptr ? "" : Cat(", int8 draft on ", packed.draft_kernels));
 }
 
-ModelLoader::ModelLoader(model::BackendOptions backend, std::vector<fs::path> roots,
+ModelLoader::ModelLoader(model::BackendOptions backend, std::vector<std::filesystem::path> roots,
                          schedule::Scheduler* scheduler)
     : backend_(backend), roots_(std::move(roots)), scheduler_(scheduler) {}
 
-absl::StatusOr<hub::Snapshot> ModelLoader::Fetch(const std::string& source) {
-  return hub::Fetch(source, DownloadLog(source));
-}
-
-absl::StatusOr<hub::Snapshot> ModelLoader::FetchForCaller(const std::string& source,
-                                                          const Interruption& interruption) const {
-  if (source.find_first_of("/.~") != 0)
-    return hub::FetchHubModel(source, DownloadLog(source), interruption);
-
-  // The path as written must be inside a root before the disk is asked about it, and so must the
-  // place that its links lead to.
-  const fs::path written = fs::path(source).lexically_normal();
-  for (const fs::path& root : roots_) {
-    std::error_code error;
-    const fs::path real_root = fs::canonical(root, error);
-    if (error || source.find('\0') != std::string::npos) continue;
-    if (!IsWithin(written, real_root) &&
-        !IsWithin(written, fs::absolute(root, error).lexically_normal()))
-      continue;
-    const fs::path real = fs::weakly_canonical(written, error);
-    if (!error && IsWithin(real, real_root)) return Fetch(real);
-  }
-  return Error(absl::StatusCode::kPermissionDenied, "SOURCE_NOT_ALLOWED",
-               Cat(Quote(source),
-                   " is not in a folder that callers may name. Give a Hub id, or an "
-                   "absolute path under one of the server's --model_root folders."));
-}
-
 absl::StatusOr<ServedModel> ModelLoader::Load(const hub::Snapshot& snapshot,
-                                              std::optional<explain::Head> head) const {
-  ServedModel served{.version = snapshot.version, .folder = snapshot.folder};
+                                              const LoadOptions& options) const {
+  ServedModel served{.version = snapshot.version, .files = snapshot};
   PITH_ASSIGN_OR_RETURN(served.training, ReadRecord(snapshot.folder));
   PITH_ASSIGN_OR_RETURN(served.classifier, thread_.Await([&] {
-    return model::LoadClassifier(snapshot.folder, {backend_, head});
+    return model::LoadClassifier(snapshot.folders(),
+                                 {backend_, options.head, options.read_markers});
   }));
+  served.stated_max_tokens = StatedMaxTokens(served);
   if (scheduler_ == nullptr) return served;
   // A full batch for each worker, but on the CPU, where that would keep callers waiting for little.
   const int tokens =
@@ -135,9 +85,10 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const hub::Snapshot& snapshot,
 
 absl::StatusOr<model::LanguageModel> ModelLoader::LoadLanguageModel(
     const std::string& source) const {
-  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, Fetch(source));
+  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot,
+                        FetchSource(source, model::Use::kLanguageModel));
   PITH_ASSIGN_OR_RETURN(auto loaded, thread_.Await([&] {
-    return model::LoadLanguageModel(snapshot.folder, backend_);
+    return model::LoadLanguageModel(snapshot.folders(), backend_);
   }));
   if (scheduler_ == nullptr) return loaded;
   PITH_RETURN_IF_ERROR(WarmUp(loaded.config, loaded.sampler->backend, *scheduler_, kShortWarmUp));

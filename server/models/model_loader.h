@@ -13,6 +13,7 @@
 #include "core/model/serve/language_model.h"
 #include "core/schedule/scheduler.h"
 #include "server/models/registry.h"
+#include "server/models/sources.h"
 
 namespace pith::server {
 
@@ -30,6 +31,12 @@ struct DeviceOptions {
   int max_batch_tokens = 0;
 };
 
+// How one model is read, beyond what its files say.
+struct LoadOptions {
+  std::optional<explain::Head> head;
+  bool read_markers = false;
+};
+
 // Opens the device and sets the CPU's threads, once for the process, and logs the outcome.
 absl::StatusOr<model::BackendOptions> PrepareBackend(const DeviceOptions& options);
 
@@ -44,16 +51,14 @@ class ModelLoader {
   ModelLoader(model::BackendOptions backend, std::vector<std::filesystem::path> roots,
               schedule::Scheduler* scheduler = nullptr);
 
-  // For a source that the operator gave: any folder, or a Hub id.
-  static absl::StatusOr<hub::Snapshot> Fetch(const std::string& source);
-  // For one that a caller gave: a Hub id, or an absolute path that stays within a root. The error
-  // for any other path does not depend on what is there.
-  absl::StatusOr<hub::Snapshot> FetchForCaller(const std::string& source,
-                                               const Interruption& interruption) const;
+  absl::StatusOr<hub::Snapshot> FetchForCaller(const std::string& source, model::Use use,
+                                               const Interruption& interruption) const {
+    return FetchSourceWithin(roots_, source, use, interruption);
+  }
 
   // The result has no name or source yet.
   absl::StatusOr<ServedModel> Load(const hub::Snapshot& snapshot,
-                                   std::optional<explain::Head> head = std::nullopt) const;
+                                   const LoadOptions& options = {}) const;
 
   absl::StatusOr<model::LanguageModel> LoadLanguageModel(const std::string& source) const;
 

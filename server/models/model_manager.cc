@@ -26,7 +26,8 @@ absl::Status ModelManager::Start(const std::vector<ModelSpec>& specs) {
   for (const ModelSpec& spec : specs) {
     operators_names_.insert(spec.name);
     PITH_RETURN_IF_ERROR(CheckNotTrained(spec.name));
-    PITH_RETURN_IF_ERROR(LoadSource(spec, ModelLoader::Fetch(spec.source)).status());
+    PITH_RETURN_IF_ERROR(
+        LoadSource(spec, FetchSource(spec.source, model::Use::kClassifier)).status());
   }
   PITH_ASSIGN_OR_RETURN(const std::vector<std::string> names, StoredNames());
   for (const std::string& name : names) LogFailureOf([&] { return Restore(name); });
@@ -43,7 +44,8 @@ absl::StatusOr<ModelHandle> ModelManager::LoadForCaller(const ModelSpec& spec,
   PITH_RETURN_IF_ERROR(CheckName("The model's name", spec.name));
   PITH_RETURN_IF_ERROR(CheckNotFollowed(spec.name));
   PITH_RETURN_IF_ERROR(CheckNotTrained(spec.name));
-  return LoadSource(spec, loader_.FetchForCaller(spec.source, interruption));
+  return LoadSource(spec,
+                    loader_.FetchForCaller(spec.source, model::Use::kClassifier, interruption));
 }
 
 absl::StatusOr<ServedModel> ModelManager::LoadTrained(const std::string& name,
@@ -62,7 +64,7 @@ absl::StatusOr<ModelHandle> ModelManager::LoadSource(
   if (!snapshot.ok()) return WithContext(snapshot.status(), CannotLoad(spec.name));
   const std::lock_guard lock(mutex_);
   PITH_RETURN_IF_ERROR(CheckNotTrained(spec.name));
-  absl::StatusOr<ServedModel> model = loader_.Load(*snapshot, spec.head);
+  absl::StatusOr<ServedModel> model = loader_.Load(*snapshot, spec.options);
   if (!model.ok()) return WithContext(model.status(), CannotLoad(spec.name));
   model->source = spec.source;
   return Serve(spec.name, *std::move(model));
@@ -175,7 +177,8 @@ absl::StatusOr<ModelHandle> ModelManager::Publish(
   const std::lock_guard lock(mutex_);
   PITH_ASSIGN_OR_RETURN(ServedModel model, LoadTrained(name, {.folder = store_->Draft()}));
   PITH_ASSIGN_OR_RETURN(model.version, store_->Publish(name));
-  PITH_ASSIGN_OR_RETURN(model.folder, store_->Folder(name, model.version));
+  PITH_ASSIGN_OR_RETURN(const std::filesystem::path folder, store_->Folder(name, model.version));
+  model.files = {folder, model.version};
   return Serve(name, std::move(model));
 }
 
@@ -219,8 +222,12 @@ ModelHandle ModelManager::Serve(const std::string& name, ServedModel model) {
   const model::Classifier& classifier = handle->classifier;
   Log(Severity::kInfo,
       Cat("Loaded ", Quote(name), ", version ", handle->version, ": ",
-          classifier.config.family->model_type, ", ", DescribeBackend(classifier.packed),
-          ", labels ", QuoteList(classifier.labels), "."));
+          classifier.config.family->model_type,
+          classifier.has_adapter ? " with a LoRA adapter merged, " : ", ",
+          DescribeBackend(classifier.packed), ", labels ", QuoteList(classifier.labels), "."));
+  for (const std::string& note : classifier.tokenizer->traits().notes) {
+    Log(Severity::kWarning, Cat("Model ", Quote(name), ": ", note));
+  }
   return handle;
 }
 

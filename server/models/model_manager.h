@@ -21,7 +21,7 @@ namespace pith::server {
 struct ModelSpec {
   std::string name;
   std::string source;  // A folder or a Hub id.
-  std::optional<explain::Head> head;
+  LoadOptions options;
 };
 
 // Makes every change to what is served, and keeps the store of trained models in step with it. A

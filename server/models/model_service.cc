@@ -57,6 +57,17 @@ absl::Status SendFolder(const ModelManager::Stored& stored,
   return absl::OkStatus();
 }
 
+void DescribeTraits(const text::TokenizerTraits& traits, v1::Model& model) {
+  constexpr int kMaxMarkers = 100;
+  constexpr std::size_t kMaxMarkerBytes = 200;
+  for (const std::string& marker : traits.markers) {
+    if (model.markers_size() == kMaxMarkers) break;
+    model.add_markers(Printable(marker, kMaxMarkerBytes));
+  }
+  model.set_reads_markers(traits.reads_markers);
+  model.mutable_notes()->Assign(traits.notes.begin(), traits.notes.end());
+}
+
 class ModelService final : public BlockingService {
  public:
   ModelService(BlockingCalls& calls, ModelManager& models)
@@ -105,9 +116,15 @@ class ModelService final : public BlockingService {
   absl::Status Load(BlockingCall& call, v1::LoadModelRequest& request,
                     v1::LoadModelResponse& response) {
     PITH_RETURN_IF_ERROR(CheckEnum("head", request.head()));
-    ModelSpec spec{.name = request.name(), .source = request.source()};
-    if (request.head() != v1::HEAD_UNSPECIFIED) spec.head = FromProto(request.head());
-    if (spec.head && !request.has_source()) {
+    ModelSpec spec{.name = request.name(),
+                   .source = request.source(),
+                   .options = {.read_markers = request.read_markers()}};
+    if (request.head() != v1::HEAD_UNSPECIFIED) spec.options.head = FromProto(request.head());
+    if (request.read_markers() && !request.has_source()) {
+      return InvalidArgument("CONFLICTING_FIELDS",
+                             "read_markers applies only with a source. Leave it out.");
+    }
+    if (spec.options.head && !request.has_source()) {
       return InvalidArgument("INVALID_HEAD", "head applies only with a source. Leave it out.");
     }
     PITH_ASSIGN_OR_RETURN(const ModelHandle model,
@@ -160,6 +177,9 @@ class ModelService final : public BlockingService {
     model.set_head(ToProto(classifier.head));
     model.mutable_labels()->Assign(classifier.labels.begin(), classifier.labels.end());
     model.set_max_tokens(classifier.config.max_tokens());
+    model.set_stated_max_tokens(served.stated_max_tokens);
+    DescribeTraits(classifier.tokenizer->traits(), model);
+    if (classifier.has_adapter) model.set_adapter("LoRA");
     model.set_parameters(classifier.packed.parameters);
     model.set_device(models_.loader().device().name());
     model.set_precision(NameOf(classifier.packed.precision));

@@ -18,6 +18,8 @@ constexpr char kFile[] = "pith_training.json";
 
 }  // namespace
 
+bool HasRecord(const std::filesystem::path& folder) { return IsFile(folder / kFile); }
+
 absl::StatusOr<std::optional<v1::TrainingRecord>> ReadRecord(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / kFile;
   PITH_ASSIGN_OR_RETURN(const bool exists, HasFile(path));

@@ -12,6 +12,7 @@ namespace pith::server {
 
 inline constexpr int kRecordFormat = 1;
 
+bool HasRecord(const std::filesystem::path& folder);
 // Unset if the model in `folder` has none.
 absl::StatusOr<std::optional<v1::TrainingRecord>> ReadRecord(const std::filesystem::path& folder);
 absl::Status WriteRecord(const std::filesystem::path& folder, const v1::TrainingRecord& record);

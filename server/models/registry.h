@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -12,6 +11,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/hub/source.h"
 #include "core/model/serve/classifier.h"
 #include "pith/v1/training.pb.h"
 
@@ -21,9 +21,10 @@ struct ServedModel {
   std::string name;
   std::string version;
   std::string source;  // Empty if this server, or the one that it follows, trained it.
-  std::filesystem::path folder;
+  hub::Snapshot files;
   std::optional<v1::TrainingRecord> training;
   model::Classifier classifier;
+  int stated_max_tokens = 0;  // As in model.proto.
 
   v1::Replace default_replace() const;
   // Whether it is known to have been trained on counterfactuals that `replace` made.

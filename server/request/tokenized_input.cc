@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "core/base/error.h"
 #include "server/request/enums.h"
@@ -154,18 +155,22 @@ absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Inp
   if (own_limit) {
     PITH_RETURN_IF_ERROR(CheckRange("input.max_tokens", limit, kFewestTokens, reader.max_tokens));
   }
+  const int cut_at =
+      input.max_tokens() == 0 && reader.stated_max_tokens > 0 ? reader.stated_max_tokens : limit;
+  const bool truncates = input.overflow() == v1::OVERFLOW_TRUNCATE;
   const bool in_windows = reader.reads_windows && input.overflow() == v1::OVERFLOW_WINDOWS;
-  PITH_ASSIGN_OR_RETURN(
-      tokenized.encoding,
-      reader.tokenizer.Encode(input.text(), input.text_pair(),
-                              in_windows ? std::numeric_limits<int>::max() : limit));
+  const int encoded = in_windows ? std::numeric_limits<int>::max() : (truncates ? cut_at : limit);
+  PITH_ASSIGN_OR_RETURN(tokenized.encoding,
+                        reader.tokenizer.Encode(input.text(), input.text_pair(), encoded));
   const int tokens = tokenized.encoding.original_tokens;
   if (in_windows) {
-    PITH_ASSIGN_OR_RETURN(tokenized.windows,
-                          FindWindows(tokenized.encoding, limit, input.windows()));
+    auto windows = FindWindows(tokenized.encoding, cut_at, input.windows());
+    // What cannot be read in windows of the stated length may still fit the model's positions.
+    if (!windows.ok()) windows = FindWindows(tokenized.encoding, limit, input.windows());
+    PITH_ASSIGN_OR_RETURN(tokenized.windows, std::move(windows));
     const int last = std::max(static_cast<int>(tokenized.windows.size()) - 1, 0);
     PITH_RETURN_IF_ERROR(CheckRange("input.windows.index", input.windows().index(), 0, last));
-  } else if (tokens > limit && input.overflow() != v1::OVERFLOW_TRUNCATE) {
+  } else if (tokens > limit && !truncates) {
     return InvalidArgument(
         "INPUT_TOO_LONG",
         Cat("The input has ", tokens, " tokens but ",

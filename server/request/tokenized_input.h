@@ -65,6 +65,8 @@ struct Reader {
   int max_tokens = 0;
   // Otherwise OVERFLOW_WINDOWS refuses what is too long.
   bool reads_windows = false;
+  // If not 0, where an input without a limit of its own is cut if it asks to be.
+  int stated_max_tokens = 0;
 };
 
 absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Input& input,

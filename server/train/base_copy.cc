@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/hub/digest.h"
-#include "core/hub/source.h"
+#include "core/train/export.h"
 
 namespace pith::server {
 namespace {
@@ -26,8 +26,10 @@ absl::StatusOr<std::string> ListDigests(const std::filesystem::path& folder) {
 
 }  // namespace
 
-absl::Status CopyBase(const std::filesystem::path& model, const std::filesystem::path& job_folder) {
+absl::Status CopyBase(const hub::Snapshot& model, bool read_markers,
+                      const std::filesystem::path& job_folder) {
   PITH_RETURN_IF_ERROR(hub::CopyModel(model, BaseFolder(job_folder)));
+  if (read_markers) PITH_RETURN_IF_ERROR(train::SaveReadMarkers(BaseFolder(job_folder)));
   PITH_ASSIGN_OR_RETURN(const std::string listing, ListDigests(BaseFolder(job_folder)));
   return WriteFile(job_folder / kDigestsFile, listing);
 }

@@ -5,6 +5,8 @@
 
 #include <absl/status/status.h>
 
+#include "core/hub/source.h"
+
 namespace pith::server {
 
 inline std::filesystem::path BaseFolder(const std::filesystem::path& job_folder) {
@@ -12,7 +14,8 @@ inline std::filesystem::path BaseFolder(const std::filesystem::path& job_folder)
 }
 
 // Copies the model, and records the digests of its files beside it.
-absl::Status CopyBase(const std::filesystem::path& model, const std::filesystem::path& job_folder);
+absl::Status CopyBase(const hub::Snapshot& model, bool read_markers,
+                      const std::filesystem::path& job_folder);
 
 // Fails if the copy has changed since. One without a record passes.
 absl::Status VerifyBase(const std::filesystem::path& job_folder);

@@ -40,6 +40,7 @@ class Encoder {
     PITH_ASSIGN_OR_RETURN(
         encoded.sequence,
         model::MakeSequence(base_.config, *base_.tokenizer, input.encoding, input.units, replace));
+    if (!out.split_marker) out.split_marker = input.encoding.split_marker;
     out.truncated += input.truncated() ? 1 : 0;
     encoded.units = input.unit_count();
     out.examples.push_back(std::move(encoded));

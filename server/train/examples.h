@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,7 @@ using ExampleList = google::protobuf::RepeatedPtrField<v1::Example>;
 struct EncodedExamples {
   std::vector<train::Example> examples;
   int truncated = 0;
+  std::optional<std::int32_t> split_marker;  // As in text::Encoding.
 };
 
 // Tokenizes the `set` ("train" or "validation") of a job, as `settings` says. With `truncate`, no

@@ -143,7 +143,8 @@ absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& jo
   return runner.models.Publish(
       job.settings().output_model(), [&](const std::filesystem::path& draft) {
         PITH_RETURN_IF_ERROR(VerifyBase(run.folder));  // Its tokenizer goes into the result.
-        PITH_RETURN_IF_ERROR(train::ExportModel(task, result, labels, draft));
+        PITH_RETURN_IF_ERROR(
+            train::ExportModel(task, result, labels, job.settings().max_tokens(), draft));
         PITH_RETURN_IF_ERROR(WriteRecord(draft, MakeRecord(job, result)));
         return run.cancel.stop_requested() ? absl::CancelledError() : absl::OkStatus();
       });

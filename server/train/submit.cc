@@ -84,34 +84,42 @@ absl::StatusOr<std::string> DataHash(v1::TrainRequest& request) {
   return hash;
 }
 
-absl::StatusOr<hub::Snapshot> SnapshotOf(const ServedModel& model) {
+// A job's base, and how it is read.
+struct BaseFiles {
+  hub::Snapshot snapshot;
+  bool read_markers = false;
+};
+
+absl::StatusOr<BaseFiles> FilesOf(const ServedModel& model) {
+  const BaseFiles files{model.files, model.classifier.tokenizer->traits().reads_markers};
   // Trained versions and Hub commits never change, but a plain folder can be saved over.
-  if (model.source.empty()) PITH_RETURN_IF_ERROR(VerifyTrained(model.folder));
-  if (model.source.empty() || hub::IsGitId(model.version))
-    return hub::Snapshot{model.folder, model.version};
-  PITH_ASSIGN_OR_RETURN(hub::Snapshot now, ModelLoader::Fetch(model.folder));
-  if (now.version == model.version) return now;
+  if (model.source.empty()) {
+    PITH_RETURN_IF_ERROR(VerifyTrained(model.files.folder));
+    return files;
+  }
+  PITH_ASSIGN_OR_RETURN(const bool unchanged, hub::IsUnchanged(model.files));
+  if (unchanged) return files;
   return Error(absl::StatusCode::kFailedPrecondition, "BASE_MODEL_CHANGED",
                Cat("The files of model ", Quote(model.name),
                    " have changed since it was loaded. Load it again first."),
                {{"model", model.name}});
 }
 
-absl::StatusOr<hub::Snapshot> FindBase(const std::string& name, const ModelManager& models,
-                                       const Interruption& interruption) {
+absl::StatusOr<BaseFiles> FindBase(const std::string& name, const ModelManager& models,
+                                   const Interruption& interruption) {
   if (name.empty()) {
     return InvalidArgument("MODEL_REQUIRED",
                            "The request names no base model. Set base_model to a loaded model or a "
                            "Hub id, such as sentence-transformers/all-MiniLM-L6-v2.");
   }
-  if (const auto loaded = models.registry().Find(name); loaded.ok()) return SnapshotOf(**loaded);
+  if (const auto loaded = models.registry().Find(name); loaded.ok()) return FilesOf(**loaded);
   if (const auto stored = models.FindStored(name, ""); !absl::IsNotFound(stored.status())) {
     PITH_RETURN_IF_ERROR(stored.status());
     PITH_RETURN_IF_ERROR(VerifyTrained(stored->folder));
-    return hub::Snapshot{stored->folder, stored->version};
+    return BaseFiles{{stored->folder, stored->version}};
   }
-  auto fetched = models.loader().FetchForCaller(name, interruption);
-  if (fetched.ok()) return fetched;
+  auto fetched = models.loader().FetchForCaller(name, model::Use::kBase, interruption);
+  if (fetched.ok()) return BaseFiles{*std::move(fetched)};
   return WithContext(fetched.status(), Cat("base_model ", Quote(name),
                                            " is not a loaded model, and cannot be fetched"));
 }
@@ -146,6 +154,10 @@ absl::Status PlanJob(const train::BaseModel& base, v1::TrainRequest& request, v1
   PITH_RETURN_IF_ERROR(FitToModel(request, base.config, settings));
   PITH_RETURN_IF_ERROR(ChooseLabels(request, base, job));
   const bool truncate = request.has_max_tokens();
+  if (const auto stated = base.tokenizer->traits().max_tokens;
+      stated && truncate && request.max_tokens() == 0) {
+    settings.set_max_tokens(std::min(*stated, settings.max_tokens()));
+  }
   PITH_ASSIGN_OR_RETURN(
       EncodedExamples train,
       EncodeExamples(request.train_examples(), "train", truncate, base, settings, interruption));
@@ -156,6 +168,12 @@ absl::Status PlanJob(const train::BaseModel& base, v1::TrainRequest& request, v1
     Warn(job, "INPUTS_TRUNCATED",
          Cat(truncated, " of ", train.examples.size() + validation.examples.size(),
              " examples were cut to ", settings.max_tokens(), " tokens."));
+  }
+  if (train.split_marker) {
+    Warn(job, "MARKER_READ_AS_TEXT",
+         Cat("The marker ", Quote(base.tokenizer->Piece(*train.split_marker)),
+             " is read as plain text, here and in the trained model. To have it read as one token, "
+             "load the base with --markers, and train from that name."));
   }
   if (settings.recipe() != v1::RECIPE_STANDARD &&
       std::ranges::all_of(train.examples,
@@ -187,7 +205,7 @@ absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& stat
   PITH_RETURN_IF_ERROR(queue.CheckRoom());
   PITH_RETURN_IF_ERROR(models.CheckOutputName(request.output_model()));
   PITH_ASSIGN_OR_RETURN(*job.mutable_settings(), ReadSettings(request));
-  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot,
+  PITH_ASSIGN_OR_RETURN(const BaseFiles files,
                         FindBase(request.base_model(), models, submitter.interruption));
 
   // A large data set takes gigabytes to check, so the process checks one at a time.
@@ -198,8 +216,9 @@ absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& stat
   PITH_RETURN_IF_ERROR(submitter.reserve(bytes));
   PITH_RETURN_IF_ERROR(InlineDatasets(*state.jobs, request));
   PITH_ASSIGN_OR_RETURN(*job.mutable_settings()->mutable_data_hash(), DataHash(request));
-  job.mutable_settings()->set_base_version(snapshot.version);
-  PITH_ASSIGN_OR_RETURN(const train::BaseModel base, train::InspectBaseModel(snapshot.folder));
+  job.mutable_settings()->set_base_version(files.snapshot.version);
+  PITH_ASSIGN_OR_RETURN(const train::BaseModel base,
+                        train::InspectBaseModel(files.snapshot.folders(), files.read_markers));
   PITH_RETURN_IF_ERROR(PlanJob(base, request, job, submitter.interruption));
 
   job.set_id(NewJobId());
@@ -209,7 +228,7 @@ absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& stat
       train::StepsPerEpoch(settings.train_examples(), settings.batch_size()));
   const std::filesystem::path folder = state.work / job.id();
   absl::Cleanup discard = [&] { Discard(folder); };
-  PITH_RETURN_IF_ERROR(CopyBase(snapshot.folder, folder));
+  PITH_RETURN_IF_ERROR(CopyBase(files.snapshot, files.read_markers, folder));
   PITH_RETURN_IF_ERROR(SyncFolder(state.work));
   PITH_ASSIGN_OR_RETURN(v1::Job queued, queue.Add(submission, request));
   if (queued.id() == job.id())

@@ -92,11 +92,11 @@ def write_checkpoint(
     kind=transformers.AutoModelForSequenceClassification,
     fixed_logits=None,
     dtype=torch.float32,
-    tokenizer_of=None,
+    tokenizer=None,
     **settings,
 ):
     """Saves a seeded model of `family` with a tokenizer, and returns `folder`."""
-    tokenizer = _tokenizer(tokenizer_of or family)
+    tokenizer = tokenizer or _tokenizer(family)
     defaults = {"vocab_size": len(tokenizer), **_COMMON, **_FAMILIES[family][1]}
     config = transformers.AutoConfig.for_model(family, **(defaults | settings))
     torch.manual_seed(0)

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <absl/strings/str_cat.h>
+
 #include "client/command/explain/candidates.h"
 #include "client/command/explain/explain_page.h"
 #include "client/command/explain/phrases.h"
@@ -48,6 +50,11 @@ std::string ExplainText(const RecordCall& call, const v1::ExplainResponse& respo
 
 std::string PredictText(const RecordCall& call, const v1::PredictResponse& response) {
   if (call.record->line == 0) return ReplyText(call, response);
+  // A row has no room for them, so the first of each kind is said once.
+  for (const v1::Warning& warning : response.warnings()) {
+    call.notes->Add(warning.reason(), absl::StrCat(RecordName(*call.record),
+                                                   ", and maybe others: ", warning.message()));
+  }
   return RenderRow(*call.record, call.input, response, call.style);
 }
 

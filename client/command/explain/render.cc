@@ -177,7 +177,8 @@ std::string Render(const v1::Input& /*input*/, const v1::PredictResponse& respon
     rows.push_back({Printable(score.label()), Probability(score.probability(), head),
                     score.selected() && response.settings().has_threshold() ? "selected" : ""});
   }
-  std::string text = Headline(prediction, {}, head, style);
+  std::string text = Headline(prediction, {}, head, style) +
+                     WarningLines(InputWarnings(response.warnings()), style);
   for (const std::string& line : Align(rows, "lrl")) text += Line(line, "  ");
   if (rows.size() < classes.size()) {
     StrAppend(&text, "  … and ", classes.size() - rows.size(), " more; --full shows all.\n");
@@ -201,6 +202,7 @@ std::string Render(const v1::Input& /*input*/, const v1::TokenizeResponse& respo
       StrCat(Printable(response.settings().model()), " · ", Count(response.tokens_size(), "token"),
              " · ", Count(response.units_size(), "unit"));
   return StrCat(Table(rows, "rllrl", style), "\n", TruncationLine(response),
+                WarningLines(InputWarnings(response.warnings()), style),
                 Line(style.Paint(Ink::kFaint, summary)));
 }
 

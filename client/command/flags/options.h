@@ -65,6 +65,7 @@ struct ManageFlags {
   std::optional<std::string> display_name;
   std::optional<std::string> source;
   v1::Head head = v1::HEAD_UNSPECIFIED;
+  bool markers = false;
   std::optional<std::string> version;
   bool all_versions = false;
   std::optional<std::string> folder;

@@ -34,6 +34,7 @@ ExitCode LoadModel(const Session& session) {
   if (options.manage.source) request.set_source(*options.manage.source);
   if (options.manage.version) request.set_version(*options.manage.version);
   request.set_head(options.manage.head);
+  request.set_read_markers(options.manage.markers);
   return session.Show(session.client.LoadModel(request), RenderModel);
 }
 

@@ -45,6 +45,9 @@ void AddModelCommands(CLI::App& app, Options& options) {
   load.Value("--head", "NAME", Choices<v1::Head>() + ". Default: the checkpoint's",
              [&](const auto& value) { flags.head = Choose<v1::Head>(value); })
       .Needs(source);
+  load.Switch("--markers", "Read special tokens such as <e1> in a text as one token each",
+              [&] { flags.markers = true; })
+      .Needs(source);
 
   add(Command::kUnloadModel, "unload", "Stop serving one; its stored versions stay");
 

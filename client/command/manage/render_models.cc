@@ -35,6 +35,18 @@ std::string StoredVersions(const v1::Model& model) {
   return Printable(absl::StrJoin(model.stored_versions(), ", "));
 }
 
+std::string MaxTokens(const v1::Model& model) {
+  const int stated = model.stated_max_tokens();
+  if (stated == 0 || stated == model.max_tokens()) return StrCat(model.max_tokens());
+  return StrCat(model.max_tokens(), ", but meant for ", stated, " and truncated there");
+}
+
+std::string Markers(const v1::Model& model) {
+  if (model.markers().empty()) return "";
+  return StrCat(Printable(absl::StrJoin(model.markers(), " ")),
+                model.reads_markers() ? "" : " (plain text without --markers)");
+}
+
 }  // namespace
 
 std::string RenderModels(const std::vector<v1::Model>& models, const Style& style) {
@@ -56,20 +68,23 @@ std::string RenderModel(const v1::Model& model, const Style& style) {
   const std::string name = Line(style.Paint(Ink::kBold, Printable(model.name())));
   if (!model.loaded())
     return name + Details({{"Version", "not loaded"}, {"Stored versions", StoredVersions(model)}});
-  const std::vector<Row> rows = {
+  std::vector<Row> rows = {
       {"Version", Printable(model.version())},
       {"Stored versions", StoredVersions(model)},
       {"Source", Printable(model.source())},
       {"Family", Printable(model.family())},
+      {"Adapter", Printable(model.adapter())},
       {"Head", EnumName(v1::Head_descriptor(), model.head())},
       {"Labels", Labels(model, model.labels_size())},
-      {"Max tokens", StrCat(model.max_tokens())},
+      {"Max tokens", MaxTokens(model)},
+      {"Markers", Markers(model)},
       {"Parameters", StrFormat("%.1f million", model.parameters() / 1e6)},
       {"Device", Printable(model.device())},
       {"Precision", Printable(model.precision())},
       {"Draft",
        model.draft_kernels().empty() ? "none" : "int8, " + Printable(model.draft_kernels())},
       {"Default replace", EnumName(v1::Replace_descriptor(), model.default_replace())}};
+  for (const std::string& note : model.notes()) rows.push_back({"Note", Printable(note)});
   return StrCat(name, Details(rows),
                 model.has_training() ? "\n" + RenderTraining(model.training(), style) : "");
 }

@@ -1,10 +1,12 @@
 #include "core/model/serve/classifier.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
 #include "core/base/log.h"
-#include "core/checkpoint/stored_weights.h"
 #include "core/model/serve/draft_trial.h"
 #include "core/model/serve/language_model.h"
+#include "core/model/weights/checkpoint.h"
 
 namespace pith::model {
 
@@ -64,23 +66,32 @@ absl::StatusOr<Head> ChooseHead(const Config& config, int labels, std::optional<
                              ". Correct it, or choose a softmax, sigmoid or regression head."));
 }
 
-absl::StatusOr<Classifier> LoadClassifier(const std::filesystem::path& folder,
+absl::StatusOr<Classifier> LoadClassifier(const checkpoint::ModelFolders& folders,
                                           const ClassifierOptions& options) {
-  Classifier classifier;
-  PITH_ASSIGN_OR_RETURN(classifier.config, ReadConfig(folder));
+  PITH_ASSIGN_OR_RETURN(const Checkpoint opened, OpenCheckpoint(folders));
+  Classifier classifier{.config = opened.config, .has_adapter = !folders.adapter.empty()};
   const Config& config = classifier.config;
-  PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(folder));
-  PITH_ASSIGN_OR_RETURN(const Backends backends, LoadBackends(config, *file, options.backend));
+  PITH_ASSIGN_OR_RETURN(const Backends backends,
+                        LoadBackends(config, *opened.file, options.backend));
   classifier.packed = backends.packed;
   classifier.gradients = backends.gradients;
   PITH_ASSIGN_OR_RETURN(classifier.head,
                         ChooseHead(config, classifier.packed.labels, options.head));
-  PITH_ASSIGN_OR_RETURN(classifier.tokenizer,
-                        text::Tokenizer::Load(folder, config.family->tokenizer));
+  PITH_ASSIGN_OR_RETURN(classifier.tokenizer, LoadTokenizer(folders, config, options.read_markers));
   classifier.vocabulary_hash = HashVocabulary(*classifier.tokenizer);
   classifier.labels = config.LabelNames(classifier.packed.labels);
   KeepDraftIfItRanksWell(classifier);
   return classifier;
+}
+
+absl::Status CheckNoPadding(const Classifier& classifier, const text::Encoding& encoding) {
+  const int id = classifier.config.first_position - 1;
+  if (std::ranges::count(encoding.tokens, id, &text::Token::id) == 0) return absl::OkStatus();
+  return Error(absl::StatusCode::kFailedPrecondition, "TOKENIZER_MISMATCH",
+               Cat("pad_token_id in config.json is ", id, ", which is the tokenizer's ",
+                   Quote(classifier.tokenizer->Piece(id)),
+                   ", and the input has that token. transformers gives it no position, which Pith "
+                   "cannot do. Train the model with the tokenizer's own pad_token_id."));
 }
 
 absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,

@@ -6,19 +6,18 @@
 
 #include "core/base/error.h"
 #include "core/model/serve/backends.h"
+#include "core/model/weights/checkpoint.h"
 
 namespace pith::model {
 
-absl::StatusOr<LanguageModel> LoadLanguageModel(const std::filesystem::path& folder,
+absl::StatusOr<LanguageModel> LoadLanguageModel(const checkpoint::ModelFolders& folders,
                                                 BackendOptions options) {
-  PITH_ASSIGN_OR_RETURN(Config config, ReadConfig(folder));
-  config.predicts_tokens = true;
+  PITH_ASSIGN_OR_RETURN(Checkpoint opened, OpenCheckpoint(folders, /*predicts_tokens=*/true));
+  Config& config = opened.config;
   options.cuda_graphs = false;  // Each would hold the whole vocabulary's logits for every row.
   options.drafts = false;
-  PITH_ASSIGN_OR_RETURN(const auto file, checkpoint::OpenWeights(folder));
-  PITH_ASSIGN_OR_RETURN(const Backends backends, LoadBackends(config, *file, options));
-  PITH_ASSIGN_OR_RETURN(const auto tokenizer,
-                        text::Tokenizer::Load(folder, config.family->tokenizer));
+  PITH_ASSIGN_OR_RETURN(const Backends backends, LoadBackends(config, *opened.file, options));
+  PITH_ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(folders, config));
   std::vector<std::int32_t> ids = tokenizer->OrdinaryIds();
   if (ids.empty() || ids.back() >= config.vocabulary ||
       tokenizer->mask_id().value_or(config.vocabulary) >= config.vocabulary) {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <memory>
 
 #include <absl/status/statusor.h>
 
+#include "core/checkpoint/model_folders.h"
 #include "core/model/serve/packed_backend.h"
 #include "core/schedule/sampling_task.h"
 #include "core/text/tokenizer/tokenizer.h"
@@ -20,7 +20,7 @@ struct LanguageModel {
 };
 
 // Loads a Hugging Face folder with a masked-language-model head.
-absl::StatusOr<LanguageModel> LoadLanguageModel(const std::filesystem::path& folder,
+absl::StatusOr<LanguageModel> LoadLanguageModel(const checkpoint::ModelFolders& folders,
                                                 BackendOptions options);
 
 // Equal, within one process, for tokenizers whose ids mean the same.

@@ -23,7 +23,11 @@ absl::StatusOr<const Family*> ReadFamily(ConfigFile& file) {
 }
 
 void ReadShape(ConfigFile& file, Config& config) {
-  const ConfigKeys& keys = config.family->keys;
+  ConfigKeys keys = config.family->keys;
+  // transformers takes BERT's names for these too, and they outrank a family's own.
+  if (!file.Find("hidden_size").is_null()) keys.hidden = "hidden_size";
+  if (!file.Find("num_hidden_layers").is_null()) keys.layers = "num_hidden_layers";
+  if (!file.Find("num_attention_heads").is_null()) keys.heads = "num_attention_heads";
   config.vocabulary = file.Integer("vocab_size", 1, 1 << 24);
   config.embedding = config.hidden = file.Integer(keys.hidden, 1, ConfigFile::kMaxSize);
   config.layers = file.Integer(keys.layers, 1, 1000);
@@ -69,6 +73,7 @@ absl::StatusOr<Config> ReadSettings(ConfigFile file) {
   constexpr int kShortestPair = 6;
   config.positions = file.Integer("max_position_embeddings", config.first_position + kShortestPair,
                                   ConfigFile::kMaxSize, config.positions);
+  config.tied_words = file.Find("tie_word_embeddings") != false;
   config.labels = ReadLabels(file);
   config.problem_type = file.Get<std::string>("problem_type", "");
   const auto architectures = file.Get<std::vector<std::string>>("architectures", {});
@@ -104,6 +109,15 @@ absl::StatusOr<Config> ReadConfig(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / "config.json";
   return InterpretJsonFile(
       path, [&](const nlohmann::json& root) { return ReadSettings(ConfigFile(path, root)); });
+}
+
+absl::Status NoClassifierHead(const Config& config) {
+  return Error(
+      absl::StatusCode::kFailedPrecondition, "MODEL_HAS_NO_HEAD",
+      Cat("The checkpoint has no head for classifying whole texts",
+          config.architecture.empty() ? "" : Cat(" (it is a ", Quote(config.architecture), ")"),
+          ". Train it first, as an AutoModelForSequenceClassification, or use a "
+          "fine-tuned classifier."));
 }
 
 }  // namespace pith::model

@@ -96,6 +96,7 @@ struct Config {
   bool mean_pooling = false;  // A classifier reads the mean of the kept tokens, not the first one.
   Activation pooler_activation = Activation::kTanh;
   TokenHead token_head;
+  bool tied_words = true;  // That head's decoder is the word embeddings, unless it is stored.
   // Set by whoever loads it: use the checkpoint's masked-language-model head, whose labels are the
   // vocabulary, instead of a classifier's.
   bool predicts_tokens = false;
@@ -118,6 +119,11 @@ struct Config {
   }
   double score_scale() const { return 1 / std::sqrt(head_width() * score_terms); }
   bool scores_distances() const { return distances.as_keys || distances.as_queries; }
+  // Whether a tensor that is named like a classifier's means something else.
+  bool is_for_other_task() const {
+    return architecture.ends_with("ForTokenClassification") ||
+           architecture.ends_with("ForMultipleChoice");
+  }
   bool reads_mean() const { return mean_pooling && !predicts_tokens; }
   // Whether that layer's output is needed only for the token of each row that the head reads.
   bool needs_head_tokens_only(int layer) const {
@@ -133,5 +139,8 @@ struct Config {
 
 // Refuses a family or a setting that Pith would not compute as transformers does.
 absl::StatusOr<Config> ReadConfig(const std::filesystem::path& folder);
+
+// The error for a checkpoint that is no sequence classifier.
+absl::Status NoClassifierHead(const Config& config);
 
 }  // namespace pith::model

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <ATen/ops/addmm.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <absl/strings/str_join.h>
@@ -48,6 +49,57 @@ std::optional<c10::ScalarType> TypeOf(const TensorInfo& tensor) {
   return type == kTypes.end() ? std::nullopt : std::optional(type->second);
 }
 
+absl::Status HeadNotSaved(const StoredWeights& file, const std::string& name) {
+  return Error(absl::StatusCode::kFailedPrecondition, "MODEL_HAS_NO_HEAD",
+               Cat("Neither ", Quote(file.adapter()->path.string()), " nor its base holds ", name,
+                   ", so PEFT would draw that part of the head at random. Train the adapter with "
+                   "that module in modules_to_save."));
+}
+
+absl::Status CheckType(const StoredWeights& file, const TensorInfo& info, const std::string& name) {
+  if (TypeOf(info)) return absl::OkStatus();
+  return Mismatch(file.PathOf(info),
+                  Cat("holds ", name, " as ", info.dtype, " instead of F32, F16 or BF16"));
+}
+
+absl::Status CheckFinite(const at::Tensor& tensor, const std::filesystem::path& file,
+                         const std::string& name) {
+  // The sum is finite only if every value is, and needs no tensor of flags.
+  if (tensor.sum(at::kFloat).isfinite().item<bool>()) return absl::OkStatus();
+  return Mismatch(file, Cat("holds NaN or infinite values in ", name));
+}
+
+// In the type that it is stored in.
+absl::StatusOr<at::Tensor> ReadTensor(const StoredWeights& file, const TensorInfo& info,
+                                      const std::string& name) {
+  PITH_RETURN_IF_ERROR(CheckType(file, info, name));
+  at::Tensor tensor = at::empty(info.shape, *TypeOf(info));
+  PITH_RETURN_IF_ERROR(file.Read(info, BytesOf(tensor)));
+  PITH_RETURN_IF_ERROR(CheckFinite(tensor, file.PathOf(info), name));
+  return tensor;
+}
+
+// `tensor` with any update that an adapter has for `name`. FitToAdapter() has checked the shapes.
+absl::StatusOr<at::Tensor> WithUpdate(const StoredWeights& file, const std::string& name,
+                                      const at::Tensor& tensor) {
+  const checkpoint::Adapter* adapter = file.adapter();
+  if (adapter == nullptr || !adapter->updates.contains(name)) return tensor;
+  const checkpoint::LowRankUpdate& update = adapter->updates.at(name);
+  PITH_ASSIGN_OR_RETURN(at::Tensor up, ReadTensor(file, *update.up, name));
+  // Scaled first, so that a scale beyond float32 overflows instead of throwing.
+  up = up.to(at::kDouble).mul(adapter->config.ScaleOf(update.module)).to(at::kFloat);
+  at::Tensor merged = tensor.to(at::kFloat);
+  if (update.down) {
+    PITH_ASSIGN_OR_RETURN(at::Tensor down, ReadTensor(file, *update.down, name));
+    down = down.to(at::kFloat);
+    merged = update.transposed ? at::addmm(merged, down.t(), up.t()) : at::addmm(merged, up, down);
+  } else {
+    merged = merged.add(up);
+  }
+  PITH_RETURN_IF_ERROR(CheckFinite(merged, adapter->path, name));
+  return merged.contiguous();
+}
+
 }  // namespace
 
 absl::StatusOr<int> CountLabels(const Config& config, const StoredWeights& file) {
@@ -59,19 +111,10 @@ absl::StatusOr<int> CountLabels(const Config& config, const StoredWeights& file)
                  "that was not fine-tuned, such as distilbert/distilbert-base-uncased. Of ELECTRA, "
                  "use the generator; of DeBERTa, one trained as an AutoModelForMaskedLM.");
   }
-  // These have a tensor named like a classifier's, which means something else.
-  const bool other_task = config.architecture.ends_with("ForTokenClassification") ||
-                          config.architecture.ends_with("ForMultipleChoice");
   const std::string name = Cat(config.family->classifier, ".weight");
   const TensorInfo* head = Find(config, file, name);
-  if (head == nullptr || other_task) {
-    return Error(
-        absl::StatusCode::kFailedPrecondition, "MODEL_HAS_NO_HEAD",
-        Cat("The checkpoint has no head for classifying whole texts",
-            config.architecture.empty() ? "" : Cat(" (it is a ", Quote(config.architecture), ")"),
-            ". Train it first, as an AutoModelForSequenceClassification, or use a "
-            "fine-tuned classifier."));
-  }
+  if (head == nullptr && file.adapter() != nullptr) return HeadNotSaved(file, name);
+  if (head == nullptr || config.is_for_other_task()) return NoClassifierHead(config);
   if (head->shape.size() != 2 || head->shape[0] < 1 || head->shape[1] != config.hidden) {
     return Mismatch(file.PathOf(*head),
                     Cat("holds ", name, " with a shape other than [labels, ", config.hidden, "]"));
@@ -92,6 +135,9 @@ absl::Status CheckStored(const Config& config, const StoredWeights& file,
                          const Parameter& parameter) {
   for (const std::string& name : parameter.names) {
     const TensorInfo* info = Find(config, file, name);
+    if (info == nullptr && parameter.in_head && file.adapter() != nullptr) {
+      return HeadNotSaved(file, name);
+    }
     if (info == nullptr)
       return Mismatch(file.path(), Cat("lacks ", name, ", which config.json calls for"));
     if (info->shape != parameter.shape) {
@@ -100,10 +146,7 @@ absl::Status CheckStored(const Config& config, const StoredWeights& file,
           Cat("holds ", name, " with shape [", Printable(absl::StrJoin(info->shape, ", "), 100),
               "] but config.json calls for [", absl::StrJoin(parameter.shape, ", "), "]"));
     }
-    if (!TypeOf(*info)) {
-      return Mismatch(file.PathOf(*info),
-                      Cat("holds ", name, " as ", info->dtype, " instead of F32, F16 or BF16"));
-    }
+    PITH_RETURN_IF_ERROR(CheckType(file, *info, name));
   }
   return absl::OkStatus();
 }
@@ -113,13 +156,8 @@ absl::StatusOr<at::Tensor> ReadParameter(const Config& config, const StoredWeigh
   PITH_RETURN_IF_ERROR(CheckStored(config, file, parameter));
   std::vector<at::Tensor> parts;
   for (const std::string& name : parameter.names) {
-    const TensorInfo& info = *Find(config, file, name);
-    const at::Tensor part = at::empty(parameter.shape, *TypeOf(info));
-    PITH_RETURN_IF_ERROR(file.Read(info, BytesOf(part)));
-    // The sum is finite only if every value is, and needs no tensor of flags.
-    if (!part.sum(at::kFloat).isfinite().item<bool>()) {
-      return Mismatch(file.PathOf(info), Cat("holds NaN or infinite values in ", name));
-    }
+    PITH_ASSIGN_OR_RETURN(at::Tensor part, ReadTensor(file, *Find(config, file, name), name));
+    PITH_ASSIGN_OR_RETURN(part, WithUpdate(file, name, part));
     parts.push_back(part.to(dtype));
   }
   return parts.size() == 1 ? parts.front() : at::cat(parts);
@@ -131,7 +169,7 @@ absl::StatusOr<Weights> LoadWeights(const Config& config, const StoredWeights& f
   Weights weights;
   for (Parameter& parameter : ListParameters(config, labels, weights)) {
     if (config.predicts_tokens && !IsStored(config, file, parameter)) {
-      if (parameter.tensor == &weights.classifier.weight) {
+      if (parameter.tensor == &weights.classifier.weight && config.tied_words) {
         *parameter.tensor = weights.words.to(at::kFloat);
         continue;
       }

@@ -74,7 +74,7 @@ bool IsStored(const Config& config, const checkpoint::StoredWeights& file,
 absl::Status CheckStored(const Config& config, const checkpoint::StoredWeights& file,
                          const Parameter& parameter);
 
-// Reads one parameter onto the CPU.
+// Reads one parameter onto the CPU, with any adapter merged into it.
 absl::StatusOr<at::Tensor> ReadParameter(const Config& config,
                                          const checkpoint::StoredWeights& file,
                                          const Parameter& parameter, c10::ScalarType dtype);

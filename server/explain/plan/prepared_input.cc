@@ -10,10 +10,14 @@ namespace pith::server {
 absl::StatusOr<PreparedInput> PrepareInput(ModelHandle model, const v1::Input& input,
                                            v1::Unit unit) {
   const model::Classifier& classifier = model->classifier;
-  PITH_ASSIGN_OR_RETURN(TokenizedInput tokenized,
-                        TokenizeInput({*classifier.tokenizer, model->name,
-                                       classifier.config.max_tokens(), /*reads_windows=*/true},
-                                      input, unit));
+  const Reader reader{.tokenizer = *classifier.tokenizer,
+                      .model_name = model->name,
+                      .max_tokens = classifier.config.max_tokens(),
+                      .reads_windows = true,
+                      .stated_max_tokens = model->stated_max_tokens};
+  PITH_ASSIGN_OR_RETURN(TokenizedInput tokenized, TokenizeInput(reader, input, unit));
+  // Pith's own training gave every token a position.
+  if (!model->training) PITH_RETURN_IF_ERROR(model::CheckNoPadding(classifier, tokenized.encoding));
   return PreparedInput{std::move(tokenized), std::move(model)};
 }
 

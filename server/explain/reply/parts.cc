@@ -52,6 +52,35 @@ void AddWarnings(const PreparedInput& input, v1::Replace replace,
       warnings);
 }
 
+void AddReadingWarnings(const PreparedInput& input,
+                        google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
+  const ServedModel& served = *input.model;
+  const text::Encoding& encoding = input.encoding;
+  const text::Tokenizer& tokenizer = *served.classifier.tokenizer;
+  if (std::ssize(encoding.tokens) > served.stated_max_tokens && !input.awaits_window()) {
+    AddWarning("LONGER_THAN_STATED_LIMIT",
+               Cat("Model ", Quote(served.name), " read ", encoding.tokens.size(),
+                   " tokens but is meant for at most ", served.stated_max_tokens,
+                   ". Ask to truncate, without a limit of your own, to cut the input there as "
+                   "transformers does."),
+               warnings);
+  }
+  if (encoding.split_marker) {
+    AddWarning("MARKER_READ_AS_TEXT",
+               Cat("The marker ", Quote(tokenizer.Piece(*encoding.split_marker)),
+                   " was read as plain text, where transformers reads one token. To do the same, "
+                   "load the model with --markers."),
+               warnings);
+  }
+  if (encoding.split_special) {
+    AddWarning("SPECIAL_TOKEN_READ_AS_TEXT",
+               Cat("The special token ", Quote(tokenizer.Piece(*encoding.split_special)),
+                   " was read as plain text, where transformers reads one token. If it separates "
+                   "two segments, send the second as text_pair."),
+               warnings);
+  }
+}
+
 std::int64_t PassesOf(const schedule::Usage& usage) {
   return std::max<std::int64_t>(usage.rows - 1, 0) + usage.backward_rows;
 }

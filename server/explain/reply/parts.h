@@ -43,7 +43,12 @@ std::int64_t PassesOf(const schedule::Usage& usage);
 v1::Truncation MakeTruncation(const PreparedInput& input);
 v1::Windows MakeWindows(const PreparedInput& input);
 
-// Sets the reply's `settings`, and its `truncation` and `windows` if the input was cut.
+// Warns where the model reads `input` otherwise than its authors meant.
+void AddReadingWarnings(const PreparedInput& input,
+                        google::protobuf::RepeatedPtrField<v1::Warning>& warnings);
+
+// Sets the reply's `settings`, its `truncation` and `windows` if the input was cut, and the
+// warnings about how the input was read.
 template <typename Response>
 void DescribeRun(const PreparedInput& input, v1::Settings settings, Response& response) {
   *response.mutable_settings() = std::move(settings);
@@ -51,6 +56,7 @@ void DescribeRun(const PreparedInput& input, v1::Settings settings, Response& re
     *response.mutable_truncation() = MakeTruncation(input);
   }
   if (!input.windows.empty()) *response.mutable_windows() = MakeWindows(input);
+  AddReadingWarnings(input, *response.mutable_warnings());
 }
 
 }  // namespace pith::server

@@ -95,6 +95,7 @@ class FakeHub:
         self.closing = threading.Event()
         self._commits = {}
         self._refs = {}
+        self._repos = {REPO}
         self._faults = []
         self._hub = Server(lambda *args: self._answer(Request("hub", *args)), tls)
         self._storage = Server(lambda *args: self._answer(Request("storage", *args)), tls)
@@ -110,10 +111,11 @@ class FakeHub:
             server.shutdown()
             server.server_close()
 
-    def publish(self, files, revision="main"):
+    def publish(self, files, revision="main", repo=REPO):
         commit = hashlib.sha1(b"commit %d" % len(self._commits)).hexdigest()
         self._commits[commit] = files
-        self._refs[revision] = commit
+        self._refs[repo, revision] = commit
+        self._repos.add(repo)
         return commit
 
     def inject(self, change, times=float("inf"), **where):
@@ -140,12 +142,12 @@ class FakeHub:
         match urlsplit(request.path).path.split("/")[1:]:
             case ["contents", commit, name]:
                 return self._contents(request, commit, name)
-            case [org, repo, "resolve", revision, name] if f"{org}/{repo}" == REPO:
-                return self._resolve(request, unquote(revision), name)
+            case [org, repo, "resolve", revision, name] if f"{org}/{repo}" in self._repos:
+                return self._resolve(request, f"{org}/{repo}", unquote(revision), name)
         return self._not_found("RepoNotFound")
 
-    def _resolve(self, request, revision, name):
-        commit = self._refs.get(revision, revision)
+    def _resolve(self, request, repo, revision, name):
+        commit = self._refs.get((repo, revision), revision)
         if commit not in self._commits:
             return self._not_found("RevisionNotFound")
         contents = self._commits[commit].get(name)

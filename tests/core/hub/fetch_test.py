@@ -257,7 +257,10 @@ class TestRefusals:
         assert REPO in outcome.message
         assert remedy in outcome.message
         assert TOKEN not in outcome.message + outcome.log
-        assert len(hub.requests) == 1
+        # What has no config.json may be an adapter.
+        may_be_adapter = status == 404 and code in (None, "EntryNotFound")
+        asked = [request.file for request in hub.requests]
+        assert asked == ["config.json"] + ["adapter_config.json"] * may_be_adapter
 
     def test_does_not_remember_that_weights_were_missing(self, fetch, hub):
         hub.publish(MODEL)

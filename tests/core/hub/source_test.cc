@@ -64,8 +64,9 @@ TEST_F(FolderTest, VersionDependsOnTheFilesThatAreReadAndOnNothingElse) {
   std::filesystem::copy(dir_.path(), elsewhere.path());
   elsewhere.Write("README.md", "unread");
   elsewhere.Write("vocab.txt", "unread beside tokenizer.json");
-  EXPECT_THAT(Fetch(elsewhere.path().string(), nullptr).value(),
-              FieldsAre(std::filesystem::canonical(elsewhere.path()), first));
+  EXPECT_THAT(
+      Fetch(elsewhere.path().string(), nullptr).value(),
+      FieldsAre(std::filesystem::canonical(elsewhere.path()), first, std::filesystem::path()));
 
   dir_.Write("model.safetensors", "model.safetensorS");
   const std::string second = Version();
@@ -115,6 +116,31 @@ TEST_F(FolderTest, SaysHowToConvertASentencePieceFile) {
 TEST_F(FolderTest, ABrokenLinkIsNotTakenForAnAbsentOptionalFile) {
   std::filesystem::create_symlink("gone", dir_.path() / "tokenizer_config.json");
   EXPECT_THAT(Open(), FailsWith(StatusCode::kNotFound, "tokenizer_config.json"));
+}
+
+TEST_F(FolderTest, AnAdapterBesideTheWeightsIsPartOfTheVersion) {
+  const std::string alone = Version();
+  dir_.Write("adapter_config.json", R"({"peft_type": "LORA"})");
+  EXPECT_THAT(Open(), FailsWith(StatusCode::kNotFound, "no adapter_model.safetensors"));
+  dir_.Write("adapter_model.safetensors", "first");
+  const Snapshot first = Open().value();
+  EXPECT_NE(first.version, alone);
+  EXPECT_TRUE(IsUnchanged(first).value());
+  dir_.Write("adapter_model.safetensors", "second");
+  EXPECT_FALSE(IsUnchanged(first).value());
+}
+
+TEST_F(FolderTest, AnAdapterAloneChangesWithItsBase) {
+  const testing::TempDir adapter;
+  adapter.Write("adapter_model.bin", "weights");
+  adapter.Write("adapter_config.json", Cat(R"({"peft_type": "LORA", "base_model_name_or_path": ")",
+                                           dir_.path().string(), R"("})"));
+  const Snapshot snapshot = Fetch(adapter.path().string(), nullptr).value();
+  EXPECT_THAT(snapshot.version, MatchesRegex("[0-9a-f]{12}\\+" + Version()));
+  EXPECT_EQ(snapshot.folders().tokenizer, std::filesystem::canonical(dir_.path()));
+  EXPECT_TRUE(IsUnchanged(snapshot).value());
+  dir_.Write("model.safetensors", "trained again");
+  EXPECT_FALSE(IsUnchanged(snapshot).value());
 }
 
 TEST_F(FolderTest, AsksForTheFolderWhenGivenOneOfItsFiles) {

@@ -78,6 +78,7 @@ def test_a_taken_port_is_an_error(sources, flag):
         (["--model", "../up=x"], "letters, digits"),
         (["--model", "a=x"], "twice"),
         (["--head", "b=sigmoid"], "a name from --model"),
+        (["--markers", "b"], "a name from --model"),
         (["--listen", "50051"], "HOST:PORT"),
         (["--device", "tpu"], "cuda:N"),
         (["--device", "cuda:99"], "cuda"),

@@ -6,9 +6,10 @@ import grpc
 import pytest
 
 from tests.core.hub.fake_hub import REPO, FakeHub
-from tests.core.hub.fetching import MODEL, answer, cut_after
+from tests.core.hub.fetching import answer, cut_after
 from tests.support.api import model_pb2, train_pb2
 from tests.support.server import PATIENCE, Server, refusal, wait_until
+from tests.support.small_models import files_of, write_small
 from tests.support.training import request
 
 
@@ -16,7 +17,7 @@ from tests.support.training import request
 def stuck(request, tmp_path):
     """A server, and a Hub on which its downloads would take longer than any test waits."""
     with FakeHub() as hub:
-        hub.publish(MODEL)
+        hub.publish(files_of(write_small(tmp_path / "model", "bert")))
         if request.param == "stalled":
             hub.inject(cut_after(1000, hold=hub.closing), host="storage")
         else:

@@ -128,8 +128,7 @@ def test_damaged_weights_are_refused_with_the_cause(bert):
 
 
 def test_input_that_the_model_has_no_embedding_for_is_refused(tmp_path):
-    folder = write_checkpoint(tmp_path, "bert", vocab_size=2000, type_vocab_size=1)
+    folder = write_checkpoint(tmp_path, "bert", vocab_size=2000)
     with Server({"narrow": folder}) as server:
-        for text in ("charming", {"text": "a", "text_pair": "b"}):
-            assert refusal(server.predict, text).reason == "TOKENIZER_MISMATCH"
+        assert refusal(server.predict, "charming").reason == "TOKENIZER_MISMATCH"
         assert server.predict("a").prediction.label

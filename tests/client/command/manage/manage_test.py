@@ -25,8 +25,8 @@ from tests.client.command.support import (
         ("models load train", {"name": "train"}, "train\n"),
         ("models load m --model_version 2", {"name": "m", "version": "2"}, "m\n"),
         (
-            "models load m --source a/b --head sigmoid",
-            {"name": "m", "source": "a/b", "head": "HEAD_SIGMOID"},
+            "models load m --source a/b --head sigmoid --markers",
+            {"name": "m", "source": "a/b", "head": "HEAD_SIGMOID", "readMarkers": True},
             "m\n",
         ),
         ("models unload m", {"name": "m"}, "Unloaded m."),

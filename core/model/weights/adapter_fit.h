@@ -1,0 +1,14 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "core/checkpoint/stored_weights.h"
+#include "core/model/spec/config.h"
+
+namespace pith::model {
+
+// Gives `config` the sizes of the head and the vocabulary that the adapter of `file` saved. Fails
+// unless each of the adapter's tensors has a place in the model, and each update the right shape.
+absl::Status FitToAdapter(const checkpoint::StoredWeights& file, Config& config);
+
+}  // namespace pith::model
