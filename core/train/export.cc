@@ -65,6 +65,15 @@ nlohmann::json InputSettings(const BaseModel& base, int max_tokens) {
 
 }  // namespace
 
+absl::Status SaveFirstReleaseInputs(const std::filesystem::path& folder) {
+  PITH_ASSIGN_OR_RETURN(const model::Config config, model::ReadConfig(folder));
+  nlohmann::json settings = {{"truncation_side", "right"}};
+  if (config.type_vocabulary > 1) {
+    settings["model_input_names"] = {"input_ids", "token_type_ids", "attention_mask"};
+  }
+  return UpdateTokenizerConfig(folder, settings);
+}
+
 absl::Status SaveReadMarkers(const std::filesystem::path& folder) {
   return UpdateTokenizerConfig(folder, {{text::kReadMarkersKey, true}});
 }

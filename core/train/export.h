@@ -17,6 +17,10 @@ absl::Status ExportModel(const Task& task, const Result& result,
                          std::span<const std::string> labels, int max_tokens,
                          const std::filesystem::path& folder);
 
+// Has the model in `folder` read inputs as the first release trained every model to: with segment
+// ids, and cut at the end.
+absl::Status SaveFirstReleaseInputs(const std::filesystem::path& folder);
+
 // Has the markers of the model in `folder` read wherever it, or a model trained from it, is loaded.
 absl::Status SaveReadMarkers(const std::filesystem::path& folder);
 

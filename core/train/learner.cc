@@ -64,7 +64,9 @@ class TorchLearner final : public Learner {
                           const OutputScale& scale) {
     PITH_RETURN_IF_ERROR(CheckMemory(device_, parameters_));
     return OnDevice([&]() -> absl::Status {
-      bfloat16_ = mixed_precision && (!device_.gpu || cuda::HasBfloat16());
+      // Three digits are too few for a score.
+      bfloat16_ = mixed_precision && options_.head != explain::Head::kRegression &&
+                  (!device_.gpu || cuda::HasBfloat16());
       generator_ = device_.gpu ? at::detail::getCUDAHooks().getNewGenerator(Where().index())
                                : at::detail::createCPUGenerator();
       const at::Generator head_generator =

@@ -20,7 +20,7 @@ int StatedMaxTokens(const ServedModel& served) {
   int tokens = served.classifier.tokenizer->traits().max_tokens.value_or(positions);
   // An earlier release kept the length that it trained with in the record alone.
   if (served.training && served.training->settings().max_tokens() >= kFewestTokens) {
-    tokens = std::min(tokens, served.training->settings().max_tokens());
+    tokens = served.training->settings().max_tokens();
   }
   return std::min(tokens, positions);
 }

@@ -34,6 +34,11 @@ absl::Status CopyBase(const hub::Snapshot& model, bool read_markers,
   return WriteFile(job_folder / kDigestsFile, listing);
 }
 
+absl::Status MigrateBase(const std::filesystem::path& job_folder) {
+  PITH_ASSIGN_OR_RETURN(const bool recorded, HasFile(job_folder / kDigestsFile));
+  return recorded ? absl::OkStatus() : train::SaveFirstReleaseInputs(BaseFolder(job_folder));
+}
+
 absl::Status VerifyBase(const std::filesystem::path& job_folder) {
   constexpr std::size_t kMaxListingBytes = 1 << 20;
   PITH_ASSIGN_OR_RETURN(const bool recorded, HasFile(job_folder / kDigestsFile));

@@ -17,6 +17,9 @@ inline std::filesystem::path BaseFolder(const std::filesystem::path& job_folder)
 absl::Status CopyBase(const hub::Snapshot& model, bool read_markers,
                       const std::filesystem::path& job_folder);
 
+// A copy without that record is from the first release. Has its job go on with the same inputs.
+absl::Status MigrateBase(const std::filesystem::path& job_folder);
+
 // Fails if the copy has changed since. One without a record passes.
 absl::Status VerifyBase(const std::filesystem::path& job_folder);
 

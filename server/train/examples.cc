@@ -62,7 +62,7 @@ class Encoder {
     }
     std::set<int> indexes;
     for (const std::string& label : LabelsOf(example)) {
-      const auto index = indexes_.find(label);
+      const auto index = indexes_.find(indexes_.contains(label) ? label : OtherSpelling(label));
       if (index == indexes_.end()) {
         return InvalidArgument("UNKNOWN_LABEL",
                                Cat("Its label ", Quote(label),

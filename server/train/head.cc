@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 
@@ -16,21 +18,27 @@ constexpr std::size_t kMostFractionalClasses = 10;
 // The squares of larger ones could overflow in the optimiser.
 constexpr double kMaxScore = 1e9;
 
-enum class LabelKind { kWords, kWholeNumbers, kFractions };
+enum class LabelKind { kWords, kWholeNumbers, kFractions, kCodes };
 
 // It goes by the majority, and takes a decimal comma for a point. So scores with a few faults among
-// them are refused as scores, and not learned as classes.
+// them are refused as scores, and not learned as classes. Codes, such as 038.0 or 250.0 beside
+// 250.00, would lose their difference as scores.
 LabelKind KindOfLabels(const std::set<std::string>& found) {
   std::size_t numbers = 0;
   bool fraction = false;
+  bool codes = false;
+  std::set<double> with_decimals;
   for (const std::string& label : found) {
     double number = 0;
     if (!absl::SimpleAtod(absl::StrReplaceAll(label, {{",", "."}}), &number)) continue;
     if (!std::isfinite(number)) continue;
     ++numbers;
     fraction |= number != std::trunc(number);
+    codes |= label.size() > 1 && label[0] == '0' && absl::ascii_isdigit(label[1]);
+    codes |= number != 0 && absl::StrContains(label, '.') && !with_decimals.insert(number).second;
   }
   if (2 * numbers <= found.size()) return LabelKind::kWords;
+  if (codes) return LabelKind::kCodes;
   return fraction ? LabelKind::kFractions : LabelKind::kWholeNumbers;
 }
 
@@ -46,15 +54,18 @@ std::string SettingForClasses(const v1::TrainRequest& request) {
   return "";
 }
 
+// Many checkpoints that give a score say so only by having one output.
+bool GivesScores(const train::BaseModel& base) {
+  return base.head == explain::Head::kRegression || base.labels.size() == 1;
+}
+
 v1::Head DefaultHead(const v1::TrainRequest& request, const train::BaseModel& base,
                      const std::set<std::string>& found) {
   if (std::ranges::any_of(request.train_examples(), &v1::Example::has_labels) ||
       std::ranges::any_of(request.validation_examples(), &v1::Example::has_labels)) {
     return v1::HEAD_SIGMOID;
   }
-  // Many checkpoints that give a score say so only by having one output.
-  const bool base_scores = base.head == explain::Head::kRegression || base.labels.size() == 1;
-  return base_scores && SettingForClasses(request).empty() &&
+  return GivesScores(base) && SettingForClasses(request).empty() &&
                  KindOfLabels(found) == LabelKind::kFractions
              ? v1::HEAD_REGRESSION
              : v1::HEAD_SOFTMAX;
@@ -91,7 +102,10 @@ std::optional<v1::Warning> WarnOfScores(const v1::TrainRequest& request,
   const LabelKind kind = KindOfLabels(found);
   const bool many_fractions =
       kind == LabelKind::kFractions && found.size() > kMostFractionalClasses;
-  const bool for_regression = kind != LabelKind::kWords && base.head == explain::Head::kRegression;
+  // Two numbers on one output are the usual way to say "relevant or not".
+  const bool for_regression =
+      kind != LabelKind::kWords &&
+      (base.head == explain::Head::kRegression || (GivesScores(base) && found.size() > 2));
   if (!many_fractions && !for_regression) return std::nullopt;
   v1::Warning warning;
   warning.set_reason("NUMBERS_READ_AS_CLASSES");

@@ -81,6 +81,7 @@ absl::StatusOr<train::Task> LoadTask(JobStore& store, const v1::Job& job,
                                                                      : absl::OkStatus();
   };
   PITH_RETURN_IF_ERROR(VerifyBase(run.folder));
+  PITH_RETURN_IF_ERROR(MigrateBase(run.folder));
   train::Task task{
       .base = BaseFolder(run.folder), .work = run.folder, .options = ToOptions(job.settings())};
   PITH_ASSIGN_OR_RETURN(const v1::TrainRequest request, store.GetRequest(job.id()));

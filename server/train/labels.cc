@@ -7,6 +7,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 
 #include "core/base/error.h"
 #include "server/request/enums.h"
@@ -40,7 +41,9 @@ Labels Sorted(const std::set<std::string>& found) {
   return labels;
 }
 
-bool SameLabel(const std::string& a, const std::string& b) { return absl::EqualsIgnoreCase(a, b); }
+bool SameLabel(const std::string& a, const std::string& b) {
+  return absl::EqualsIgnoreCase(a, b) || a == OtherSpelling(b);
+}
 
 // The base's labels in the data's spelling, if they include all of the data's.
 std::optional<Labels> Respell(const Labels& base, const std::set<std::string>& found) {
@@ -75,6 +78,13 @@ absl::Status ChooseScoreOutput(const v1::TrainRequest& request, const train::Bas
 Labels LabelsOf(const v1::Example& example) {
   if (example.has_label()) return {example.label()};
   return {example.labels().labels().begin(), example.labels().labels().end()};
+}
+
+std::string OtherSpelling(const std::string& label) {
+  const std::string digits(absl::StripSuffix(label, ".0"));
+  std::int64_t number = 0;
+  if (!absl::SimpleAtoi(digits, &number) || Cat(number) != digits) return label;
+  return digits == label ? label + ".0" : digits;
 }
 
 absl::Status CheckTarget(const v1::Example& example) {

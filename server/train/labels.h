@@ -12,6 +12,10 @@ namespace pith::server {
 
 std::vector<std::string> LabelsOf(const v1::Example& example);
 
+// "7" for "7.0", and "7.0" for "7", since programs print a whole number in either way. For any
+// other label, the label itself.
+std::string OtherSpelling(const std::string& label);
+
 // Fails unless `example` has a target whose labels are of a usable length.
 absl::Status CheckTarget(const v1::Example& example);
 

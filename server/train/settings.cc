@@ -7,6 +7,7 @@
 #include "core/train/sampling.h"
 #include "server/request/enums.h"
 #include "server/request/request_fields.h"
+#include "server/train/labels.h"
 
 namespace pith::server {
 namespace {
@@ -53,7 +54,8 @@ absl::Status ChooseClassWeights(const v1::TrainRequest& request, const std::vect
     settings.add_class_weights(weight);
   }
   for (const auto& [label, weight] : request.class_weights()) {
-    const auto found = std::ranges::find(labels, label);
+    auto found = std::ranges::find(labels, label);
+    if (found == labels.end()) found = std::ranges::find(labels, OtherSpelling(label));
     if (found == labels.end()) {
       return InvalidArgument("UNKNOWN_LABEL",
                              Cat("class_weights names ", Quote(label),

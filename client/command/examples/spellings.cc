@@ -76,7 +76,8 @@ bool AreCodes(const LabelCounts& found, const std::set<std::string>& listed) {
     const std::optional<std::int64_t> number = PrintedInteger(look);
     if (!number) return true;
     if (IsBareInteger(look) || absl::StrContains(look, 'e')) continue;
-    if (with_decimals.emplace(*number, look).first->second != look) return true;
+    const std::string digits(absl::StripPrefix(look, "-"));  // Rounding gives -0.0 beside 0.0.
+    if (with_decimals.emplace(*number, digits).first->second != digits) return true;
   }
   std::set<std::int64_t> numbers;
   return std::ranges::any_of(listed, [&](const std::string& label) {
@@ -159,13 +160,17 @@ std::vector<std::string> Spellings::Notes(const LabelCounts& found) const {
   std::vector<std::string> notes;
   std::map<double, std::string> numbers;
   bool kept_apart = false;
+  std::int64_t unlisted = 0;
   for (const auto& [label, count] : found) {
-    if (notes.size() == kMostSpellingNotes) break;
     const std::string spelled = Of(label);
     const std::optional<double> number = NumberOf(label);
     if (spelled != label) {
       // A column of floats holds no news, unless it merges with integers.
       if (number && !found.contains(spelled)) continue;
+      if (notes.size() >= kMostSpellingNotes) {
+        ++unlisted;
+        continue;
+      }
       notes.push_back(absl::StrCat("The label ", QuoteLabel(label), " (", Count(count, "example"),
                                    ") was read as ", QuoteLabel(spelled), "."));
     } else if (number && std::abs(*number) < kLargestWhole && !listed_.contains(label)) {
@@ -175,6 +180,7 @@ std::vector<std::string> Spellings::Notes(const LabelCounts& found) const {
                                    " are kept apart, as typed. To join two, see --label_map."));
     }
   }
+  if (unlisted > 0) notes.push_back(Count(unlisted, "more label") + " took another spelling too.");
   return notes;
 }
 

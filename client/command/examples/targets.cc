@@ -70,14 +70,14 @@ LabelCounts CountUsable(const LabelCells& cells) {
   return counts;
 }
 
-// The length of the lists, if most examples have one of the same length above 1 that passes `test`.
+// The length of the lists, if most that are not empty have the same one above 1, and pass `test`.
 // The other examples are then faulty. Otherwise 0.
 template <typename Test>
 std::size_t VectorLength(const LabelCells& cells, Test test) {
   std::map<std::size_t, std::int64_t> by_length;
   std::int64_t examples = 0;
   for (const LabelCell& cell : cells) {
-    if (!cell.target.usable()) continue;
+    if (!cell.target.usable() || !cell.target.is_list || cell.target.labels.empty()) continue;
     examples += cell.examples;
     if (cell.target.labels.size() > 1 && test(cell))
       by_length[cell.target.labels.size()] += cell.examples;

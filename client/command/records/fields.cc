@@ -20,8 +20,9 @@ constexpr std::size_t kExcerptBytesBefore = 15;
 constexpr int kExcerptCharacters = 40;
 
 std::string NormalizeName(const std::string& name) {
-  return absl::StrReplaceAll(LowerCase(Trim(name)),
-                             {{"_", ""}, {"-", ""}, {" ", ""}, {"\u00A0", ""}, {"\n", ""}});
+  return absl::StrReplaceAll(
+      LowerCase(Trim(name)),
+      {{"_", ""}, {"-", ""}, {" ", ""}, {"\u00A0", ""}, {"\n", ""}, {"\r", ""}});
 }
 
 }  // namespace

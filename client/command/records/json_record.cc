@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/command/records/fields.h"
+#include "client/command/terminal/layout.h"
 #include "core/base/error.h"
 #include "core/base/utf8.h"
 
@@ -109,7 +110,8 @@ class Object {
     for (const auto& [key, value] : json_.items()) {
       if (!value.is_array() || value.empty() || !value.front().is_object()) continue;
       return absl::StrCat(" If the inputs are inside ", QuoteLabel(key),
-                          ", take them out with: jq -c '.[", QuoteLabel(key), "][]'");
+                          ", take them out with: jq -c ",
+                          ShellWord(absl::StrCat(".[", QuoteLabel(key), "][]")));
     }
     return "";
   }

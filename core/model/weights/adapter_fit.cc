@@ -77,7 +77,7 @@ absl::Status CheckUpdate(const Adapter& adapter, const checkpoint::LowRankUpdate
 
 }  // namespace
 
-absl::Status FitToAdapter(const checkpoint::StoredWeights& file, Config& config) {
+absl::Status FitToAdapter(const checkpoint::StoredWeights& file, bool own_config, Config& config) {
   const Adapter& adapter = *file.adapter();
   const Family& family = *config.family;
   // PEFT saves the embeddings whole once tokens have been added.
@@ -88,7 +88,7 @@ absl::Status FitToAdapter(const checkpoint::StoredWeights& file, Config& config)
   if (const std::optional<int> labels = RowsOf(adapter.replacements, head)) {
     config.architecture = family.architecture;
     // These described the head that was replaced.
-    if (!config.labels.empty() && std::ssize(config.labels) != *labels) {
+    if (!own_config && !config.labels.empty() && std::ssize(config.labels) != *labels) {
       config.labels.clear();
       config.problem_type.clear();
     }

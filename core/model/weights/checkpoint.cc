@@ -1,9 +1,26 @@
 #include "core/model/weights/checkpoint.h"
 
+#include <cstddef>
+#include <string>
+#include <vector>
+
 #include "core/base/error.h"
+#include "core/base/log.h"
 #include "core/model/weights/adapter_fit.h"
 
 namespace pith::model {
+namespace {
+
+// Empty if the tensor is missing or cannot be read.
+std::vector<std::byte> BytesOf(const checkpoint::StoredWeights& file, const std::string& name) {
+  const auto found = file.tensors().find(name);
+  if (found == file.tensors().end()) return {};
+  std::vector<std::byte> bytes(found->second.bytes);
+  if (!file.Read(found->second, bytes).ok()) bytes.clear();
+  return bytes;
+}
+
+}  // namespace
 
 absl::StatusOr<Checkpoint> OpenCheckpoint(const checkpoint::ModelFolders& folders,
                                           bool predicts_tokens) {
@@ -12,8 +29,20 @@ absl::StatusOr<Checkpoint> OpenCheckpoint(const checkpoint::ModelFolders& folder
   opened.config.predicts_tokens = predicts_tokens;
   PITH_ASSIGN_OR_RETURN(opened.file, checkpoint::OpenWeights(folders.weights));
   if (folders.adapter.empty()) return opened;
+  const bool beside = folders.weights == folders.adapter;
+  const std::string head = Cat(opened.config.family->classifier, ".weight");
+  const std::vector<std::byte> before =
+      beside ? BytesOf(*opened.file, head) : std::vector<std::byte>();
   PITH_RETURN_IF_ERROR(opened.file->AddAdapter(folders.adapter));
-  PITH_RETURN_IF_ERROR(FitToAdapter(*opened.file, opened.config));
+  if (!before.empty() && opened.file->adapter()->replacements.contains(head) &&
+      BytesOf(*opened.file, head) == before) {
+    Log(Severity::kWarning,
+        Cat("The weights in ", Quote(folders.weights.string()),
+            " already have the head of the adapter beside them. If it was merged into them, it now "
+            "counts twice: serve a copy without adapter_config.json."));
+  }
+  const bool own_config = !beside && folders.config == folders.adapter;
+  PITH_RETURN_IF_ERROR(FitToAdapter(*opened.file, own_config, opened.config));
   return opened;
 }
 

@@ -249,6 +249,21 @@ def test_an_adapter_cannot_be_its_own_base(loader: Server, base: Path, adapter: 
     assert "holds an adapter too" in refusal(load, loader, adapter).message
 
 
+def test_weights_beside_it_that_look_merged_get_a_warning(base: Path, adapter: Path) -> None:
+    write_adapter(adapter, base).model.merge_and_unload().save_pretrained(adapter)
+    with Server({"m": adapter}, "--threads", "1") as server:
+        assert "it now counts twice" in server.log()
+
+
+def test_its_own_config_must_have_as_many_labels_as_its_head(
+    loader: Server, base: Path, adapter: Path
+) -> None:
+    write_adapter(adapter, base)
+    shutil.copy(base / "config.json", adapter)
+    edit_json(adapter / "config.json", id2label={str(i): f"L{i}" for i in range(7)})
+    assert refusal(load, loader, adapter).reason == "CHECKPOINT_INCONSISTENT"
+
+
 def test_training_starts_from_the_merged_model_and_publishes_a_plain_one(
     tmp_path: Path, base: Path, adapter: Path
 ) -> None:

@@ -27,7 +27,13 @@ from tests.support.small_models import (
 MARKERS = ["<e1>", "</e1>", "[unused1]", "@Name"]
 TYPED = [*WORDS, *MARKERS, "<E1>", "covid", "COVID", "GOOD", "x,y", "很好", "<e1>acme</e1>"]
 OTHER_NAMES = {
-    "bert": ["BertTokenizerFast", "DistilBertTokenizer", "ElectraTokenizer", "LayoutLMTokenizer"],
+    "bert": [
+        "BertTokenizerFast",
+        "DistilBertTokenizer",
+        "ElectraTokenizer",
+        "LayoutLMTokenizer",
+        "ConvBertTokenizer",
+    ],
     "roberta": ["RobertaTokenizerFast", "BartTokenizer", "LongformerTokenizerFast"],
     "xlm-roberta": ["XLMRobertaTokenizerFast"],
     "camembert": ["CamembertTokenizerFast"],

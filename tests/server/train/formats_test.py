@@ -24,13 +24,34 @@ from tests.support.checkpoints import logits_of
 ARCHIVES = sorted((Path(__file__).parent / "formats").glob("state-*.tar.gz"))
 
 
-@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
-def test_a_stored_state_directory_opens_whole(start, state, archive):
+def unpack(archive, state):
     with tarfile.open(archive) as files:
         for member in files:
             path = state / member.name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(files.extractfile(member).read())
+
+
+def test_the_first_releases_models_and_jobs_keep_the_inputs_that_they_were_trained_on(start, state):
+    unpack(ARCHIVES[0], state)
+    for path in state.glob("**/tokenizer_config.json"):
+        ignored = {"model_input_names": ["input_ids", "attention_mask"], "truncation_side": "left"}
+        path.write_text(
+            json.dumps(json.loads(path.read_text()) | ignored | {"model_max_length": 6})
+        )
+    text = {"text": "good film", "text_pair": "good " * 8 + "film", "overflow": "OVERFLOW_TRUNCATE"}
+    with start() as server:
+        paused = server.trainer.ListJobs(train_pb2.ListJobsRequest()).jobs[0]
+        for name in "tone", server.finish(paused).settings.output_model:
+            assert not server.tokenize(text, model=name).HasField("truncation")
+            cut = server.tokenize(text | {"max_tokens": 8}, model=name)
+            assert {token.type_id for token in cut.tokens} == {0, 1}
+            assert [span.end for span in cut.truncation.dropped] == [len(text["text_pair"])]
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
+def test_a_stored_state_directory_opens_whole(start, state, archive):
+    unpack(archive, state)
     expected = json.loads((state / "expected.json").read_text())
 
     with start() as server:

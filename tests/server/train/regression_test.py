@@ -119,6 +119,9 @@ def test_numbers_are_scores_where_that_is_clear_and_get_a_warning_where_it_is_no
         (scorer, stars, {"head": "HEAD_REGRESSION"}, "REGRESSION", False),
         (scorer, ["yes", "no", "0.5"], {}, "SOFTMAX", False),
         (one_logit, ["0", "1"], {}, "SOFTMAX", False),
+        (one_logit, stars, {}, "SOFTMAX", True),
+        (one_logit, ["250.0", "250.00", "401.9"], {}, "SOFTMAX", True),
+        (one_logit, ["038.0", "401.9", "250.0"], {}, "SOFTMAX", True),
         (base, FIFTHS, {}, "SOFTMAX", True),
         (base, ["250.0", "250.00", "038.0", "401.9"], {}, "SOFTMAX", False),
         (base, stars, {"head": "HEAD_SIGMOID"}, "SIGMOID", False),
@@ -129,6 +132,14 @@ def test_numbers_are_scores_where_that_is_clear_and_get_a_warning_where_it_is_no
         )
         warned = "NUMBERS_READ_AS_CLASSES" in [warning.reason for warning in job.warnings]
         assert (common_pb2.Head.Name(job.settings.head), warned) == (f"HEAD_{head}", warns), labels
+
+
+def test_a_whole_number_is_one_label_with_or_without_its_point(trainer: Server, base: Path) -> None:
+    fields = request(base, "m", train_examples=labelled("1", "1.5", "2"), epochs=1)
+    more = {"validation_examples": labelled("1.0", "2.0"), "class_weights": {"2.0": 3}}
+    settings = trainer.submit(**fields | more).settings
+    assert list(settings.labels) == ["1", "1.5", "2"]
+    assert list(settings.class_weights) == [1, 1, 3]
 
 
 def test_scores_are_not_limited_in_number_as_classes_are(trainer: Server, base: Path) -> None:

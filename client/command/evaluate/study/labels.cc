@@ -59,16 +59,17 @@ bool IsOffByOne(const StudyModel& model, const LabelCounts& found) {
   return integers.size() > 1 && !fits(0) && (fits(-1) || fits(1));
 }
 
-// Empty unless the numbers are plainly places from 0. A negative one may mark a missing label, but
-// only if the others reach from the first place to the last.
+// Empty unless the numbers are plainly places from 0. If they reach from the first place to the
+// last, a negative one, or one far past the last such as 99, may mark a missing label.
 GoldIndexes ByPlace(const StudyModel& model, const LabelCounts& found) {
   const auto integers = IntegersAmong(found);
   const int last = model.model.labels_size() - 1;
-  if (integers.empty() || integers.rbegin()->first > last) return {};
-  if (integers.begin()->first < 0 && !(integers.contains(0) && integers.contains(last))) return {};
+  if (integers.empty() || integers.contains(last + 1)) return {};
+  const bool strays = integers.begin()->first < 0 || integers.rbegin()->first > last;
+  if (strays && !(integers.contains(0) && integers.contains(last))) return {};
   GoldIndexes indexes;
   for (const auto& [label, count] : found) {
-    if (const auto place = cli::IntegerOf(label); place >= 0)
+    if (const auto place = cli::IntegerOf(label); place >= 0 && place <= last)
       indexes[label] = static_cast<int>(*place);
   }
   return indexes;

@@ -145,6 +145,7 @@ absl::StatusOr<TokenizerConfig> ReadTokenizerConfig(const Path& folder, const Pa
   };
 
   PITH_RETURN_IF_ERROR(InterpretIfPresent(folder / "tokenizer_config.json", read_config));
+  if (config.trained_with_segments) config.cuts_start = false;  // As its training did not.
   PITH_RETURN_IF_ERROR(InterpretIfPresent(config_folder / "config.json", read_model_config));
   // transformers ignores these two older files if tokenizer_config.json lists the added tokens.
   if (!config.has_token_list) {

@@ -37,6 +37,7 @@ def gold_of(experiment: Any) -> list[int]:
         (["LABEL_0", "LABEL_1"], ["1.0", "0.0", "NA"], [1, 0]),
         (SENTIMENTS, [[0, 1], [1, 0]], [1, 0]),
         (["a", "b", "c"], [0, -1, 2], [0, 2]),
+        (SENTIMENTS, [0, 99, 1], [0, 1]),
     ],
     ids=str,
 )

@@ -65,6 +65,7 @@ def test_codes_that_are_one_number_get_a_note(read: Any) -> None:
 def test_a_column_of_floats_gives_the_labels_of_a_column_of_integers(read: Any) -> None:
     labels, said = read(table(*np.array([0, 1, 10], float)))
     assert (labels, "Note" in said) == (["0", "1", "10"], False)
+    assert read(table(*np.round([-0.7, -0.2, 0.2])))[0] == ["-1", "0", "0"]
     assert read(objects(1, 1.0, 1.5))[0] == ["1", "1", "1.5"]
     labels, said = read(table("1", "1.0", "0"))
     assert (labels, 'label "1.0" (1 example) was read as "1"' in said) == (["1", "1", "0"], True)
@@ -179,6 +180,8 @@ def test_lists_of_numbered_labels_stay_lists(read: Any, lists: list[list[str]]) 
         (objects([0.1, 0.9], [1.0, 0.0]), [], 'line 1: The label "[0.1,0.9]" is a list of prob'),
         (objects([3.8], [1.5]), [], "is a list of probabilities or scores"),
         (objects(*[[0, 1], [1, 0]] * 2, [1]), [], "line 5: Most lines have a 0 or 1 for each of 2"),
+        (objects([0, 1], [1, 0], []), [], "line 3: Most lines have a 0 or 1 for each of 2"),
+        (objects([0, 1], [1, 0], "NA"), [], "line 3: Most lines have a 0 or 1 for each of 2"),
         (objects([0, 1], [1, 0]), ["--labels", "a,b,c"], "but --labels names 3"),
         (objects(["a", "a"]), [], 'line 1: The label "a" is listed twice'),
         (table({"a": 1, "b": 0}), [], "is not a whole, flat list"),
