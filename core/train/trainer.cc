@@ -35,11 +35,12 @@ class Trainer {
   absl::StatusOr<Result> Run() {
     PITH_ASSIGN_OR_RETURN(const bool resuming, HasFile(CheckpointPath()));
     if (resuming) PITH_RETURN_IF_ERROR(Resume());
+    if (!progress_.epochs.empty()) PITH_RETURN_IF_ERROR(VerifyBest());
     Report();
     while (std::ssize(progress_.epochs) < options_.epochs) PITH_RETURN_IF_ERROR(RunEpoch());
 
     Result result{.weights = BestPath(), .best_epoch = BestEpoch()};
-    PITH_RETURN_IF_ERROR(checkpoint::VerifySafetensors(result.weights, "Train again."));
+    PITH_RETURN_IF_ERROR(VerifyBest());
     PITH_RETURN_IF_ERROR(learner_->RestoreModel(result.weights));
     // The weights no longer match the optimiser's state, but the checkpoint is of the last step.
     result.masked.push_back({0, progress_.epochs[result.best_epoch - 1].scores});
@@ -168,6 +169,9 @@ class Trainer {
   }
 
   fs::path BestPath() const { return task_.work / Cat(kEpochPrefix, BestEpoch(), ".safetensors"); }
+  absl::Status VerifyBest() const {
+    return checkpoint::VerifySafetensors(BestPath(), "Train again.");
+  }
   fs::path CheckpointPath() const { return task_.work / "checkpoint.safetensors"; }
 
   absl::Status Save() {
