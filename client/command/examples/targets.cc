@@ -176,6 +176,7 @@ void Skip(LabelCells& cells, const std::vector<std::string>& skipped) {
 void Rename(LabelCells& cells, const LabelOptions& options, Targets& targets) {
   if (options.renamed.empty()) return;
   std::vector<std::string> unused;
+  unused.reserve(options.renamed.size());
   for (const auto& [from, to] : options.renamed) unused.push_back(from);
   const Spellings spellings(CountUsable(cells), unused);
   for (LabelCell& cell : cells) {

@@ -250,7 +250,9 @@ def test_an_adapter_cannot_be_its_own_base(loader: Server, base: Path, adapter: 
 
 
 def test_weights_beside_it_that_look_merged_get_a_warning(base: Path, adapter: Path) -> None:
-    write_adapter(adapter, base).model.merge_and_unload().save_pretrained(adapter)
+    merged = write_adapter(adapter, base).model.merge_and_unload()
+    shutil.copytree(base, adapter, dirs_exist_ok=True)
+    merged.save_pretrained(adapter)
     with Server({"m": adapter}, "--threads", "1") as server:
         assert "it now counts twice" in server.log()
 

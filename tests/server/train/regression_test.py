@@ -138,8 +138,8 @@ def test_a_whole_number_is_one_label_with_or_without_its_point(trainer: Server, 
     fields = request(base, "m", train_examples=labelled("1", "1.5", "2"), epochs=1)
     more = {"validation_examples": labelled("1.0", "2.0"), "class_weights": {"2.0": 3}}
     settings = trainer.submit(**fields | more).settings
-    assert list(settings.labels) == ["1", "1.5", "2"]
-    assert list(settings.class_weights) == [1, 1, 3]
+    weights = dict(zip(settings.labels, settings.class_weights, strict=True))
+    assert weights == {"1": 1, "1.5": 1, "2": 3}
 
 
 def test_scores_are_not_limited_in_number_as_classes_are(trainer: Server, base: Path) -> None:

@@ -83,9 +83,8 @@ absl::Status Misfit(const v1::Model& model, const LabelCounts& found) {
   std::string example = "FROM=TO,…";
   if (std::ssize(IntegersAmong(found)) == model.labels_size() &&
       std::ssize(labels) == model.labels_size() && model.labels_size() <= kMostLabelsSuggested) {
-    std::vector<std::string> pairs;
-    for (int i = 0; i < model.labels_size(); ++i)
-      pairs.push_back(labels[i] + "=" + model.labels(i));
+    std::vector<std::string> pairs = labels;
+    for (int i = 0; i < model.labels_size(); ++i) pairs[i] += "=" + model.labels(i);
     example = cli::ShellWord(absl::StrJoin(pairs, ","));
   }
   return cli::BadInput("The file's labels (", cli::ListNames(labels), ") are not those of model \"",

@@ -25,6 +25,7 @@ std::vector<BatchChoice::Chosen> BatchChoice::Choose(int count) const {
   };
   // A candidate's worth only falls as others are chosen, so an old one is an upper bound.
   std::vector<std::pair<double, int>> heap;
+  heap.reserve(candidates_.size());
   for (int index = 0; index < std::ssize(candidates_); ++index) {
     heap.emplace_back(added(candidates_[index]) / candidates_[index].cost, index);
   }

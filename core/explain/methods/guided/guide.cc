@@ -131,6 +131,7 @@ void Guide::Forget() {
   std::ranges::stable_sort(examples_, std::greater(), &Example::merit);
   std::map<int, int> better;  // By size.
   std::vector<std::pair<int, int>> ranks;
+  ranks.reserve(examples_.size());
   for (int i = 0; i < std::ssize(examples_); ++i) {
     ranks.emplace_back(better[examples_[i].set.Count()]++, i);
   }

@@ -28,7 +28,6 @@ constexpr ClassName kClassNames[] = {
     {"CamembertTokenizer", "camembert", TokenizerClass::kCamembert},
     {"DebertaV2Tokenizer", "deberta-v2", TokenizerClass::kDebertaV2, true},
     // Other names for BERT's and RoBERTa's.
-    {"ConvBertTokenizer", "", TokenizerClass::kBert, true},
     {"LayoutLMTokenizer", "", TokenizerClass::kBert, true},
     {"LxmertTokenizer", "", TokenizerClass::kBert, true},
     {"MobileBertTokenizer", "", TokenizerClass::kBert, true},
@@ -131,7 +130,7 @@ std::optional<bool> ClassSendsSegments(const TokenizerConfig& config) {
   if (HasNoClass(config)) return std::nullopt;
   // Their steps come from tokenizer.json, but they have model_input_names of their own.
   if (config.class_name == "MPNetTokenizer") return false;
-  if (config.class_name.starts_with("DPR")) return true;
+  if (config.class_name == "ConvBertTokenizer" || config.class_name.starts_with("DPR")) return true;
   const ClassName* entry = FindClassName(config);
   return entry == nullptr ? std::nullopt : std::optional(entry->sends_segments);
 }
