@@ -46,6 +46,8 @@ class ToyServer(FakeServer):
         self.head = "HEAD_SOFTMAX"
         self.version = "1"
         self.language_model = "mlm"
+        self.reads_markers = False
+        self.draft_kernels = ""
         # Each request that was answered, with its response.
         self.answered = []
         super().__init__()
@@ -64,6 +66,8 @@ class ToyServer(FakeServer):
             "labels": self.labels,
             "device": "cpu",
             "precision": "float32",
+            "reads_markers": self.reads_markers,
+            "draft_kernels": self.draft_kernels,
             "default_replace": "REPLACE_ATTENTION_MASK",
             "training": {
                 "settings": {"recipe": f"RECIPE_{recipe}", "replace": "REPLACE_MASK_TOKEN"}
@@ -86,7 +90,10 @@ class ToyServer(FakeServer):
         return response
 
     def Tokenize(self, request, context):
-        return explain_pb2.TokenizeResponse(units=self._units(request, context))
+        response = explain_pb2.TokenizeResponse(units=self._units(request, context))
+        if "<e1>" in request.input.text and not self.reads_markers:
+            response.warnings.add(reason="MARKER_READ_AS_TEXT", message="A marker was split.")
+        return response
 
     def Score(self, request, context):
         weights = [weight(request.model, unit.text) for unit in self._units(request, context)]

@@ -78,7 +78,12 @@ Call ExplainCall(const Study& study, const MethodPlan& plan, std::size_t model, 
   request.set_reproducible(settings.reproducible());
   if (settings.has_early_stopping()) *request.mutable_early_stopping() = settings.early_stopping();
   request.set_trace(true);
-  return study.Describe({std::move(request)}, plan.name, model, input, replace);
+  Call call = study.Describe({std::move(request)}, plan.name, model, input, replace);
+  // The preset finds other sets, at another cost, where the model has a draft.
+  if (plan.preset == v1::PRESET_FAST && !study.models[model].model.draft_kernels().empty()) {
+    call.context += "\ndraft";
+  }
+  return call;
 }
 
 }  // namespace pith::evaluate

@@ -1,6 +1,7 @@
 #include "client/command/evaluate/study/study.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -139,7 +140,8 @@ Call Study::Describe(Call call, const std::string& what, std::size_t model, std:
   // Two servers can give one name and version to models from different jobs.
   call.context = absl::StrCat(
       served.training().job_id(), "\n", served.precision(), "\n", static_cast<int>(served.head()),
-      "\n", replace == v1::REPLACE_MARGINALIZE ? models[model].language_model : "");
+      "\n", replace == v1::REPLACE_MARGINALIZE ? models[model].language_model : "",
+      served.reads_markers() ? "\nmarkers" : "");
   call.about =
       absl::StrCat(what, " with model \"", served.name(), "\" on line ", inputs[input].line);
   return call;
@@ -179,8 +181,10 @@ absl::Status CountUnits(Study& study, Runner& runner) {
   const std::size_t count = usable.size() * models;
   PITH_RETURN_IF_ERROR(runner.Run("Tokenizing", count, make));
 
+  std::set<std::pair<std::size_t, std::string>> warned;  // By model and reason.
   for (std::size_t index = 0; index < count; ++index) {
     const std::size_t input = usable[index / models];
+    const std::size_t model = index % models;
     const auto response = runner.Recall<v1::TokenizeResponse>(make(index));
     if (!response.ok()) {
       if (!IsAboutInput(response.status())) return response.status();
@@ -190,7 +194,12 @@ absl::Status CountUnits(Study& study, Runner& runner) {
           input, InvalidArgument("NOTHING_TO_MASK",
                                  "It has nothing that can be masked. Add text, or protect less."));
     } else {
-      study.models[index % models].units[input] = response->units_size();
+      study.models[model].units[input] = response->units_size();
+      for (const v1::Warning& warning : response->warnings()) {
+        if (!warned.emplace(model, warning.reason()).second) continue;
+        study.Note(absl::StrCat("Model \"", study.models[model].model.name(), "\", first on line ",
+                                study.inputs[input].line, ": ", warning.message()));
+      }
     }
   }
   return study.Usable().status();

@@ -103,7 +103,8 @@ std::vector<std::string> ProtectedParts(const Study& study);
 // Reads the inputs and asks the server about the models.
 absl::StatusOr<Study> OpenStudy(const cli::Session& session);
 
-// Counts each input's units, and leaves out the inputs that any model cannot mask.
+// Counts each input's units, notes the server's warnings about how it reads them, and leaves out
+// the inputs that any model cannot mask.
 absl::Status CountUnits(Study& study, Runner& runner);
 
 // Sets the model's `language_model`, and the study's defaults for Marginalize, which only a call

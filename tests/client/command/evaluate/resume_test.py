@@ -112,6 +112,25 @@ def test_a_new_version_of_the_model_is_evaluated_anew(server, experiment):
     assert len(rerun(server, experiment, *METHODS)) == 12
 
 
+def test_a_warning_about_reading_is_noted_until_the_model_is_loaded_as_it_asks(server, experiment):
+    experiment.write({"text": "a fine film"}, {"text": "<e1> fine"}, {"text": "<e1> dull"})
+    note = 'Model "only", first on line 2: A marker was split.'
+    for _ in ("fresh", "resumed"):
+        assert experiment.run(*METHODS).stderr.count("A marker was split.") == 1
+        assert note in experiment.results()["notes"]
+    server.reads_markers = True
+    assert len(rerun(server, experiment, *METHODS)) == 6
+    assert note not in experiment.results()["notes"]
+
+
+def test_a_draft_changes_only_the_calls_of_the_fast_preset(server, experiment):
+    both = ("methods", "--methods", "fast,lime")
+    experiment.run(*both)
+    server.draft_kernels = "AVX2"
+    calls = rerun(server, experiment, *both)
+    assert [call.preset for call in calls] == [explain_pb2.PRESET_FAST] * 6
+
+
 def test_an_input_over_a_limit_of_the_server_is_tried_again(server, experiment):
     def refuse_one(request, context):
         if isinstance(request, explain_pb2.ScoreRequest) and len(request.input.text.split()) == 9:
