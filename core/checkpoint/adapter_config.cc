@@ -82,7 +82,8 @@ class AdapterConfigReader {
 
   template <typename T>
   T Get(const std::string& key, T fallback) const {
-    return Find(key).is_null() ? fallback : Find(key).get<T>();
+    if (Find(key).is_null()) return fallback;
+    return Find(key).get<T>();
   }
 
   absl::Status Refuse(const std::string& key) const {

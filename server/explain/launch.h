@@ -14,7 +14,8 @@ namespace pith::server {
 // admits the plan, and passes it to `start(engine, plan, call)`. Returns as a handler does.
 template <typename Request, typename MakePlan, typename Start>
 absl::Status Launch(const Engine& engine, Request request, PreparedInput input,
-                    const WindowChoice& choice, Call& call, MakePlan make_plan, Start start) {
+                    const WindowChoice& choice, Call& call, const MakePlan& make_plan,
+                    Start start) {
   const auto rest = [&engine, &call, make_plan, start](const Request& given,
                                                        PreparedInput read) -> absl::Status {
     PITH_ASSIGN_OR_RETURN(auto made, make_plan(given, std::move(read)));

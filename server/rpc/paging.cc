@@ -11,7 +11,8 @@ namespace pith::server {
 
 bool PageRoom::Take(std::int64_t bytes) {
   bytes_ += bytes;
-  return ++items_ == 1 || (items_ <= size_ && bytes_ <= kMaxPageBytes);
+  ++items_;
+  return items_ == 1 || (items_ <= size_ && bytes_ <= kMaxPageBytes);
 }
 
 absl::StatusOr<Page> ReadPage(std::string_view list, int page_size, std::string_view page_token) {

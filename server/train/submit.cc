@@ -91,7 +91,7 @@ struct BaseFiles {
 };
 
 absl::StatusOr<BaseFiles> FilesOf(const ServedModel& model) {
-  const BaseFiles files{model.files, model.classifier.tokenizer->traits().reads_markers};
+  BaseFiles files{model.files, model.classifier.tokenizer->traits().reads_markers};
   // Trained versions and Hub commits never change, but a plain folder can be saved over.
   if (model.source.empty()) {
     PITH_RETURN_IF_ERROR(VerifyTrained(model.files.folder));
