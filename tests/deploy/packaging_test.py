@@ -111,6 +111,7 @@ def test_a_clone_builds_installs_and_explains_a_sentence(tmp_path):
     clone = tmp_path / "clone"
     run("git", "clone", "--quiet", ROOT.as_uri(), clone)
     run(clone / "scripts" / "build", env=os.environ | {"PITH_BUILD_DIR": str(clone / "build")})
+    run("cmake", clone / "build")  # Configures again, with the cache, as after a pull.
     run("cmake", "--install", clone / "build", "--prefix", tmp_path / "prefix")
     shutil.rmtree(clone)
     check_it_explains(tmp_path / "prefix")
