@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -152,13 +153,13 @@ class RunningServer final : public Server {
     gate_.Close();
     if (api_) api_->StopServing();
     if (health_) health_->StopServing();
-    {
-      // At the same time, so that clients turn to other replicas while the checkpoint is written.
-      const std::jthread pausing([this] {
-        if (jobs_) jobs_->Stop();
-      });
-      if (api_) api_->Close(deadline);
-    }
+    // At the same time, so that clients turn to other replicas while the checkpoint is written. If
+    // no thread can start, it runs afterwards.
+    std::future<void> pausing = std::async([this] {
+      if (jobs_) jobs_->Stop();
+    });
+    if (api_) api_->Close(deadline);
+    pausing.get();
     follower_.reset();
     if (health_) health_->Close(system_clock::now());
     metrics_.StopServing();
@@ -166,7 +167,7 @@ class RunningServer final : public Server {
 
  private:
   absl::Status Listen() {
-    Listener::EnableStandardServices();
+    Listener::SetUpGrpc();
     grpc::ServerBuilder builder;
     builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
     if (options_.max_connection_seconds > 0) {

@@ -1,7 +1,13 @@
 #include "server/rpc/listener.h"
 
-#include <utility>
+#include <grpc/grpc.h>
+#include <grpc/support/cpu.h>
 
+#include <future>
+#include <utility>
+#include <vector>
+
+#include <grpcpp/alarm.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
@@ -11,7 +17,29 @@
 
 namespace pith::server {
 
-void Listener::EnableStandardServices() {
+namespace {
+
+// gRPC's executor, which delivers cancellations and the ends of calls, adds a thread whenever one
+// has three tasks queued, up to two a core. If a thread cannot start, as when memory is short, it
+// is still given tasks, and their calls never end. So all are started now, by queueing alarms whose
+// callbacks wait.
+void StartExecutorThreads() {
+  constexpr unsigned kAlarmsPerCore = 8;
+  std::promise<void> all_queued;
+  const std::shared_future<void> queued = all_queued.get_future();
+  std::vector<grpc::Alarm> alarms(kAlarmsPerCore * gpr_cpu_num_cores());
+  for (grpc::Alarm& alarm : alarms) {
+    alarm.Set(gpr_inf_past(GPR_CLOCK_MONOTONIC), [queued](bool /*expired*/) { queued.wait(); });
+  }
+  all_queued.set_value();
+}
+
+}  // namespace
+
+void Listener::SetUpGrpc() {
+  // Never undone: the library's shutdown would wait for any other thread that failed to start.
+  grpc_init();
+  StartExecutorThreads();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 }

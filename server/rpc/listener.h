@@ -17,7 +17,7 @@ namespace pith::server {
 class Listener {
  public:
   // Call once, before any grpc::ServerBuilder is made.
-  static void EnableStandardServices();
+  static void SetUpGrpc();
 
   // `flag` is the one that gave `address`. It starts as SERVING. If messages on their way in come
   // to hold more than `buffer_bytes`, gRPC cancels calls until they fit.

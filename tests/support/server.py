@@ -155,8 +155,10 @@ class Server:
         usual = resource.prlimit(self.process.pid, resource.RLIMIT_AS)
         limit = self.memory("VmSize") + spare_bytes
         resource.prlimit(self.process.pid, resource.RLIMIT_AS, (limit, usual[1]))
-        yield
-        resource.prlimit(self.process.pid, resource.RLIMIT_AS, usual)
+        try:
+            yield
+        finally:
+            resource.prlimit(self.process.pid, resource.RLIMIT_AS, usual)
 
     def why(self, text, **fields):
         request = explain_pb2.WhyRequest(input=as_input(text), **fields)

@@ -1,5 +1,6 @@
 """Long inputs, memory and deadlines: no call may stall, starve or crash the server."""
 
+import os
 import random
 
 import grpc
@@ -140,6 +141,24 @@ def test_calls_that_exhaust_the_address_space_fail_alone(long_model):
         assert reasons == {"OUT_OF_MEMORY"}
         assert server.predict("Still here").prediction.label
         wait_until(lambda: server.metric("pith_admitted_bytes") == 0)
+
+
+def test_a_burst_of_calls_while_no_thread_can_start_leaves_none_behind(long_model):
+    request = explain_pb2.TokenizeRequest(input={"text": "A good story"})
+    with Server(long_model, "--threads", "1") as server:
+        server.predict("Threads start, and take their memory.")
+        for _ in range(8):
+            server.tokenize("So do those that read requests.")
+        # Less than a thread's stack.
+        with server.address_space(spare_bytes=7 * MB):
+            for _ in range(20):
+                calls = [server.stub.Tokenize.future(request, timeout=PATIENCE) for _ in range(60)]
+                assert all(call.result().units for call in calls)
+            # A call that is never told of its end would keep the server from stopping.
+            server.process.terminate()
+            exited = os.WEXITED | os.WNOHANG | os.WNOWAIT
+            assert wait_until(lambda: os.waitid(os.P_PID, server.process.pid, exited))
+        assert server.process.wait() == 0
 
 
 def test_a_call_that_the_queue_would_make_late_is_refused_at_once(long):
