@@ -13,13 +13,14 @@ pith_library(pith_server
           explain/window_choice.cc
           explain/plan/explain_plan.cc explain/plan/masking.cc explain/plan/method_choice.cc
           explain/plan/plan.cc explain/plan/prepared_input.cc explain/plan/score_plan.cc
-          explain/plan/preset.cc explain/plan/why_plan.cc
+          explain/plan/preset.cc explain/plan/subject.cc explain/plan/why_plan.cc
           explain/reply/explain_reply.cc explain/reply/parts.cc explain/reply/score_reply.cc
           explain/reply/settings.cc explain/reply/why_reply.cc
           models/follower.cc models/language_models.cc models/model_loader.cc
           models/model_manager.cc models/model_service.cc models/record.cc models/registry.cc
           models/sources.cc models/warm_up.cc
-          request/enums.cc request/request_fields.cc request/tokenized_input.cc
+          request/enums.cc request/request_fields.cc request/task.cc request/task_labels.cc
+          request/tokenized_input.cc
           rpc/admission.cc rpc/blocking_call.cc rpc/blocking_service.cc rpc/call_records.cc
           rpc/credentials.cc rpc/gate.cc rpc/grpc_status.cc rpc/keys.cc rpc/listener.cc
           rpc/message_bytes.cc rpc/metrics.cc rpc/secret_watch.cc rpc/setting_lines.cc

@@ -39,8 +39,8 @@ add_subdirectory(evaluate)
 pith_executable(pith
   SOURCES command_line.cc commands.cc main.cc
           flags/credential_flags.cc flags/file_flags.cc flags/flag_section.cc flags/input_flags.cc
-          flags/request_flags.cc evaluate/evaluate_flags.cc explain/explain_flags.cc
-          manage/manage_flags.cc train/train_flags.cc why/why_flags.cc
+          flags/request_flags.cc flags/task_flags.cc evaluate/evaluate_flags.cc
+          explain/explain_flags.cc manage/manage_flags.cc train/train_flags.cc why/why_flags.cc
   PRIVATE pith_cli pith_evaluate pith_inputs absl::strings CLI11::CLI11)
 target_compile_definitions(pith PRIVATE PITH_VERSION="${PROJECT_VERSION}")
 # Parsing flags takes no time, and optimising CLI11 takes much.

@@ -29,6 +29,21 @@ bool NestsTooDeeply(std::string_view text) {
   return depth > kMaxDepth;
 }
 
+// An error's message is a cause for MalformedFile().
+absl::StatusOr<nlohmann::json> ParseJsonObject(const std::string& text) {
+  if (NestsTooDeeply(text)) {
+    return absl::InvalidArgumentError(Cat("it nests more than ", kMaxDepth, " levels deep."));
+  }
+  try {
+    nlohmann::json object = nlohmann::json::parse(text);
+    if (!object.is_object()) return absl::InvalidArgumentError("it should hold one JSON object.");
+    return object;
+  } catch (const nlohmann::json::exception& exception) {
+    return absl::InvalidArgumentError(
+        Cat("it is not JSON in UTF-8 (", Printable(exception.what(), 300), ")."));
+  }
+}
+
 }  // namespace
 
 absl::Status MalformedFile(const std::filesystem::path& path, std::string_view cause) {
@@ -40,17 +55,22 @@ absl::Status MalformedFile(const std::filesystem::path& path, std::string_view c
 absl::StatusOr<nlohmann::json> ReadJsonObject(const std::filesystem::path& path,
                                               std::size_t max_bytes) {
   PITH_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, max_bytes));
-  if (NestsTooDeeply(text)) {
-    return MalformedFile(path, Cat("it nests more than ", kMaxDepth, " levels deep."));
+  absl::StatusOr<nlohmann::json> object = ParseJsonObject(text);
+  if (!object.ok()) return MalformedFile(path, Cat(object.status().message()));
+  return object;
+}
+
+absl::StatusOr<std::string> ReadMessageFile(const std::filesystem::path& path,
+                                            const std::string& name) {
+  constexpr std::size_t kMaxBytes = 4 << 20;
+  PITH_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxBytes));
+  const absl::StatusOr<nlohmann::json> object = ParseJsonObject(text);
+  if (!object.ok()) {
+    return InvalidArgument(
+        "FILE_MALFORMED",
+        Cat(Quote(path.string()), " is malformed: ", object.status().message(), " Correct it."));
   }
-  try {
-    nlohmann::json object = nlohmann::json::parse(text);
-    if (!object.is_object()) return MalformedFile(path, "it should hold one JSON object.");
-    return object;
-  } catch (const nlohmann::json::exception& exception) {
-    return MalformedFile(path,
-                         Cat("it is not JSON in UTF-8 (", Printable(exception.what(), 300), ")."));
-  }
+  return (object->size() == 1 && object->contains(name) ? object->at(name) : *object).dump();
 }
 
 }  // namespace pith

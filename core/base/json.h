@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 #include <absl/status/statusor.h>
@@ -15,6 +16,11 @@ namespace pith {
 // so the result is safe to copy and print. Errors name the file and the place.
 absl::StatusOr<nlohmann::json> ReadJsonObject(const std::filesystem::path& path,
                                               std::size_t max_bytes = 100'000'000);
+
+// The JSON of a message that a user wrote in a file, by itself or as the only field, `name`, of
+// another object.
+absl::StatusOr<std::string> ReadMessageFile(const std::filesystem::path& path,
+                                            const std::string& name);
 
 // The error for a file that is JSON but not what it should be. `cause` is a sentence.
 absl::Status MalformedFile(const std::filesystem::path& path, std::string_view cause);

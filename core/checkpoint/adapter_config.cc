@@ -57,6 +57,8 @@ class AdapterConfigReader {
     AdapterConfig config;
     config.base = {Get<std::string>("base_model_name_or_path", ""),
                    Get<std::string>("revision", "")};
+    config.for_causal_model =
+        Find("task_type") == "CAUSAL_LM" || ModelClass().ends_with("ForCausalLM");
     config.rank_stabilized = Get("use_rslora", false);
     PITH_ASSIGN_OR_RETURN(config.rank, ReadPerModule("r", "rank_pattern"));
     PITH_ASSIGN_OR_RETURN(config.alpha, ReadPerModule("lora_alpha", "alpha_pattern"));
@@ -91,16 +93,23 @@ class AdapterConfigReader {
         path_, Cat("sets ", Printable(key, 100), " to ", Printable(Find(key).dump(), 100)));
   }
 
+  // Without a task, PEFT records the class that the adapter was put on.
+  std::string ModelClass() const {
+    return Get("auto_mapping", Json::object()).value("base_model_class", "");
+  }
+
   absl::Status CheckKind() const {
     if (Find("peft_type").is_null()) {
       return UnsupportedAdapter(path_, "has no peft_type, so PEFT did not save it");
     }
     if (Find("peft_type") != "LORA") return Refuse("peft_type");
-    if (Get<std::string>("task_type", "SEQ_CLS") != "SEQ_CLS") return Refuse("task_type");
-    // Without a task, PEFT records the class that the adapter was put on.
-    const auto model_class = Get("auto_mapping", Json::object()).value("base_model_class", "");
+    if (const auto task = Get<std::string>("task_type", "SEQ_CLS");
+        task != "SEQ_CLS" && task != "CAUSAL_LM") {
+      return Refuse("task_type");
+    }
+    const std::string model_class = ModelClass();
     if (!model_class.empty() && !model_class.ends_with("ForSequenceClassification") &&
-        !model_class.ends_with("ForMaskedLM")) {
+        !model_class.ends_with("ForMaskedLM") && !model_class.ends_with("ForCausalLM")) {
       return Refuse("auto_mapping");
     }
     // The other ways to start also change the base's weights, which are not saved.
@@ -197,7 +206,8 @@ absl::StatusOr<AdapterConfig> ReadAdapterConfig(const std::filesystem::path& pat
 absl::Status UnsupportedAdapter(const std::filesystem::path& file, std::string_view cause) {
   return Error(absl::StatusCode::kFailedPrecondition, "ADAPTER_UNSUPPORTED",
                Cat(Quote(file.string()), " ", cause,
-                   ". Pith merges only plain LoRA adapters of classifiers. Merge this one with "
+                   ". Pith merges only plain LoRA adapters of the models that it serves. Merge "
+                   "this one with "
                    "PEFT's merge_and_unload() if it allows that, and save the result and the "
                    "tokenizer in a new folder."));
 }

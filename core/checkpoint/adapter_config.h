@@ -41,6 +41,7 @@ struct AdapterConfig {
   double ScaleOf(const std::string& module) const;
 
   AdapterBase base;
+  bool for_causal_model = false;  // Whether it was trained on a decoder's language-model head.
   PerModule rank;
   PerModule alpha;
   bool rank_stabilized = false;

@@ -12,6 +12,9 @@ int PredictedLabel(std::span<const float> logits) {
 
 double LogOdds(Head head, std::span<const float> logits, int label) {
   const double own = logits[label];
+  if (head == Head::kLikelihood) {
+    return own - std::log(-std::expm1(std::min(own, kHighestLogProbability)));
+  }
   if (head != Head::kSoftmax) return own;
   if (logits.size() == 2) return own - logits[1 - label];
 
@@ -48,7 +51,9 @@ double LossSlope(Head head, double log_odds) {
 std::vector<double> Probabilities(Head head, std::span<const float> logits) {
   std::vector<double> probabilities(logits.begin(), logits.end());
   if (head != Head::kSoftmax) {
-    for (double& value : probabilities) value = Probability(head, value);
+    for (double& value : probabilities) {
+      value = head == Head::kLikelihood ? std::exp(value) : Probability(head, value);
+    }
     return probabilities;
   }
   const double highest = std::ranges::max(logits);

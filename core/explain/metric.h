@@ -8,8 +8,17 @@
 
 namespace pith::explain {
 
-enum class Head { kSoftmax, kSigmoid, kRegression };
+// Under kLikelihood each logit is a log-probability of its own.
+enum class Head { kSoftmax, kSigmoid, kRegression, kLikelihood };
 enum class Metric { kSufficiency, kComprehensiveness };
+
+// Under Head::kLikelihood, float32 cannot tell a higher log-probability from certainty.
+inline constexpr double kHighestLogProbability = -1e-7;
+
+// Whether the head makes a decision only when it is given a threshold.
+inline bool NeedsThreshold(Head head) {
+  return head == Head::kRegression || head == Head::kLikelihood;
+}
 
 // The highest logit's label; the first on a tie.
 int PredictedLabel(std::span<const float> logits);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <numeric>
 #include <utility>
 
 namespace pith::schedule {
@@ -115,8 +116,8 @@ class KeptTokenWriter {
   std::vector<std::int32_t> entries_;  // Each used position's index in the batch's lists.
 };
 
-// Writes the rows of one sequence under any other Replace function, listing each of its distinct
-// tokens once.
+// Writes the rows of one sequence under any Replace function, listing each of its distinct tokens
+// once.
 class RowWriter {
  public:
   RowWriter(const Sequence& sequence, Batch& batch)
@@ -125,19 +126,28 @@ class RowWriter {
         kept_at_(sequence.size(), kNotListed),
         removed_at_(sequence.drops_removed() ? 0 : sequence.size(), kNotListed) {}
 
-  void Write(const explain::Mask& mask, int row) {
+  void Write(const explain::Mask& mask, int row, const Batch::Past& past) {
     const std::int32_t stand_in =
         sequence_.replace == Replace::kMaskToken ? sequence_.mask_id : Batch::kZeroVector;
     std::int32_t* out = &batch_.tokens[batch_.row_starts[row]];
     int length = 0;
-    for (int index = 0; index < sequence_.size(); ++index) {
+    for (int index = past.tokens; index < sequence_.size(); ++index) {
       const Sequence::Token& token = sequence_.tokens[index];
       if (token.KeptBy(mask)) {
-        const int position = sequence_.replace == Replace::kSliceOut ? length : index;
+        const int position = sequence_.replace == Replace::kSliceOut ? past.tokens + length : index;
         out[length++] = List(kept_at_[index], token.id, token.type_id, position);
       } else if (!sequence_.drops_removed()) {
         out[length++] = List(removed_at_[index], stand_in, token.type_id, index);
       }
+    }
+    if (!sequence_.causal) return;
+    batch_.pasts.resize(batch_.rows());
+    batch_.pasts[row] = past;
+    batch_.head_offsets.resize(batch_.rows());
+    batch_.head_offsets[row] = length - 1;
+    if (const Continuations* labels = sequence_.continuations.get()) {
+      const int first = labels->AddTo(batch_, row, length - 1, batch_.positions[out[length - 1]]);
+      std::iota(out + length, out + length + labels->size(), first);
     }
   }
 
@@ -165,22 +175,33 @@ class RowWriter {
 
 BuiltBatch BuildBatch(std::span<const Slice> slices, BuiltBatch spare) {
   BuiltBatch built = std::move(spare);
-  for (auto* list : {&built.batch.ids, &built.batch.type_ids, &built.batch.positions})
+  Batch& batch = built.batch;
+  for (auto* list : {&batch.ids, &batch.type_ids, &batch.positions, &batch.head_offsets}) {
     list->clear();
-  built.batch.row_starts = {0};
+  }
+  batch.pasts.clear();
+  batch.targets.clear();
+  batch.labels = 1;
+  batch.row_starts = {0};
   LayOutRows(slices, built);
-  built.batch.tokens.resize(built.batch.row_starts.back());
-  KeptTokenWriter kept_tokens(built.batch);
+  batch.tokens.resize(batch.row_starts.back());
+  KeptTokenWriter kept_tokens(batch);
   std::span<const int> rows = built.rows;
   for (const Slice& slice : slices) {
-    if (slice.sequence->replace == Replace::kAttentionMask) {
+    const Sequence& sequence = *slice.sequence;
+    if (sequence.replace == Replace::kAttentionMask && !sequence.causal) {
       kept_tokens.Write(slice, rows.first(slice.masks.size()));
     } else {
-      RowWriter writer(*slice.sequence, built.batch);
-      for (std::size_t i = 0; i < slice.masks.size(); ++i) writer.Write(slice.masks[i], rows[i]);
+      RowWriter writer(sequence, batch);
+      const int shared = slice.prefix != nullptr && !slice.fills ? slice.prefix->tokens : 0;
+      for (std::size_t i = 0; i < slice.masks.size(); ++i) {
+        const explain::Mask& mask = slice.masks[i];
+        writer.Write(mask, rows[i], {slice.prefix, sequence.KeptPrefix(mask, shared), slice.fills});
+      }
     }
     rows = rows.subspan(slice.masks.size());
   }
+  std::ranges::stable_sort(batch.targets, {}, &Batch::Target::row);
   return built;
 }
 

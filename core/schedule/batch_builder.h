@@ -13,7 +13,11 @@ namespace pith::schedule {
 struct Slice {
   const Sequence* sequence = nullptr;
   std::span<const explain::Mask> masks;
-  std::span<const int> lengths;  // RowLengths of each mask.
+  std::span<const int> lengths;  // RowLengths of each mask, less what `prefix` saves.
+  // If set, each row starts at its first removed token, or where this ends. Unless the slice
+  // `fills` it, with its one row.
+  Prefix* prefix = nullptr;
+  bool fills = false;
 };
 
 struct BuiltBatch {

@@ -60,7 +60,9 @@ void Client::Finish(const Task::Rows& rows, const absl::Status& status,
   if (!status.ok()) return failure_.Update(status);
 
   const Task::Kind kind = task_->shape().kind;
-  (kind == Task::Kind::kLanguageModel ? usage_.language_model_rows : usage_.rows) += rows.count;
+  if (kind != Task::Kind::kPrefix) {  // The whole input's row does the rest of that pass.
+    (kind == Task::Kind::kLanguageModel ? usage_.language_model_rows : usage_.rows) += rows.count;
+  }
   if (kind == Task::Kind::kGradient) usage_.backward_rows += rows.count;
   if (kind == Task::Kind::kDraft) usage_.draft_rows += rows.count;
   usage_.computed_tokens += TokensOf(rows);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -15,6 +16,9 @@ struct GradientBatch {
   struct Objective {
     explain::Head head = explain::Head::kSoftmax;
     int target = 0;
+    // Unless the head is a softmax: a label whose logit is subtracted from the target's.
+    std::optional<int> rival;
+    int labels = 0;  // If not 0, the row's later logits belong to no label.
   };
 
   // No token is shared: `tokens` counts up from 0. A row's positions may have gaps.

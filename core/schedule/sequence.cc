@@ -9,7 +9,32 @@ int Sequence::units() const {
   return tokens.empty() ? 0 : std::ranges::max(tokens, {}, &Token::unit).unit + 1;
 }
 
-RowLengths::RowLengths(const Sequence& sequence) : always_(sequence.size()) {
+int Sequence::KeptPrefix(const explain::Mask& mask, int most) const {
+  int kept = 0;
+  while (kept < most && tokens[kept].KeptBy(mask)) ++kept;
+  return kept;
+}
+
+int Sequence::FixedPrefix() const {
+  return KeptPrefix(explain::Mask::None(units()), LongestPrefix());
+}
+
+int Sequence::LongestPrefix() const {
+  int end = causal ? size() : 0;
+  while (end > 0 && tokens[end - 1].unit == kAlwaysKept) --end;
+  if (end == 0) return 0;
+  const int last = tokens[end - 1].unit;
+  while (end > 0 && tokens[end - 1].unit == last) --end;
+  return end;
+}
+
+Sequence Sequence::Start(int count) const {
+  Sequence start{.tokens = {tokens.begin(), tokens.begin() + count}, .causal = true};
+  for (Token& token : start.tokens) token.unit = kAlwaysKept;
+  return start;
+}
+
+RowLengths::RowLengths(const Sequence& sequence) : always_(sequence.row_size()) {
   if (!sequence.drops_removed()) return;
   const int units = sequence.units();
   std::vector<unsigned> sizes(units, 0);

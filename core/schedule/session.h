@@ -13,6 +13,7 @@
 #include "core/schedule/gradient_backend.h"
 #include "core/schedule/sequence.h"
 #include "core/schedule/task.h"
+#include "core/schedule/zero_shot.h"
 
 namespace pith::schedule {
 
@@ -36,6 +37,11 @@ struct SessionRequest {
   // Told if a round's callback throws, which ends the request. So a callback may throw only before
   // it has started another round or answered its caller. Must not throw.
   std::function<void(const absl::Status&)> on_exception;
+  // If set, each mask runs once for each of its labels, which counts as one pass.
+  std::shared_ptr<const ZeroShot> zero_shot;
+  // Whether to compute a decoder's Sequence::LongestPrefix() once, before the first round. Not with
+  // `zero_shot`.
+  bool shares_prefix = false;
 };
 
 // One request's access to the device: it makes a task of each round. One round is open at a time,
@@ -52,17 +58,21 @@ class Session final : public explain::Evaluator {
   void Classify(std::vector<Sequence> sequences, Clock::time_point deadline, int required,
                 Done done);
   // Runs a round of any other kind.
-  void Submit(std::unique_ptr<Task> task) { queue_->Submit(std::move(task)); }
+  void Submit(std::unique_ptr<Task> task);
 
   const Sequence& sequence() const { return request_.sequence; }
   int max_batch_tokens() const { return max_batch_tokens_; }
-  Usage usage() const { return queue_->usage(); }
+  Usage usage() const;
 
  private:
+  // `done`, for a task with a row for each label of any zero-shot task.
+  Done Combining(Done done) const;
+
   std::shared_ptr<TaskQueue> queue_;
   SessionRequest request_;
   std::shared_ptr<const MaskedSequences> input_;
   int max_batch_tokens_;
+  bool prefix_pending_;
 };
 
 }  // namespace pith::schedule

@@ -31,7 +31,7 @@ struct Usage {
 // One round of one request: rows that can run in any grouping, in order.
 class Task {
  public:
-  enum class Kind { kForward, kDraft, kGradient, kLanguageModel };
+  enum class Kind { kForward, kDraft, kGradient, kLanguageModel, kPrefix };
 
   struct Rows {
     Task* task = nullptr;

@@ -133,6 +133,10 @@ void MarkProtected(std::span<const Range> protect, int segment, GlyphSpan glyphs
 std::vector<Unit> SplitIntoUnits(std::string_view text, std::string_view pair,
                                  const Encoding& encoding, Granularity granularity,
                                  std::span<const Range> protect) {
+  std::vector<Range> kept(protect.begin(), protect.end());
+  for (const Token& token : encoding.tokens) {
+    if (token.fixed && token.range) kept.push_back(*token.range);
+  }
   std::vector<Unit> units;
   for (const int segment : {0, 1}) {
     // A token unit may cut a cluster, but only where another token takes over, so that it still
@@ -143,11 +147,14 @@ std::vector<Unit> SplitIntoUnits(std::string_view text, std::string_view pair,
 
     std::vector<Group> groups = GroupTokens(encoding.tokens, segment, glyphs);
     if (!by_token) groups = JoinWords(groups, glyphs);
-    MarkProtected(protect, segment, glyphs, groups);
+    MarkProtected(kept, segment, glyphs, groups);
     if (granularity == Granularity::kSentence) groups = JoinSentences(groups, glyphs);
 
-    for (const Group& group : groups) {
+    for (Group& group : groups) {
       if (group.is_protected) continue;
+      // A blank one has joined the group without protecting it.
+      while (encoding.tokens[group.first_token].fixed) ++group.first_token;
+      while (encoding.tokens[group.end_token - 1].fixed) --group.end_token;
       units.push_back({RangeOf(group, segment, glyphs), group.first_token, group.end_token});
     }
   }

@@ -24,7 +24,8 @@ struct Unit {
 //
 // Tokens that share a character are never parted. A token with nothing visible in it joins the unit
 // after it, or the one before it at the end of a segment; a blank segment has no units. A token or
-// word that overlaps a range of `protect` is in no unit, and a sentence is split around such words.
+// word that is fixed or overlaps a range of `protect` is in no unit, and a sentence is split around
+// such words.
 std::vector<Unit> SplitIntoUnits(std::string_view text, std::string_view pair,
                                  const Encoding& encoding, Granularity granularity,
                                  std::span<const Range> protect);

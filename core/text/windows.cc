@@ -13,7 +13,7 @@ std::pair<int, int> SlidingTokens(const Encoding& whole) {
   std::array<int, 2> counts{};
   std::array<int, 2> ends{};
   for (int i = 0; i < std::ssize(whole.tokens); ++i) {
-    if (const auto& range = whole.tokens[i].range) {
+    if (const auto& range = whole.tokens[i].range; range && !whole.tokens[i].fixed) {
       ++counts[range->segment];
       ends[range->segment] = i + 1;
     }

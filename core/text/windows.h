@@ -15,7 +15,7 @@ struct Window {
   Range range;
 };
 
-// The tokens that every window repeats: the special ones and the shorter segment.
+// The tokens that every window repeats: the special ones, any template's, and the shorter segment.
 int FixedTokens(const Encoding& whole);
 
 // Windows of at most `room` tokens that cover the longer segment of `whole`, in reading order. Each

@@ -11,6 +11,7 @@ absl::StatusOr<BaseModel> InspectBaseModel(const checkpoint::ModelFolders& folde
                                            bool read_markers) {
   PITH_ASSIGN_OR_RETURN(const model::Checkpoint opened, model::OpenCheckpoint(folders));
   BaseModel base{.config = opened.config};
+  base.config.predicts_next = false;
   const auto& file = opened.file;
   model::Weights unread;
   for (const model::Parameter& parameter : model::ListParameters(base.config, 1, unread)) {

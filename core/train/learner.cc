@@ -227,7 +227,8 @@ absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const fs::path& base,
                                                          const model::Device& device,
                                                          bool mixed_precision,
                                                          const OutputScale& scale) {
-  PITH_ASSIGN_OR_RETURN(const model::Checkpoint opened, model::OpenCheckpoint(base));
+  PITH_ASSIGN_OR_RETURN(model::Checkpoint opened, model::OpenCheckpoint(base));
+  opened.config.predicts_next = false;
   auto learner = std::make_unique<TorchLearner>(opened.config, options, device);
   PITH_RETURN_IF_ERROR(learner->Initialize(*opened.file, mixed_precision, scale));
   return learner;

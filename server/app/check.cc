@@ -25,13 +25,23 @@ std::string Line(const char* name, std::string_view value) {
 
 std::string DescribeShape(const model::Config& config) {
   return Cat(config.layers, " layers, hidden size ", config.hidden, ", ", config.heads,
-             " attention heads, feed-forward size ", config.intermediate, ", vocabulary ",
-             config.vocabulary);
+             " attention heads",
+             config.key_group > 1 ? Cat(" (", config.key_heads(), " of keys)") : "",
+             ", feed-forward size ", config.intermediate, ", vocabulary ", config.vocabulary);
 }
 
 const char* HeadName(explain::Head head) {
   if (head == explain::Head::kSoftmax) return "softmax";
   return head == explain::Head::kSigmoid ? "sigmoid" : "regression";
+}
+
+// Whole lines.
+std::string DescribeHead(const model::Classifier& classifier) {
+  if (classifier.config.predicts_next) {
+    return Line("Head", "a language model's, so its labels come from a task");
+  }
+  return Cat(Line("Labels", Cat(classifier.labels.size(), ": ", QuoteList(classifier.labels))),
+             Line("Head", HeadName(classifier.head)));
 }
 
 std::string DescribeTokenizer(const ServedModel& model) {
@@ -86,14 +96,22 @@ std::string DescribeDraft(const model::LoadedBackend& packed) {
 absl::StatusOr<std::string> RunSample(const ServedModel& served) {
   const model::Classifier& classifier = served.classifier;
   const text::Tokenizer& tokenizer = *classifier.tokenizer;
-  PITH_ASSIGN_OR_RETURN(const text::Encoding encoding,
+  PITH_ASSIGN_OR_RETURN(text::Encoding encoding,
                         tokenizer.Encode(kSample, "", classifier.config.max_tokens()));
+  // A language model scores the sample's last token.
+  std::vector<std::vector<std::int32_t>> next;
+  if (classifier.config.predicts_next && encoding.tokens.size() > 1) {
+    next = {{encoding.tokens.back().id}};
+    encoding.tokens.pop_back();
+  }
+  model::FixHeadToken(classifier.config, encoding);
   if (!served.training) PITH_RETURN_IF_ERROR(model::CheckNoPadding(classifier, encoding));
   const std::vector<text::Unit> units =
       text::SplitIntoUnits(kSample, "", encoding, text::Granularity::kWord, {});
-  PITH_ASSIGN_OR_RETURN(const schedule::Sequence sequence,
+  PITH_ASSIGN_OR_RETURN(schedule::Sequence sequence,
                         model::MakeSequence(classifier.config, tokenizer, encoding, units,
                                             schedule::Replace::kAttentionMask));
+  if (!next.empty()) sequence.continuations = std::make_shared<schedule::Continuations>(next);
   const explain::Mask whole = explain::Mask::All(sequence.units());
   const int length = sequence.size();
   const schedule::Slice slice = {&sequence, {&whole, 1}, {&length, 1}};
@@ -108,15 +126,21 @@ absl::StatusOr<std::string> RunSample(const ServedModel& served) {
   std::vector<std::string> pieces;
   pieces.reserve(encoding.tokens.size());
   for (const text::Token& token : encoding.tokens) pieces.emplace_back(tokenizer.Piece(token.id));
+  const std::string read =
+      Cat(Line("Sample", Quote(kSample)), Line("Tokens", absl::StrJoin(pieces, " ")));
+  if (classifier.config.predicts_next) {
+    if (next.empty()) return read;
+    return Cat(read, Line("Next token", Cat(Quote(tokenizer.Piece(next[0][0])), " ",
+                                            std::exp(logits.values[0]))));
+  }
   const int label = explain::PredictedLabel(logits.values);
   const double score = explain::Probabilities(classifier.head, logits.values)[label];
-  return Cat(Line("Sample", Quote(kSample)), Line("Tokens", absl::StrJoin(pieces, " ")),
-             Line("Logits", absl::StrJoin(logits.values, " ")),
+  return Cat(read, Line("Logits", absl::StrJoin(logits.values, " ")),
              Line("Prediction", Cat(Quote(classifier.labels[label]), " ", score)));
 }
 
 absl::StatusOr<std::string> Inspect(const std::string& source, const ModelLoader& loader) {
-  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, FetchSource(source, model::Use::kClassifier));
+  PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot, loader.FetchForOperator(source));
   PITH_ASSIGN_OR_RETURN(const ServedModel model, loader.Load(snapshot));
   PITH_ASSIGN_OR_RETURN(const auto weights, checkpoint::OpenWeights(snapshot.folders().weights));
   const model::Classifier& classifier = model.classifier;
@@ -125,11 +149,9 @@ absl::StatusOr<std::string> Inspect(const std::string& source, const ModelLoader
       Line("Source", source), Line("Version", model.version),
       Line("Family", classifier.config.family->model_type),
       Line("Shape", DescribeShape(classifier.config)),
-      Line("Parameters", Cat(classifier.packed.parameters)),
-      Line("Labels", Cat(classifier.labels.size(), ": ", QuoteList(classifier.labels))),
-      Line("Head", HeadName(classifier.head)), Line("Max tokens", DescribeLimits(model)),
-      Line("Tokenizer", DescribeTokenizer(model)), DescribeTraits(classifier.tokenizer->traits()),
-      Line("Weights", DescribeWeights(*weights)),
+      Line("Parameters", Cat(classifier.packed.parameters)), DescribeHead(classifier),
+      Line("Max tokens", DescribeLimits(model)), Line("Tokenizer", DescribeTokenizer(model)),
+      DescribeTraits(classifier.tokenizer->traits()), Line("Weights", DescribeWeights(*weights)),
       classifier.has_adapter ? Line("Adapter", Cat("LoRA, merged into the weights in ",
                                                    snapshot.folders().weights.string()))
                              : "",

@@ -8,8 +8,10 @@
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/numbers.h>
+#include <google/protobuf/util/json_util.h>
 
 #include "core/base/error.h"
+#include "core/base/json.h"
 #include "server/app/flag_sources.h"
 #include "server/rpc/names.h"
 
@@ -27,11 +29,22 @@ absl::StatusOr<std::pair<std::string, std::string>> SplitAssignment(const std::s
   return std::pair(text.substr(0, equals), text.substr(equals + 1));
 }
 
+absl::StatusOr<v1::Task> ReadTaskFile(const std::string& path) {
+  PITH_ASSIGN_OR_RETURN(const std::string json, ReadMessageFile(path, "task"));
+  v1::Task task;
+  const auto parsed = google::protobuf::util::JsonStringToMessage(json, &task);
+  if (parsed.ok()) return task;
+  return absl::InvalidArgumentError(
+      Cat(Quote(path), " is not a task: ", Printable(parsed.message().ToString(), 300),
+          " Give it a \"template\", and \"labels\" that each have a \"name\" and a \"text\"."));
+}
+
 // The flags that ParseModels() joins.
 struct ModelFlags {
   std::vector<std::string> models;
   std::vector<std::string> heads;
   std::vector<std::string> markers;
+  std::vector<std::string> tasks;
 };
 
 absl::StatusOr<std::vector<ModelSpec>> ParseModels(const ModelFlags& flags) {
@@ -67,6 +80,19 @@ absl::StatusOr<std::vector<ModelSpec>> ParseModels(const ModelFlags& flags) {
     }
     spec->options.read_markers = true;
   }
+  for (const std::string& text : flags.tasks) {
+    PITH_ASSIGN_OR_RETURN(const auto task, SplitAssignment(text, "--task NAME=FILE"));
+    const auto spec = std::ranges::find(specs, task.first, &ModelSpec::name);
+    if (spec == specs.end() || spec->options.task) {
+      return absl::InvalidArgumentError(
+          Cat("--task ", Quote(text), " must start with a name from --model, and each name once."));
+    }
+    PITH_ASSIGN_OR_RETURN(const v1::Task message, ReadTaskFile(task.second));
+    spec->options.task = message;
+    if (const absl::Status status = CheckTaskAlone(message); !status.ok()) {
+      return WithContext(status, Quote(task.second));
+    }
+  }
   return specs;
 }
 
@@ -93,6 +119,11 @@ void AddModelFlags(CLI::App& app, ServerOptions& options, ModelFlags& flags) {
   app.add_option("--markers", flags.markers,
                  "Models that read their markers, special tokens such as <e1>, as one token each")
       ->option_text("NAME[,...]")
+      ->delimiter(',');
+  app.add_option(
+         "--task", flags.tasks,
+         "A model's task for requests that have none: a JSON file with a template and labels")
+      ->option_text("NAME=FILE[,...]")
       ->delimiter(',');
   app.add_option("--language_model", options.language_models,
                  "Masked language models for REPLACE_MARGINALIZE; each serves the classifiers that "

@@ -41,12 +41,13 @@ absl::Status Launch(const Engine& engine, Request request, PreparedInput input,
 template <typename Request, typename MakePlan, typename Start>
 absl::Status LaunchSearch(const Engine& engine, Request request, Call& call, MakePlan make_plan,
                           Start start) {
-  PITH_ASSIGN_OR_RETURN(const ModelHandle model,
-                        engine.registry.Find(request.model(), request.model_version()));
+  PITH_ASSIGN_OR_RETURN(const Subject subject, FindSubject(engine.registry, request));
+  PITH_RETURN_IF_ERROR(CheckHasLabels(subject));
   PITH_ASSIGN_OR_RETURN(const TimeLimit limit, ReadTimeLimit(request, call.arrival()));
   WindowChoice choice{.reproducible = request.reproducible(), .deadline = limit.deadline};
-  PITH_ASSIGN_OR_RETURN(choice.target, ReadTarget(*model, request));
-  PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
+  PITH_ASSIGN_OR_RETURN(choice.target, ReadTarget(subject, request));
+  PITH_ASSIGN_OR_RETURN(PreparedInput input,
+                        PrepareInput(subject, request.input(), request.unit()));
   const auto plan = [&engine, arrival = call.arrival(), make_plan](const Request& given,
                                                                    PreparedInput read) {
     return make_plan(given, std::move(read), engine.language_models, arrival);

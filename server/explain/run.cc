@@ -60,7 +60,8 @@ absl::Status AdmitPlan(const Engine& engine, const Plan& plan, Call& call) {
   PITH_RETURN_IF_ERROR(call.Reserve(engine.memory, plan.host_bytes + InputBytes(plan)));
   PITH_RETURN_IF_ERROR(CheckForecast(engine, plan.expected_tokens, call));
   if (passes > 0) PITH_RETURN_IF_ERROR(call.Reserve(engine.language_model_passes, passes));
-  return call.Reserve(engine.tokens, (plan.max_evaluations + 1) * plan.sequence.size());
+  return call.Reserve(engine.tokens,
+                      plan.shared_tokens() + (plan.max_evaluations + 1) * plan.tokens_per_mask());
 }
 
 std::shared_ptr<schedule::Session> OpenSession(const Engine& engine,
@@ -72,14 +73,17 @@ std::shared_ptr<schedule::Session> OpenSession(const Engine& engine,
 
 PlanRun OpenRun(const Engine& engine, const Plan& plan, Call& call) {
   call.NotePrepared();
-  const auto session = OpenSession(engine,
-                                   {.backend = plan.classifier().packed.backend,
-                                    .sequence = plan.sequence,
-                                    .exclusive = plan.reproducible,
-                                    .gradients = plan.classifier().gradients,
-                                    .draft = plan.classifier().packed.draft,
-                                    .expected_tokens = plan.expected_tokens},
-                                   call);
+  const auto session =
+      OpenSession(engine,
+                  {.backend = plan.classifier().packed.backend,
+                   .sequence = plan.sequence,
+                   .exclusive = plan.reproducible,
+                   .gradients = plan.classifier().gradients,
+                   .draft = plan.classifier().packed.draft,
+                   .expected_tokens = plan.expected_tokens,
+                   .zero_shot = plan.input.zero_shot(),
+                   .shares_prefix = plan.shares_prefix() && plan.max_evaluations > 0},
+                  call);
   if (!plan.masking.marginalize) return {session, session};
   return {session, schedule::Marginalized(session, *plan.masking.marginalize)};
 }

@@ -43,11 +43,12 @@ void StartPredicting(const Engine& engine, const std::shared_ptr<const Plan>& pl
 }  // namespace
 
 absl::Status HandleScore(const Engine& engine, v1::ScoreRequest&& request, Call& call) {
-  PITH_ASSIGN_OR_RETURN(const ModelHandle model,
-                        engine.registry.Find(request.model(), request.model_version()));
+  PITH_ASSIGN_OR_RETURN(const Subject subject, FindSubject(engine.registry, request));
+  PITH_RETURN_IF_ERROR(CheckHasLabels(subject));
   WindowChoice choice{.reproducible = request.reproducible()};
-  PITH_ASSIGN_OR_RETURN(choice.target, ReadTarget(*model, request));
-  PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), request.unit()));
+  PITH_ASSIGN_OR_RETURN(choice.target, ReadTarget(subject, request));
+  PITH_ASSIGN_OR_RETURN(PreparedInput input,
+                        PrepareInput(subject, request.input(), request.unit()));
   const auto plan = [&engine, stop = call.stop_token()](const v1::ScoreRequest& given,
                                                         PreparedInput read) {
     return PlanScore(given, std::move(read), engine.language_models, stop);
@@ -56,9 +57,9 @@ absl::Status HandleScore(const Engine& engine, v1::ScoreRequest&& request, Call&
 }
 
 absl::Status HandlePredict(const Engine& engine, v1::PredictRequest&& request, Call& call) {
-  PITH_ASSIGN_OR_RETURN(const ModelHandle model,
-                        engine.registry.Find(request.model(), request.model_version()));
-  PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(model, request.input(), v1::UNIT_WORD));
+  PITH_ASSIGN_OR_RETURN(const Subject subject, FindSubject(engine.registry, request));
+  PITH_RETURN_IF_ERROR(CheckHasLabels(subject));
+  PITH_ASSIGN_OR_RETURN(PreparedInput input, PrepareInput(subject, request.input(), v1::UNIT_WORD));
   const WindowChoice choice{.needs_units = false, .reproducible = request.reproducible()};
   return Launch(engine, std::move(request), std::move(input), choice, call, PlanPredict,
                 StartPredicting);

@@ -7,10 +7,9 @@
 namespace pith::server {
 
 absl::Status HandleTokenize(const Engine& engine, const v1::TokenizeRequest& request, Call& call) {
-  PITH_ASSIGN_OR_RETURN(const ModelHandle model,
-                        engine.registry.Find(request.model(), request.model_version()));
+  PITH_ASSIGN_OR_RETURN(const Subject subject, FindSubject(engine.registry, request));
   PITH_ASSIGN_OR_RETURN(const PreparedInput input,
-                        PrepareInput(model, request.input(), request.unit()));
+                        PrepareInput(subject, request.input(), request.unit()));
   // Only an input that awaits a window has more tokens than a model reads.
   constexpr int kBytesPerToken = 100;
   PITH_ASSIGN_OR_RETURN(const std::int64_t reply_bytes,
@@ -22,7 +21,7 @@ absl::Status HandleTokenize(const Engine& engine, const v1::TokenizeRequest& req
   for (const text::Token& token : input.encoding.tokens) {
     v1::Token& out = *response.add_tokens();
     out.set_id(token.id);
-    out.set_piece(std::string(model->classifier.tokenizer->Piece(token.id)));
+    out.set_piece(std::string(subject.model->classifier.tokenizer->Piece(token.id)));
     out.set_type_id(token.type_id);
     if (token.range) *out.mutable_span() = input.text.ToSpan(*token.range);
   }
@@ -32,7 +31,7 @@ absl::Status HandleTokenize(const Engine& engine, const v1::TokenizeRequest& req
     }
     *response.add_units() = input.text.ToSpan(unit.range);
   }
-  v1::Settings settings = SettingsOf(*model);
+  v1::Settings settings = SettingsOf(subject);
   settings.set_unit(input.unit);
   DescribeRun(input, std::move(settings), response);
   response.set_request_id(call.request_id());

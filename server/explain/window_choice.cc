@@ -36,7 +36,7 @@ int FirstUsableWindow(const PreparedInput& input) {
 // Narrows `input` to its best window. On a tie, that is the first.
 void TakeBestWindow(const explain::Logits& logits, const WindowChoice& choice,
                     PreparedInput& input) {
-  const explain::Head head = input.model->classifier.head;
+  const explain::Head head = input.head();
   int best = 0;
   int target = choice.target.value_or(0);
   double highest = -std::numeric_limits<double>::infinity();
@@ -75,13 +75,16 @@ absl::Status ChooseWindow(const Engine& engine, PreparedInput input, const Windo
   const std::int64_t windows = std::ssize(input.windows);
   std::int64_t tokens = windows * text::FixedTokens(input.encoding);
   for (const text::Window& window : input.windows) tokens += window.end_token - window.first_token;
+  if (input.task && input.task->continuations)
+    tokens += windows * input.task->continuations->size();
+  tokens *= input.rows_per_mask();
   const int required = FirstUsableWindow(input) + 1;
   const bool hurried = choice.deadline != explain::Clock::time_point::max();
 
   // The chosen window is split into units from the whole text, which takes as much again.
   const std::int64_t bytes = then_bytes + 2 * input.bytes() +
                              2 * tokens * std::int64_t{sizeof(schedule::Sequence::Token)} +
-                             explain::RoundBytes(0, std::ssize(classifier.labels), windows);
+                             explain::RoundBytes(0, std::ssize(input.labels()), windows);
   PITH_RETURN_IF_ERROR(call.Reserve(engine.memory, bytes));
   PITH_RETURN_IF_ERROR(CheckForecast(engine, hurried ? tokens * required / windows : tokens, call));
   PITH_RETURN_IF_ERROR(call.Reserve(engine.tokens, tokens));
@@ -90,11 +93,13 @@ absl::Status ChooseWindow(const Engine& engine, PreparedInput input, const Windo
   for (int window = 0; window < windows; ++window) {
     PITH_ASSIGN_OR_RETURN(
         sequences.emplace_back(),
-        model::MakeSequence(classifier.config, *classifier.tokenizer, input.EncodeWindow(window),
-                            {}, schedule::Replace::kAttentionMask));
+        SequenceOf(input, input.EncodeWindow(window), {}, schedule::Replace::kAttentionMask));
   }
-  const auto session = OpenSession(
-      engine, {.backend = classifier.packed.backend, .exclusive = choice.reproducible}, call);
+  const auto session = OpenSession(engine,
+                                   {.backend = classifier.packed.backend,
+                                    .exclusive = choice.reproducible,
+                                    .zero_shot = input.zero_shot()},
+                                   call);
   auto resume = [input = std::move(input), choice, session,
                  then = std::move(then)](const explain::Logits& logits) mutable {
     input.window_usage = session->usage();

@@ -74,6 +74,9 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const hub::Snapshot& snapshot,
                                  {backend_, options.head, options.read_markers});
   }));
   served.stated_max_tokens = StatedMaxTokens(served);
+  if (options.task) {
+    PITH_ASSIGN_OR_RETURN(served.task, ReadTask(*options.task, served.classifier, nullptr));
+  }
   if (scheduler_ == nullptr) return served;
   // A full batch for each worker, but on the CPU, where that would keep callers waiting for little.
   const int tokens =
@@ -86,7 +89,7 @@ absl::StatusOr<ServedModel> ModelLoader::Load(const hub::Snapshot& snapshot,
 absl::StatusOr<model::LanguageModel> ModelLoader::LoadLanguageModel(
     const std::string& source) const {
   PITH_ASSIGN_OR_RETURN(const hub::Snapshot snapshot,
-                        FetchSource(source, model::Use::kLanguageModel));
+                        FetchSource(source, model::Use::kLanguageModel, backend_));
   PITH_ASSIGN_OR_RETURN(auto loaded, thread_.Await([&] {
     return model::LoadLanguageModel(snapshot.folders(), backend_);
   }));

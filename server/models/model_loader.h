@@ -35,6 +35,7 @@ struct DeviceOptions {
 struct LoadOptions {
   std::optional<explain::Head> head;
   bool read_markers = false;
+  std::optional<v1::Task> task;
 };
 
 // Opens the device and sets the CPU's threads, once for the process, and logs the outcome.
@@ -51,9 +52,12 @@ class ModelLoader {
   ModelLoader(model::BackendOptions backend, std::vector<std::filesystem::path> roots,
               schedule::Scheduler* scheduler = nullptr);
 
+  absl::StatusOr<hub::Snapshot> FetchForOperator(const std::string& source) const {
+    return FetchSource(source, model::Use::kClassifier, backend_);
+  }
   absl::StatusOr<hub::Snapshot> FetchForCaller(const std::string& source, model::Use use,
                                                const Interruption& interruption) const {
-    return FetchSourceWithin(roots_, source, use, interruption);
+    return FetchSourceWithin(roots_, source, use, backend_, interruption);
   }
 
   // The result has no name or source yet.

@@ -26,8 +26,7 @@ absl::Status ModelManager::Start(const std::vector<ModelSpec>& specs) {
   for (const ModelSpec& spec : specs) {
     operators_names_.insert(spec.name);
     PITH_RETURN_IF_ERROR(CheckNotTrained(spec.name));
-    PITH_RETURN_IF_ERROR(
-        LoadSource(spec, FetchSource(spec.source, model::Use::kClassifier)).status());
+    PITH_RETURN_IF_ERROR(LoadSource(spec, loader_.FetchForOperator(spec.source)).status());
   }
   PITH_ASSIGN_OR_RETURN(const std::vector<std::string> names, StoredNames());
   for (const std::string& name : names) LogFailureOf([&] { return Restore(name); });
@@ -220,11 +219,14 @@ ModelHandle ModelManager::Serve(const std::string& name, ServedModel model) {
   ModelHandle handle = std::make_shared<const ServedModel>(std::move(model));
   registry_.Put(handle);
   const model::Classifier& classifier = handle->classifier;
-  Log(Severity::kInfo,
-      Cat("Loaded ", Quote(name), ", version ", handle->version, ": ",
-          classifier.config.family->model_type,
-          classifier.has_adapter ? " with a LoRA adapter merged, " : ", ",
-          DescribeBackend(classifier.packed), ", labels ", QuoteList(classifier.labels), "."));
+  const std::vector<std::string>& labels = handle->task ? handle->task->labels : classifier.labels;
+  Log(Severity::kInfo, Cat("Loaded ", Quote(name), ", version ", handle->version, ": ",
+                           classifier.config.family->model_type,
+                           classifier.has_adapter ? " with a LoRA adapter merged, " : ", ",
+                           DescribeBackend(classifier.packed),
+                           labels.empty() ? ", a language model that needs a task"
+                                          : Cat(", labels ", QuoteList(labels)),
+                           "."));
   for (const std::string& note : classifier.tokenizer->traits().notes) {
     Log(Severity::kWarning, Cat("Model ", Quote(name), ": ", note));
   }

@@ -115,7 +115,7 @@ class ModelService final : public BlockingService {
 
   absl::Status Load(BlockingCall& call, v1::LoadModelRequest& request,
                     v1::LoadModelResponse& response) {
-    PITH_RETURN_IF_ERROR(CheckEnum("head", request.head()));
+    PITH_RETURN_IF_ERROR(CheckChosenHead(request.head()));
     ModelSpec spec{.name = request.name(),
                    .source = request.source(),
                    .options = {.read_markers = request.read_markers()}};
@@ -123,6 +123,10 @@ class ModelService final : public BlockingService {
     if (request.read_markers() && !request.has_source()) {
       return InvalidArgument("CONFLICTING_FIELDS",
                              "read_markers applies only with a source. Leave it out.");
+    }
+    if (request.has_task()) {
+      if (!request.has_source()) return ConflictingFields("task", "a stored version");
+      PITH_RETURN_IF_ERROR(CheckTaskAlone(spec.options.task.emplace(request.task())));
     }
     if (spec.options.head && !request.has_source()) {
       return InvalidArgument("INVALID_HEAD", "head applies only with a source. Leave it out.");
@@ -174,8 +178,12 @@ class ModelService final : public BlockingService {
     model.set_version(served.version);
     model.set_source(Printable(served.source, kMaxSourceBytes));  // A path need not be UTF-8.
     model.set_family(std::string(classifier.config.family->model_type));
-    model.set_head(ToProto(classifier.head));
-    model.mutable_labels()->Assign(classifier.labels.begin(), classifier.labels.end());
+    const Task* task = served.task.get();
+    const std::vector<std::string>& labels = task != nullptr ? task->labels : classifier.labels;
+    if (!labels.empty()) model.set_head(ToProto(task != nullptr ? task->head : classifier.head));
+    model.mutable_labels()->Assign(labels.begin(), labels.end());
+    if (task != nullptr) *model.mutable_task() = task->message;
+    model.set_needs_task(classifier.config.predicts_next);
     model.set_max_tokens(classifier.config.max_tokens());
     model.set_stated_max_tokens(served.stated_max_tokens);
     DescribeTraits(classifier.tokenizer->traits(), model);

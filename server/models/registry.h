@@ -14,6 +14,7 @@
 #include "core/hub/source.h"
 #include "core/model/serve/classifier.h"
 #include "pith/v1/training.pb.h"
+#include "server/request/task.h"
 
 namespace pith::server {
 
@@ -25,6 +26,7 @@ struct ServedModel {
   std::optional<v1::TrainingRecord> training;
   model::Classifier classifier;
   int stated_max_tokens = 0;  // As in model.proto.
+  TaskHandle task;            // For requests that have none. May be null.
 
   v1::Replace default_replace() const;
   // Whether it is known to have been trained on counterfactuals that `replace` made.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/log.h"
+#include "core/model/serve/room.h"
 #include "core/model/weights/checkpoint.h"
 #include "server/models/record.h"
 
@@ -74,12 +75,15 @@ absl::Status CheckArrived(const checkpoint::ModelFolders& folders, hub::Arrived 
 }
 
 absl::StatusOr<hub::Snapshot> FetchChecked(const std::string& source, model::Use use,
+                                           const model::BackendOptions& backend,
                                            hub::FetchOptions options) {
-  options.precheck = [use](const checkpoint::ModelFolders& folders,
-                           hub::Arrived arrived) -> absl::Status {
+  options.precheck = [use, &backend](const checkpoint::ModelFolders& folders,
+                                     hub::Arrived arrived) -> absl::Status {
     PITH_RETURN_IF_ERROR(CheckArrived(folders, arrived, use));
-    if (arrived == hub::Arrived::kConfig) return absl::OkStatus();
     PITH_ASSIGN_OR_RETURN(const model::Config config, model::ReadConfig(folders.config));
+    // A decoder's weights can be many times the memory, and take an hour to download.
+    if (config.causal) PITH_RETURN_IF_ERROR(model::CheckRoomForModel(config, backend));
+    if (arrived == hub::Arrived::kConfig) return absl::OkStatus();
     return model::LoadTokenizer(folders, config).status();
   };
   PITH_ASSIGN_OR_RETURN(hub::Snapshot snapshot, hub::Fetch(source, DownloadLog(source), options));
@@ -89,15 +93,17 @@ absl::StatusOr<hub::Snapshot> FetchChecked(const std::string& source, model::Use
 
 }  // namespace
 
-absl::StatusOr<hub::Snapshot> FetchSource(const std::string& source, model::Use use) {
-  return FetchChecked(source, use, {});
+absl::StatusOr<hub::Snapshot> FetchSource(const std::string& source, model::Use use,
+                                          const model::BackendOptions& backend) {
+  return FetchChecked(source, use, backend, {});
 }
 
 absl::StatusOr<hub::Snapshot> FetchSourceWithin(std::span<const fs::path> roots,
                                                 const std::string& source, model::Use use,
+                                                const model::BackendOptions& backend,
                                                 const Interruption& interruption) {
   const auto admit = [roots](const std::string& folder) { return AdmitFolder(roots, folder); };
-  return FetchChecked(source, use, {.interruption = interruption, .admit_folder = admit});
+  return FetchChecked(source, use, backend, {.interruption = interruption, .admit_folder = admit});
 }
 
 }  // namespace pith::server

@@ -10,17 +10,20 @@
 
 #include "core/base/error.h"
 #include "core/hub/source.h"
+#include "core/model/serve/packed_backend.h"
 #include "core/model/spec/source_check.h"
 
 namespace pith::server {
 
 // For a source that the operator gave: any folder, or a Hub id.
-absl::StatusOr<hub::Snapshot> FetchSource(const std::string& source, model::Use use);
+absl::StatusOr<hub::Snapshot> FetchSource(const std::string& source, model::Use use,
+                                          const model::BackendOptions& backend);
 
 // For one that a caller gave: a Hub id, or an absolute path that stays within one of `roots`. So
 // must an adapter's base be. The error for any other path does not depend on what is there.
 absl::StatusOr<hub::Snapshot> FetchSourceWithin(std::span<const std::filesystem::path> roots,
                                                 const std::string& source, model::Use use,
+                                                const model::BackendOptions& backend,
                                                 const Interruption& interruption);
 
 }  // namespace pith::server

@@ -6,6 +6,7 @@ namespace pith::server {
 
 v1::Head ToProto(explain::Head head) {
   if (head == explain::Head::kSoftmax) return v1::HEAD_SOFTMAX;
+  if (head == explain::Head::kLikelihood) return v1::HEAD_LIKELIHOOD;
   return head == explain::Head::kSigmoid ? v1::HEAD_SIGMOID : v1::HEAD_REGRESSION;
 }
 

@@ -47,6 +47,13 @@ absl::Status ConflictingFields(std::string_view one, std::string_view other) {
                                                    ". Give only one of them."));
 }
 
+absl::Status CheckChosenHead(v1::Head head) {
+  if (head != v1::HEAD_LIKELIHOOD) return CheckEnum("head", head);
+  return InvalidArgument("INVALID_HEAD",
+                         "Only a task on a language model has HEAD_LIKELIHOOD. Choose a softmax, "
+                         "sigmoid or regression head.");
+}
+
 absl::StatusOr<v1::Unit> ReadUnit(v1::Unit unit) {
   PITH_RETURN_IF_ERROR(CheckEnum("unit", unit));
   return unit == v1::UNIT_UNSPECIFIED ? v1::UNIT_WORD : unit;

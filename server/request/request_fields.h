@@ -25,6 +25,9 @@ absl::Status CheckCount(std::string_view field, int count, int limit);
 absl::Status CheckLength(std::string_view field, std::string_view value);
 absl::Status ConflictingFields(std::string_view one, std::string_view other);
 
+// For a head that a caller gives a classifier.
+absl::Status CheckChosenHead(v1::Head head);
+
 absl::StatusOr<v1::Unit> ReadUnit(v1::Unit unit);
 absl::StatusOr<v1::Replace> ReadReplace(v1::Replace replace, v1::Replace fallback);
 

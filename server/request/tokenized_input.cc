@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/model/serve/classifier.h"
 #include "server/request/enums.h"
 #include "server/request/request_fields.h"
 #include "server/rpc/limits.h"
@@ -51,7 +52,7 @@ absl::StatusOr<std::vector<text::Window>> FindWindows(const text::Encoding& whol
   };
   const int fixed = text::FixedTokens(whole);
   if (limit - fixed < limit / 4) {
-    return too_long(Cat("The shorter segment and the special tokens take ", fixed,
+    return too_long(Cat("The shorter segment, the special tokens and any template take ", fixed,
                         " of a window's ", limit,
                         " tokens, which leaves less than a quarter for the longer one. ",
                         "Shorten the shorter segment, or ask to truncate instead."));
@@ -114,8 +115,10 @@ v1::Span InputText::ToSpan(const text::Range& range) const {
 
 text::Encoding TokenizedInput::EncodeWindow(int index) const {
   const text::Window& part = windows[index];
-  return text::EncodeWindow(encoding, part,
-                            static_cast<int>(text.segment(part.range.segment).size()));
+  text::Encoding read =
+      text::EncodeWindow(encoding, part, static_cast<int>(text.segment(part.range.segment).size()));
+  model::FixHeadToken(*config, read);
+  return read;
 }
 
 void TokenizedInput::ReadWindow(int index) {
@@ -147,7 +150,7 @@ absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Inp
     return ConflictingFields("input.windows", v1::Overflow_Name(input.overflow()));
   }
   PITH_ASSIGN_OR_RETURN(unit, ReadUnit(unit));
-  TokenizedInput tokenized{.text = InputText(input), .unit = unit};
+  TokenizedInput tokenized{.text = InputText(input), .unit = unit, .config = &reader.config};
   PITH_ASSIGN_OR_RETURN(tokenized.protect, ProtectedRanges(input, tokenized.text));
 
   const bool own_limit = input.max_tokens() != 0 && input.max_tokens() < reader.max_tokens;
@@ -160,8 +163,11 @@ absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Inp
   const bool truncates = input.overflow() == v1::OVERFLOW_TRUNCATE;
   const bool in_windows = reader.reads_windows && input.overflow() == v1::OVERFLOW_WINDOWS;
   const int encoded = in_windows ? std::numeric_limits<int>::max() : (truncates ? cut_at : limit);
-  PITH_ASSIGN_OR_RETURN(tokenized.encoding,
-                        reader.tokenizer.Encode(input.text(), input.text_pair(), encoded));
+  PITH_ASSIGN_OR_RETURN(
+      tokenized.encoding,
+      reader.form != nullptr
+          ? reader.tokenizer.EncodeIn(*reader.form, input.text(), input.text_pair(), encoded)
+          : reader.tokenizer.Encode(input.text(), input.text_pair(), encoded));
   const int tokens = tokenized.encoding.original_tokens;
   if (in_windows) {
     auto windows = FindWindows(tokenized.encoding, cut_at, input.windows());
@@ -173,8 +179,8 @@ absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Inp
   } else if (tokens > limit && !truncates) {
     return InvalidArgument(
         "INPUT_TOO_LONG",
-        Cat("The input has ", tokens, " tokens but ",
-            own_limit ? "input.max_tokens" : Cat("model ", Quote(reader.model_name)),
+        Cat("The input has ", tokens, " tokens", reader.form != nullptr ? " with its template" : "",
+            " but ", own_limit ? "input.max_tokens" : Cat("model ", Quote(reader.model_name)),
             " accepts at most ", limit,
             ". Shorten it, or ask to truncate it (input.overflow = OVERFLOW_TRUNCATE)",
             reader.reads_windows ? " or to read it in windows (OVERFLOW_WINDOWS)." : "."),
@@ -183,6 +189,7 @@ absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Inp
   if (tokenized.awaits_window() && input.windows().has_index()) {
     tokenized.ReadWindow(input.windows().index());
   } else {
+    if (!tokenized.awaits_window()) model::FixHeadToken(reader.config, tokenized.encoding);
     FindUnits(tokenized);
   }
   return tokenized;

@@ -9,6 +9,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/model/spec/config.h"
 #include "core/text/unicode/offsets.h"
 #include "core/text/units.h"
 #include "core/text/windows.h"
@@ -45,6 +46,7 @@ struct TokenizedInput {
   // `encoding` and `units` are the whole input's.
   std::vector<text::Window> windows;
   std::optional<int> window;
+  const model::Config* config = nullptr;  // The reader's.
 
   bool awaits_window() const { return !windows.empty() && !window; }
   // Both only while it awaits a window.
@@ -60,6 +62,7 @@ struct TokenizedInput {
 
 // What tokenizing needs of a model.
 struct Reader {
+  const model::Config& config;
   const text::Tokenizer& tokenizer;
   std::string_view model_name;
   int max_tokens = 0;
@@ -67,6 +70,7 @@ struct Reader {
   bool reads_windows = false;
   // If not 0, where an input without a limit of its own is cut if it asks to be.
   int stated_max_tokens = 0;
+  const text::Template* form = nullptr;  // A task's.
 };
 
 absl::StatusOr<TokenizedInput> TokenizeInput(const Reader& reader, const v1::Input& input,

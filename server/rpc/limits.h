@@ -19,7 +19,10 @@ inline constexpr double kMaxDifference = 1e9;  // Of scores, which a regression 
 inline constexpr int kMaxLevels = 100;
 inline constexpr int kMaxCompletions = 100;
 inline constexpr int kMaxCandidates = 1000;
-inline constexpr int kMaxSpans = 10'000;  // In one list.
+inline constexpr std::size_t kMaxTaskBytes = 256 << 10;
+inline constexpr int kMaxTaskLabels = 256;
+inline constexpr int kMaxLabelTokens = 8192;  // Of all of a task's labels or hypotheses together.
+inline constexpr int kMaxSpans = 10'000;      // In one list.
 
 inline constexpr std::size_t kMaxShortStringBytes = 200;
 inline constexpr int kMaxLabels = 10'000;

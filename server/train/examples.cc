@@ -32,10 +32,10 @@ class Encoder {
       return InvalidArgument("EXAMPLE_EMPTY",
                              "It has no text. Set input.text, or leave the example out.");
     }
-    PITH_ASSIGN_OR_RETURN(
-        const TokenizedInput input,
-        TokenizeInput({*base_.tokenizer, settings_.base_model(), settings_.max_tokens()},
-                      WithJobRules(example.input()), settings_.unit()));
+    PITH_ASSIGN_OR_RETURN(const TokenizedInput input,
+                          TokenizeInput({base_.config, *base_.tokenizer, settings_.base_model(),
+                                         settings_.max_tokens()},
+                                        WithJobRules(example.input()), settings_.unit()));
     PITH_ASSIGN_OR_RETURN(const schedule::Replace replace, FromProto(settings_.replace()));
     PITH_ASSIGN_OR_RETURN(
         encoded.sequence,

@@ -73,7 +73,7 @@ absl::StatusOr<v1::TrainSettings> ReadSettings(const v1::TrainRequest& request) 
   PITH_RETURN_IF_ERROR(CheckNumbers(request));
   PITH_RETURN_IF_ERROR(CheckEnum("recipe", request.recipe()));
   PITH_RETURN_IF_ERROR(CheckEnum("selection", request.selection()));
-  PITH_RETURN_IF_ERROR(CheckEnum("head", request.head()));
+  PITH_RETURN_IF_ERROR(CheckChosenHead(request.head()));
   if (request.balance_classes() && !request.class_weights().empty()) {
     return ConflictingFields("class_weights", "balance_classes");
   }
@@ -107,6 +107,7 @@ absl::Status FitToModel(const v1::TrainRequest& request, const model::Config& co
   settings.set_max_tokens(request.max_tokens() == 0 ? config.max_tokens() : request.max_tokens());
   PITH_RETURN_IF_ERROR(
       CheckRange("max_tokens", settings.max_tokens(), kFewestTokens, config.max_tokens()));
+  if (config.causal && !request.has_dropout()) settings.set_dropout(0);  // As they are pretrained.
   // Wider models diverge at rates that narrow ones need.
   const double rate = config.hidden <= 512 ? 1e-4 : (config.hidden <= 768 ? 3e-5 : 1e-5);
   settings.set_learning_rate(request.has_learning_rate() ? request.learning_rate() : rate);

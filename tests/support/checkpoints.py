@@ -10,6 +10,9 @@ import transformers
 from tests.support.training import BAD, GOOD
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+NLI = "cross-encoder/nli-MiniLM2-L6-H768"
+DECODERS = ["llama", "qwen2", "qwen3"]
 MASKED_LM = "distilbert/distilbert-base-uncased"
 REPLACES = [
     "REPLACE_ATTENTION_MASK",
@@ -42,6 +45,7 @@ _DEBERTA_SHAPE = {
     "share_att_key": True,
     "position_biased_input": False,
 }
+_DECODER_SHAPE = {**_BERT_SHAPE, "num_key_value_heads": 2, "max_position_embeddings": 1024}
 # Where each gets its tokenizer, and its settings.
 _FAMILIES = {
     "bert": (SST2, _BERT_SHAPE),
@@ -52,6 +56,9 @@ _FAMILIES = {
     "electra": (SST2, {**_BERT_SHAPE, "embedding_size": 20}),
     "deberta-v2": (transformers.DebertaV2Tokenizer, _DEBERTA_SHAPE),
     "modernbert": ("answerdotai/ModernBERT-base", {**_BERT_SHAPE, "local_attention": 8}),
+    "llama": (SMOLLM, _DECODER_SHAPE),
+    "qwen2": (SMOLLM, _DECODER_SHAPE),
+    "qwen3": (SMOLLM, {**_DECODER_SHAPE, "head_dim": 12}),
 }
 
 transformers.logging.disable_progress_bar()

@@ -28,15 +28,16 @@ def check_random_masks(
     unit="UNIT_TOKEN",
     masks=6,
     compare=assert_equal_logits,
+    task=None,
     **replace,
 ):
     """Checks the whole text, and both sides of some masks. Returns the largest difference."""
-    tokenized = server.tokenize(text, model=model, unit=unit)
+    tokenized = server.tokenize(text, model=model, unit=unit, task=task)
     units = range(len(tokenized.units))
     generator = random.Random(0)
     sets = [[], *(generator.sample(units, generator.randint(1, len(units))) for _ in range(masks))]
     explanations = [{"spans": [tokenized.units[i] for i in chosen]} for chosen in sets]
-    reply = server.score(text, explanations, model=model, unit=unit, **replace)
+    reply = server.score(text, explanations, model=model, unit=unit, task=task, **replace)
 
     differences = [compare(logits_of(reply.prediction), reference, **text)]
     for chosen, score in zip(sets, reply.scores, strict=True):

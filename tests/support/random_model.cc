@@ -36,7 +36,12 @@ std::span<const ModelVariant> ModelVariants() {
         R"({"local_attention": 4, "global_attn_every_n_layers": 2, "norm_eps": 0.01})"},
        {"ModernBertWithMeanAndBiases", "modernbert",
         R"({"local_attention": 2, "classifier_pooling": "mean", "attention_bias": true,
-            "mlp_bias": true, "norm_bias": true, "classifier_bias": true, "norm_eps": 0.01})"}});
+            "mlp_bias": true, "norm_bias": true, "classifier_bias": true, "norm_eps": 0.01})"},
+       {"Llama", "llama",
+        R"({"attention_bias": true, "mlp_bias": true, "rms_norm_eps": 0.01,
+            "rope_scaling": {"rope_type": "yarn", "factor": 4.0}})"},
+       {"Qwen2", "qwen2", R"({"num_key_value_heads": 1, "rms_norm_eps": 0.01})"},
+       {"Qwen3", "qwen3", R"({"num_key_value_heads": 2, "head_dim": 24, "rms_norm_eps": 0.01})"}});
   return kVariants;
 }
 
@@ -53,10 +58,11 @@ RandomModel::RandomModel(const ModelVariant& variant, const Shape& shape) {
                            {keys.layers, shape.layers},
                            {keys.heads, shape.heads},
                            {keys.intermediate, 4 * shape.hidden}};
+  if (family.is_decoder) config["num_key_value_heads"] = shape.heads;
   config.update(nlohmann::json::parse(variant.settings));
   folder_.Write("config.json", config.dump());
   config_ = model::ReadConfig(folder_.path()).value();
-  config_.predicts_tokens = shape.predicts_tokens;
+  (config_.causal ? config_.predicts_next : config_.predicts_tokens) = shape.predicts_tokens;
   const int labels = shape.predicts_tokens ? shape.vocabulary : 3;
 
   const at::Generator generator = at::detail::createCPUGenerator(0);

@@ -29,7 +29,7 @@ class RandomModel {
     int layers = 3;
     int heads = 4;
     int vocabulary = 100;
-    bool predicts_tokens = false;  // A masked language model instead.
+    bool predicts_tokens = false;  // A language model instead: a masked one, or a decoder.
   };
 
   RandomModel(const model::Family& family, const Shape& shape);

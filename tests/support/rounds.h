@@ -19,6 +19,13 @@ inline schedule::Sequence RandomSequence(Random& random, int units, int ids = 10
   return sequence;
 }
 
+// Has a decoder's head read one more token, which is always kept. Does nothing unless `causal`.
+inline schedule::Sequence EndedFor(bool causal, schedule::Sequence sequence) {
+  sequence.causal = causal;
+  if (causal) sequence.tokens.push_back({.id = 2});
+  return sequence;
+}
+
 // From almost empty to almost full.
 inline std::vector<explain::Mask> RandomMasks(Random& random, int units, int count) {
   std::vector<explain::Mask> masks(count, explain::Mask::None(units));

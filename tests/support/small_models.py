@@ -26,19 +26,45 @@ TOKENIZER_OF = {
     "deberta-v2": "deberta-v2",
     "modernbert": "roberta",
 }
+DECODER_TOKENIZER_OF = {"llama": "llama", "qwen2": "qwen2", "qwen3": "qwen2"}
+CHAT_TOKENS = ["<|im_start|>", "<|im_end|>"]
 _LETTERS = string.ascii_letters + string.digits + string.punctuation + "é"
+
+
+def _merges_for(space: str) -> dict[tuple[str, str], None]:
+    spelled = [f"{space}{word}" for word in WORDS if word.isascii()]
+    return {(word[:n], word[n]): None for word in spelled for n in range(1, len(word))}
+
+
+def _decoder_tokenizer(kind: str) -> Any:
+    if kind == "llama":
+        merges = _merges_for("▁")
+        pieces = ["<unk>", "<pad>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
+        pieces += ["▁", *_LETTERS]
+        make, options = transformers.LlamaTokenizer, {"add_bos_token": True}
+    else:
+        # As in published vocabularies, some tokens join a word's end to what follows it.
+        merges = _merges_for("Ġ") | dict.fromkeys([(".", "Ċ"), (".", '"'), ("Ċ", "Ċ"), ("1", "2")])
+        pieces = ["<|endoftext|>", "<pad>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+        make = transformers.Qwen2Tokenizer if kind == "qwen2" else transformers.GPT2Tokenizer
+        options = {}
+    vocabulary = {piece: i for i, piece in enumerate([*pieces, *map("".join, merges)])}
+    return make(
+        vocabulary, list(merges), pad_token="<pad>", extra_special_tokens=CHAT_TOKENS, **options
+    )
 
 
 def small_tokenizer(kind: str) -> Any:
     """A new one, since callers add tokens. Id 1 is the padding, as RoBERTa's config has it."""
+    if kind in ("llama", "qwen2", "gpt2"):
+        return _decoder_tokenizer(kind)
     if kind == "bert":
         pieces = ["[unused0]", "[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[unused1]", *WORDS]
         pieces += [*_LETTERS, *(f"##{letter}" for letter in _LETTERS)]
         return transformers.BertTokenizer({piece: i for i, piece in enumerate(pieces)})
     special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
     if kind == "roberta":
-        spelled = [f"Ġ{word}" for word in WORDS if word.isascii()]
-        merges = {(word[:n], word[n]): None for word in spelled for n in range(1, len(word))}
+        merges = _merges_for("Ġ")
         pieces = [*special, *sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges)]
         vocabulary = {piece: i for i, piece in enumerate(pieces)}
         return transformers.RobertaTokenizer(vocabulary, list(merges))
@@ -58,7 +84,7 @@ def small_tokenizer(kind: str) -> Any:
 
 def write_small(folder: Path, family: str, tokenizer: Any = None, **settings: Any) -> Path:
     """Saves a seeded model, by default with its family's kind of tokenizer."""
-    tokenizer = tokenizer or small_tokenizer(TOKENIZER_OF[family])
+    tokenizer = tokenizer or small_tokenizer((TOKENIZER_OF | DECODER_TOKENIZER_OF)[family])
     write_checkpoint(folder, family, tokenizer=tokenizer, **({"pad_token_id": 1} | settings))
     return folder
 

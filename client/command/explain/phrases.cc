@@ -42,7 +42,8 @@ const StopSign* SignOf(const v1::Explanation& found) {
 
 bool IsTargetUnassigned(const v1::ExplainResponse& response) {
   const v1::Settings& settings = response.settings();
-  const bool decides = settings.head() != v1::HEAD_REGRESSION || settings.has_threshold();
+  const bool decides = settings.has_threshold() || (settings.head() != v1::HEAD_REGRESSION &&
+                                                    settings.head() != v1::HEAD_LIKELIHOOD);
   return decides && response.has_target() && !response.target().selected();
 }
 

@@ -13,6 +13,8 @@ void AddInputFlags(CLI::App& app, Options& options, bool with_explanations) {
                               [&](const auto& value) { options.pair = value; });
   AddWindowFlags(one, AddTruncationFlags(one, options.request), options.request);
 
+  AddTaskFlags(Section(app, "Task"), options.request);
+
   Section many(app, "Many inputs");
   const Flag input =
       many.Value("--input", "FILE", "JSON, CSV or TSV to read, or - for standard input",

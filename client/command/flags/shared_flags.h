@@ -32,6 +32,8 @@ void AddBudgetFlag(Section section, v1::ExplainRequest& request);
 void AddTimeLimitFlag(Section section, v1::ExplainRequest& request);
 // --draft and --no_draft. `usual` is the default, for the help.
 void AddDraftFlags(Section section, const std::string& usual, v1::ExplainRequest& request);
+// --task, and the flags that give its parts.
+std::vector<Flag> AddTaskFlags(Section section, v1::ExplainRequest& request);
 void AddSeedFlag(Section section, v1::ExplainRequest& request);
 
 // For a command that makes one call per input: the text or the file, and the model.

@@ -12,6 +12,7 @@ Request BaseRequest(const v1::ExplainRequest& settings, const v1::Input& input) 
   request.set_model(settings.model());
   request.set_model_version(settings.model_version());
   *request.mutable_input() = input;
+  if (settings.has_task()) *request.mutable_task() = settings.task();
   return request;
 }
 

@@ -35,6 +35,7 @@ ExitCode LoadModel(const Session& session) {
   if (options.manage.version) request.set_version(*options.manage.version);
   request.set_head(options.manage.head);
   request.set_read_markers(options.manage.markers);
+  if (options.request.has_task()) *request.mutable_task() = options.request.task();
   return session.Show(session.client.LoadModel(request), RenderModel);
 }
 

@@ -42,12 +42,14 @@ void AddModelCommands(CLI::App& app, Options& options) {
                  [&](const auto& value) { flags.source = value; });
   load.Value("--model_version", "ID", "Or a stored version. Default: the newest", set_version)
       .Excludes(source);
-  load.Value("--head", "NAME", Choices<v1::Head>() + ". Default: the checkpoint's",
+  load.Value("--head", "NAME", "softmax, sigmoid, regression. Default: the checkpoint's",
              [&](const auto& value) { flags.head = Choose<v1::Head>(value); })
       .Needs(source);
   load.Switch("--markers", "Read special tokens such as <e1> in a text as one token each",
               [&] { flags.markers = true; })
       .Needs(source);
+
+  for (const Flag flag : AddTaskFlags(load, options.request)) flag.Needs(source);
 
   add(Command::kUnloadModel, "unload", "Stop serving one; its stored versions stay");
 

@@ -20,6 +20,7 @@ constexpr std::size_t kLabelsListed = 4;
 constexpr std::size_t kVersionBytes = 12;
 
 std::string Labels(const v1::Model& model, std::size_t most) {
+  if (model.needs_task() && !model.has_task()) return "those of each request's task";
   std::vector<std::string> labels;
   for (const std::string& label : model.labels()) {
     if (labels.size() == most) {
@@ -74,7 +75,10 @@ std::string RenderModel(const v1::Model& model, const Style& style) {
       {"Source", Printable(model.source())},
       {"Family", Printable(model.family())},
       {"Adapter", Printable(model.adapter())},
-      {"Head", EnumName(v1::Head_descriptor(), model.head())},
+      {"Head", model.needs_task() && !model.has_task()
+                   ? ""
+                   : EnumName(v1::Head_descriptor(), model.head())},
+      {"Template", Printable(model.task().template_())},
       {"Labels", Labels(model, model.labels_size())},
       {"Max tokens", MaxTokens(model)},
       {"Markers", Markers(model)},

@@ -80,9 +80,10 @@ void AddRecipeFlags(Section recipe, v1::TrainRequest& request) {
 
 void AddLabelFlags(Section labels, Options& options) {
   v1::TrainRequest& request = options.train.request;
-  labels.Value("--head", "NAME",
-               Choices<v1::Head>() + ", which learns scores. Default: by the labels and the base",
-               [&](const auto& value) { request.set_head(Choose<v1::Head>(value)); });
+  labels.Value(
+      "--head", "NAME",
+      "softmax, sigmoid, regression, which learns scores. Default: by the labels and the base",
+      [&](const auto& value) { request.set_head(Choose<v1::Head>(value)); });
   AddListedLabelsFlag(labels, "The model's labels, in order. Default: the base's or the data's",
                       options.labels);
   const Flag weights = labels.List(

@@ -38,9 +38,9 @@ bool Decision::IsWhyNot() const {
 Sentence Decision::Verdict() const {
   const v1::ClassScore& target = response_.target();
   if (threshold_) {
-    const std::string limit = head_ == v1::HEAD_REGRESSION
-                                  ? absl::StrFormat("%g", *threshold_)
-                                  : absl::StrFormat("%g%%", 100 * *threshold_);
+    std::string limit = head_ == v1::HEAD_REGRESSION ? absl::StrFormat("%g", *threshold_)
+                                                     : absl::StrFormat("%g%%", 100 * *threshold_);
+    if (head_ == v1::HEAD_LIKELIHOOD) limit = Value(*threshold_);
     return NamedScore(target, "Score") + absl::StrCat(SideOfThreshold(target), " of ", limit, ".");
   }
   if (IsPlainScore()) return NamedScore(target, "Score") + ".";

@@ -16,6 +16,7 @@ class Decision:
         self._response = response
         self._label = label
         self._is_regression = settings.head == common_pb2.HEAD_REGRESSION
+        self._is_likelihood = settings.head == common_pb2.HEAD_LIKELIHOOD
         self._threshold = 0.5 if settings.head == common_pb2.HEAD_SIGMOID else None
         if settings.HasField("threshold"):
             self._threshold = settings.threshold
@@ -28,6 +29,8 @@ class Decision:
         target = self._response.target
         if self._threshold is not None:
             limit = f"{self._threshold:g}" if self._is_regression else f"{100 * self._threshold:g}%"
+            if self._is_likelihood:
+                limit = self._value(self._threshold)
             return f"{self._score(target, 'Score')} of {limit}."
         if self.is_plain_score:
             return f"{self._score(target, 'Score')}."
@@ -67,4 +70,6 @@ class Decision:
             return f"{probability:z.4f}"
         if probability >= 0.9995:
             return "over 99.9%"
+        if self._is_likelihood and probability < 0.0005:
+            return f"{probability:.1e}"
         return "under 0.1%" if probability < 0.0005 else f"{probability:.1%}"

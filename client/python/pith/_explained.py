@@ -66,7 +66,8 @@ class Explained(Result[explain_pb2.ExplainResponse]):
 
     def _is_target_unassigned(self) -> bool:
         settings = self.response.settings
-        decides = settings.head != common_pb2.HEAD_REGRESSION or settings.HasField("threshold")
+        undecided = (common_pb2.HEAD_REGRESSION, common_pb2.HEAD_LIKELIHOOD)
+        decides = settings.head not in undecided or settings.HasField("threshold")
         return decides and not self.response.target.selected
 
     def _is_vacuous(self, found: explain_pb2.Explanation) -> bool:

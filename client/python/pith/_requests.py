@@ -11,11 +11,22 @@ from pith.v1 import common_pb2
 Request = TypeVar("Request", bound=Message)
 
 
+class TaskOptions(TypedDict, total=False):
+    """The fields of the API's Task. A label is its text, or a mapping with `name` and `text`."""
+
+    template: str
+    labels: Sequence[str | Mapping[str, str]]
+    multi_label: bool
+    add_special_tokens: bool
+    entailment_label: str
+
+
 class InputOptions(TypedDict, total=False):
     """Each option is the API's field of that name. An enum's value goes without its prefix."""
 
     model: str
     model_version: str
+    task: TaskOptions | common_pb2.Task
     text_pair: str
     overflow: Literal["refuse", "truncate", "windows"]
     max_tokens: int
@@ -64,9 +75,19 @@ class ExplainOptions(MaskOptions, total=False):
 
 def make(kind: type[Request], text: str, options: Mapping[str, Any]) -> Request:
     given = {"text": text, **options}
+    if isinstance(task := given.get("task"), Mapping):
+        given["task"] = _make_task(task)
     names = [name for name in given if name in common_pb2.Input.DESCRIPTOR.fields_by_name]
     of_input = {name: given.pop(name) for name in names}
     return _build(kind, given | {"input": _build(common_pb2.Input, of_input)})
+
+
+def _make_task(fields: Mapping[str, Any]) -> common_pb2.Task:
+    labels = fields.get("labels", ())
+    if isinstance(labels, str | Mapping):
+        raise TypeError("A task's labels are a list, of texts or of mappings with name and text.")
+    listed = [{"name": label} if isinstance(label, str) else label for label in labels]
+    return _build(common_pb2.Task, {**fields, "labels": listed})
 
 
 def _build(kind: type[Request], values: Mapping[str, Any]) -> Request:

@@ -1,7 +1,10 @@
 #include "core/explain/why/decision.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <limits>
+#include <numbers>
 
 namespace pith::explain {
 namespace {
@@ -20,7 +23,13 @@ Verdict IsPredicted(std::span<const float> logits, int label) {
 Decision::Decision(const Question& question, std::span<const float> whole,
                    std::span<const float> empty)
     : question_(question), target_(question.target.value_or(PredictedLabel(whole))) {
-  if (can_flip() && !question.threshold) {
+  if (question.head == Head::kLikelihood && !question.threshold) {
+    const float loss = std::max((whole[target_] - empty[target_]) / 2, std::numbers::ln2_v<float>);
+    const std::array line = {whole[target_] - loss};
+    question_.threshold = std::exp(double{line[0]});
+    threshold_log_odds_ = LogOdds(question.head, line, 0);
+    enough_side_ = flip_side_ = {target_, 1};
+  } else if (can_flip() && !question.threshold) {
     enough_side_ = {PredictedLabel(whole), 1};
     flip_side_ = {target_, target_ == enough_side_.label ? 1.0 : -1.0};
   } else {
@@ -32,12 +41,18 @@ Decision::Decision(const Question& question, std::span<const float> whole,
 
 Verdict Decision::Stands(std::span<const float> logits) const {
   if (!question_.threshold) return IsPredicted(logits, enough_side_.label);
+  if (threshold_log_odds_) {
+    const double margin = LogOdds(question_.head, logits, target_) - *threshold_log_odds_;
+    return {margin >= 0, margin};
+  }
   const bool assigned = ProbabilityOf(logits, target_) >= *question_.threshold;
   return {assigned == (enough_side_.sign > 0), MarginOver(*question_.threshold, logits)};
 }
 
 Verdict Decision::Enough(std::span<const float> logits) const {
   const auto [label, sign] = enough_side_;
+  // So unlikely a text cannot lose more than the tolerance.
+  if (threshold_log_odds_ && whole_probability_ <= question_.tolerance) return Stands(logits);
   const Verdict near{
       sign * (whole_probability_ - ProbabilityOf(logits, label)) <= question_.tolerance,
       MarginOver(whole_probability_ - sign * question_.tolerance, logits)};

@@ -32,11 +32,17 @@ struct Side {
 // The decision that a model made on the whole input: the side of the threshold on which the target
 // fell or, without a threshold, the predicted label. A regression head without a threshold makes
 // none. What is explained then is its output's distance from that for the empty input.
+//
+// A text's likelihood has no natural threshold, since it falls with the text's length. Without one,
+// the decision stands until the target has lost half of the log-probability that the units add to
+// the empty input's, and at least half of its probability.
 class Decision {
  public:
   Decision(const Question& question, std::span<const float> whole, std::span<const float> empty);
 
   int target() const { return target_; }
+  // The question's, or the one that it derived for a likelihood.
+  std::optional<double> threshold() const { return question_.threshold; }
   bool can_flip() const { return question_.threshold || question_.head != Head::kRegression; }
   // The same but for "why not?" among labels, where a set that is enough keeps the predicted label
   // and one that flips stands in the target's way.
@@ -55,6 +61,8 @@ class Decision {
 
   Question question_;
   int target_;
+  // Of a derived threshold, which as a probability may round to 0.
+  std::optional<double> threshold_log_odds_;
   Side enough_side_;
   Side flip_side_;
   double whole_probability_;  // Of the enough side's label.

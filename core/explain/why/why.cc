@@ -53,6 +53,7 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
     result_.baseline.assign(logits.row(1).begin(), logits.row(1).end());
     const Decision& decision = decision_.emplace(problem_.question, logits.row(0), logits.row(1));
     result_.target = decision.target();
+    result_.threshold = decision.threshold();
     result_.same_when_empty = decision.can_flip() && decision.Stands(result_.baseline).met;
 
     Differentiate(kFade);

@@ -44,6 +44,7 @@ struct WhyResult {
   std::vector<float> logits;    // Of the whole input.
   std::vector<float> baseline;  // With every unit removed.
   int target = 0;
+  std::optional<double> threshold;  // Decision::threshold().
   // Whether `baseline` gives the whole input's decision.
   bool same_when_empty = false;
   // By unit. Above zero speaks for the decision.

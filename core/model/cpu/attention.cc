@@ -7,10 +7,15 @@
 #include <limits>
 #include <span>
 
+#include "core/model/cpu/causal.h"
+
 namespace pith::model::cpu {
 namespace {
 
 constexpr int kQueriesAtOnce = 48;
+// A thread takes this many parts of the work at a time, and should have several turns.
+constexpr int kPartsAtOnce = 4;
+constexpr int kLeastTurns = 2;
 
 }  // namespace
 
@@ -22,7 +27,10 @@ RowAttention::RowAttention(const Encoder& encoder, const schedule::Batch& batch,
       batch_(batch),
       tables_(tables),
       width_(config_.head_width()),
-      longest_(RoundUp(batch.length(batch.rows() - 1), kernels_.panel_width)) {
+      longest_(RoundUp(MostKeys(batch, 0, batch.rows()), kernels_.panel_width)),
+      heads_at_once_(batch.rows() * config_.key_heads() >= kLeastTurns * kPartsAtOnce * threads
+                         ? config_.key_group
+                         : 1) {
   panels_ = workspace.panels.ReserveRows(
       threads, longest_ * (2 * RoundUp(width_, kernels_.panel_width) + kQueriesAtOnce));
   if (!config_.rotates() && !config_.scores_distances()) return;
@@ -36,35 +44,92 @@ RowAttention::RowAttention(const Encoder& encoder, const schedule::Batch& batch,
 
 void RowAttention::Run(int layer, Rows<float> queries, Rows<float> key_and_value,
                        bool one_query) const {
-  const int parts = batch_.rows() * config_.heads;
-#pragma omp for schedule(dynamic, 4)
+  if (config_.rotates()) Orient(layer, queries, key_and_value, one_query);
+  const int parts = batch_.rows() * config_.heads / heads_at_once_;
+#pragma omp for schedule(dynamic, kPartsAtOnce)
   for (int part = 0; part < parts; ++part) {
-    const int row = part / config_.heads;
-    const int index = part % config_.heads;
+    const int row = part * heads_at_once_ / config_.heads;
+    const int first_head = part * heads_at_once_ % config_.heads;
     const int first = batch_.row_starts[row];
-    Attend({.layer = layer,
-            .index = index,
-            .first_token = first,
-            .length = batch_.length(row),
-            .first_query = one_query ? batch_.head_token(row) : first,
-            .count = one_query ? 1 : batch_.length(row),
-            .queries = From(queries, one_query ? row : first, index * width_),
-            .keys = From(key_and_value, first, index * width_)});
+    for (int index = first_head; index < first_head + heads_at_once_; ++index) {
+      const Head head{.layer = layer,
+                      .row = row,
+                      .index = index,
+                      .first_token = first,
+                      .length = batch_.past(row).tokens + batch_.length(row),
+                      .first_query = one_query ? batch_.head_token(row) : first,
+                      .count = one_query ? 1 : batch_.length(row),
+                      .queries = From(queries, one_query ? row : first, index * width_),
+                      .keys = From(key_and_value, first, index / config_.key_group * width_)};
+      if (index == first_head) PackKeysAndValues(head);
+      Attend(head);
+    }
   }
 }
 
-void RowAttention::Attend(const Head& head) const {
-  if (config_.rotates()) {
-    Rotate(head, head.queries, head.first_query, head.count);
-    Rotate(head, head.keys, head.first_token, head.length);
+void RowAttention::Orient(int layer, Rows<float> queries, Rows<float> key_and_value,
+                          bool one_query) const {
+  const Layer& weights = encoder_.layers[layer];
+  const int tokens = batch_.row_starts.back();
+  const int asking = one_query ? batch_.rows() : tokens;
+#pragma omp for
+  for (int token = 0; token < tokens; ++token) {
+    OrientHeads(layer, token, weights.key_norm, From(key_and_value, token).data,
+                config_.key_heads());
+    if (token >= asking) continue;
+    OrientHeads(layer, one_query ? batch_.head_token(token) : token, weights.query_norm,
+                From(queries, token).data, config_.heads);
   }
+  for (int row = 0; row < std::ssize(batch_.pasts); ++row) {
+    if (!batch_.pasts[row].fills) continue;
+    const Rows<float> prefix = tables_.PrefixOf(config_, batch_, row, layer);
+    const int length = batch_.length(row);
+#pragma omp for nowait
+    for (int token = 0; token < length; ++token) {
+      std::copy_n(From(key_and_value, batch_.row_starts[row] + token).data, prefix.stride,
+                  From(prefix, token).data);
+    }
+  }
+}
+
+void RowAttention::OrientHeads(int layer, int token, const NormWeights& norm, float* vectors,
+                               int heads) const {
+  const int half = width_ / 2;
+  const float* const rotations =
+      config_.is_local(layer) ? tables_.local_rotations : tables_.global_rotations;
+  const float* const cos = rotations + std::ptrdiff_t{batch_.tokens[token]} * width_;
+  const float* const sin = cos + half;
+  for (int head = 0; head < heads; ++head, vectors += width_) {
+    if (config_.head_norms) kernels_.normalize(norm.In(config_), vectors);
+#pragma omp simd
+    for (int i = 0; i < half; ++i) {
+      const float x = vectors[i];
+      const float y = vectors[half + i];
+      vectors[i] = x * cos[i] - y * sin[i];
+      vectors[half + i] = y * cos[i] + x * sin[i];
+    }
+  }
+}
+
+void RowAttention::PackKeysAndValues(const Head& head) const {
+  const Panels keys{.depth = width_, .columns = head.length, .width = kernels_.panel_width};
+  const Panels values{.depth = head.length, .columns = width_, .width = kernels_.panel_width};
+  const auto from = [&](int offset) {
+    return AfterPrefix(config_, batch_, tables_, head.layer, head.row,
+                       head.index / config_.key_group * width_ + offset,
+                       From(head.keys, 0, offset));
+  };
+  float* const packed = From(panels_, omp_get_thread_num()).data;
+  keys.PackTransposed(from(0), packed);
+  values.Pack(from(config_.key_width()), packed + keys.size());
+}
+
+void RowAttention::Attend(const Head& head) const {
   const int panel = kernels_.panel_width;
   const Panels key_shape{.depth = width_, .columns = head.length, .width = panel};
   const Panels value_shape{.depth = head.length, .columns = width_, .width = panel};
   float* const packed_keys = From(panels_, omp_get_thread_num()).data;
   float* const packed_values = packed_keys + key_shape.size();
-  key_shape.PackTransposed(Const(head.keys), packed_keys);
-  value_shape.Pack(Const(From(head.keys, 0, config_.hidden)), packed_values);
 
   const Layer& layer = encoder_.layers[head.layer];
   const bool local = config_.is_local(head.layer);
@@ -74,11 +139,12 @@ void RowAttention::Attend(const Head& head) const {
                    kQueriesAtOnce);
   }
 
-  const float scale = 1 / std::sqrt(static_cast<float>(width_ * config_.score_terms));
   for (int first = 0; first < head.count; first += kQueriesAtOnce) {
     const int rows = std::min(kQueriesAtOnce, head.count - first);
     const Rows<float> queries = From(head.queries, first);
-    const Columns keys = local ? KeysInWindow(head, first, rows) : Columns{0, head.length};
+    Columns keys = local ? KeysInWindow(head, first, rows) : Columns{0, head.length};
+    if (config_.causal)
+      keys.count -= batch_.row_starts[head.row + 1] - (head.first_query + first + rows);
     const Rows<float> scores{packed_values + value_shape.size(), RoundUp(keys.count, panel)};
     kernels_.multiply({.rows = rows,
                        .depth = width_,
@@ -89,12 +155,7 @@ void RowAttention::Attend(const Head& head) const {
     if (config_.distances.as_keys) {
       ScoreDistances(head, layer.distance_keys, buckets, Const(queries), rows, 0);
     }
-    for (int row = 0; row < rows; ++row) {
-      float* const own = From(scores, row).data;
-      if (config_.scores_distances()) AddDistanceScores(head, first + row, keys, own);
-      if (local) HideBeyondWindow(head, first + row, keys, own);
-      kernels_.softmax(own, keys.count, scale);
-    }
+    for (int row = 0; row < rows; ++row) Weigh(head, first + row, keys, From(scores, row).data);
     // A window uses only some rows of each panel of values, so it multiplies a panel at a time.
     const int step = keys.count == head.length ? width_ : panel;
     for (int column = 0; column < width_; column += step) {
@@ -109,23 +170,19 @@ void RowAttention::Attend(const Head& head) const {
   }
 }
 
-void RowAttention::Rotate(const Head& head, Rows<float> vectors, int first_token, int count) const {
-  const int half = width_ / 2;
-  const float* const rotations =
-      config_.is_local(head.layer) ? tables_.local_rotations : tables_.global_rotations;
-  for (int token = 0; token < count; ++token) {
-    const float* const cos =
-        rotations + std::ptrdiff_t{batch_.tokens[first_token + token]} * width_;
-    const float* const sin = cos + half;
-    float* const vector = From(vectors, token).data;
-#pragma omp simd
-    for (int i = 0; i < half; ++i) {
-      const float x = vector[i];
-      const float y = vector[half + i];
-      vector[i] = x * cos[i] - y * sin[i];
-      vector[half + i] = y * cos[i] + x * sin[i];
-    }
+void RowAttention::Weigh(const Head& head, int query, Columns keys, float* scores) const {
+  if (config_.scores_distances()) AddDistanceScores(head, query, keys, scores);
+  if (config_.is_local(head.layer)) HideBeyondWindow(head, query, keys, scores);
+  int seen = keys.count;
+  if (config_.causal) {
+    const int past = batch_.past(head.row).tokens;
+    seen = past + head.first_query + query - head.first_token + 1;
+    HideOtherBranches(batch_, head.row, head.first_query + query, scores + past);
   }
+  const float scale = static_cast<float>(config_.rotary.score_gain) /
+                      std::sqrt(static_cast<float>(width_ * config_.score_terms));
+  kernels_.softmax(scores, seen, scale);
+  std::fill(scores + seen, scores + keys.count, 0.0F);
 }
 
 // May include keys that none of the queries sees.

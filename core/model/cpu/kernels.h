@@ -34,6 +34,7 @@ struct Norm {
   const float* weight = nullptr;
   const float* bias = nullptr;
   float epsilon = 0;
+  bool subtracts_mean = true;  // Or else it is RMSNorm.
 };
 
 // Each runs on the calling thread, and a row's result does not depend on the other rows.
@@ -42,7 +43,7 @@ struct Kernels {
   int panel_width;
   int tile_rows;  // A product is fastest on a multiple of these.
   void (*multiply)(const Product& product);
-  // LayerNorm of one row, in place.
+  // The norm of one row, in place.
   void (*normalize)(const Norm& norm, float* row);
   // Softmax of `scale` times one row, in place. The row has room up to a multiple of panel_width.
   void (*softmax)(float* row, int length, float scale);

@@ -11,7 +11,8 @@ PackedLinear::PackedLinear(const Kernels& kernels, std::span<const float> weight
              .columns = static_cast<int>(bias.size()),
              .width = kernels.panel_width},
       bias_(bias.begin(), bias.end()) {
-  shape_.PackTransposed({weight.data(), shape_.depth}, weights_.Reserve(shape_.size()));
+  shape_.PackTransposed(Rows<const float>{weight.data(), shape_.depth},
+                        weights_.Reserve(shape_.size()));
 }
 
 void PackedLinear::Apply(Product product, QuantizedInputs* scratch) const {

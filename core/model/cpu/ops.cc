@@ -18,8 +18,8 @@ Ops::Ops(const Encoder& encoder, const schedule::Batch& batch, const float* dist
   x_ = workspace.x.ReserveRows(tokens_, hidden);
   heads_ = workspace.heads.ReserveRows(batch.rows(), hidden);
   normalized_ = workspace.normalized.ReserveRows(config_.pre_norm ? tokens_ : 0, hidden);
-  query_ = workspace.query.ReserveRows(tokens_, hidden);
-  key_and_value_ = workspace.key_and_value.ReserveRows(tokens_, 2 * hidden);
+  query_ = workspace.query.ReserveRows(tokens_, config_.query_width());
+  key_and_value_ = workspace.key_and_value.ReserveRows(tokens_, 2 * config_.key_width());
   // Attention borrows it, for the distinct tokens' projections and for the head's tokens.
   const int most_rows = std::max(tokens_, static_cast<int>(batch.ids.size()));
   wide_ = workspace.wide.ReserveRows(
@@ -58,8 +58,7 @@ Ops::Tensor Ops::HeadTokensInto(Rows<float> to, const Tensor& x) const {
 }
 
 Ops::Tensor Ops::NormalizeInto(Rows<float> to, const Tensor& x, const NormWeights& norm) const {
-  const Norm job{config_.hidden, norm.weight.data(), norm.bias.data(),
-                 static_cast<float>(config_.norm_epsilon)};
+  const Norm job = norm.In(config_);
 #pragma omp for
   for (int row = 0; row < x.rows; ++row) {
     float* const values = From(to, row).data;
@@ -74,22 +73,23 @@ Ops::Tensor Ops::Normalize(const Tensor& x, const NormWeights& norm) const {
 }
 
 Ops::Tensor Ops::Attention(int index, const Tensor& x) const {
-  // The first layer projects each distinct token once.
+  // A first layer that reads the embeddings projects each distinct token once.
   const auto project = [&](const PackedLinear& linear, Rows<float> to, int width) {
-    if (index > 0)
+    if (index > 0 || config_.normalizes_attention_input(0)) {
       return linear.Apply({.rows = tokens_, .in = Const(x.values), .out = to}, scratch_);
+    }
     linear.Apply({.rows = static_cast<int>(batch_.ids.size()), .in = distinct_, .out = wide_},
                  scratch_);
     Gather(Const(wide_), width, {to, tokens_}, [&](int token) { return batch_.tokens[token]; });
   };
   const bool one_query = config_.needs_head_tokens_only(index);
-  project(layer(index).key_and_value, key_and_value_, 2 * config_.hidden);
+  project(layer(index).key_and_value, key_and_value_, 2 * config_.key_width());
   if (one_query) {
     const Tensor heads = HeadTokensInto(wide_, x);
     layer(index).query.Apply({.rows = heads.rows, .in = Const(heads.values), .out = query_},
                              scratch_);
   } else {
-    project(layer(index).query, query_, config_.hidden);
+    project(layer(index).query, query_, config_.query_width());
   }
   attention_.Run(index, query_, key_and_value_, one_query);
   return {query_, one_query ? batch_.rows() : tokens_};

@@ -9,8 +9,9 @@ namespace pith::model::cpu {
 // calls each method, in step. A result lies in the workspace, until the same method is next called.
 class Ops {
  public:
-  static constexpr Steps kSteps = {Step::kPreNorm, Step::kGate, Step::kRotary, Step::kDistances,
-                                   Step::kScoreScale};
+  static constexpr Steps kSteps = {Step::kPreNorm,     Step::kGate,       Step::kRotary,
+                                   Step::kDistances,   Step::kScoreScale, Step::kCausal,
+                                   Step::kGroupedKeys, Step::kRmsNorm,    Step::kHeadNorms};
 
   struct Tensor {
     Rows<float> values;

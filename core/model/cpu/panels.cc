@@ -19,20 +19,20 @@ void ZeroLastPanel(const Panels& shape, float* panels) {
 
 }  // namespace
 
-void Panels::Pack(Rows<const float> matrix, float* panels) const {
+void Panels::Pack(const SplitRows& matrix, float* panels) const {
   ZeroLastPanel(*this, panels);
   for (int column = 0; column < columns; column += width) {
     float* panel = panels + StartOf(*this, column);
     for (int k = 0; k < depth; ++k, panel += width) {
-      std::copy_n(From(matrix, k, column).data, std::min(width, columns - column), panel);
+      std::copy_n(matrix[k] + column, std::min(width, columns - column), panel);
     }
   }
 }
 
-void Panels::PackTransposed(Rows<const float> matrix, float* panels) const {
+void Panels::PackTransposed(const SplitRows& matrix, float* panels) const {
   ZeroLastPanel(*this, panels);
   for (int column = 0; column < columns; ++column) {
-    const float* from = From(matrix, column).data;
+    const float* from = matrix[column];
     float* to = panels + StartOf(*this, column);
     for (std::ptrdiff_t k = 0; k < depth; ++k) to[k * width] = from[k];
   }

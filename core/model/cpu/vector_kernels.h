@@ -142,7 +142,7 @@ class VectorKernels : VectorMath<Isa> {
       for (int i = whole; i < norm.width; ++i) sum += term(row[i]);
       return sum / static_cast<float>(norm.width);
     };
-    const float mean = mean_of([](auto x) { return x; });
+    const float mean = norm.subtracts_mean ? mean_of([](auto x) { return x; }) : 0;
     const float variance = mean_of([mean](auto x) { return (x - mean) * (x - mean); });
     const float scale = 1 / __builtin_sqrtf(variance + norm.epsilon);
     for (int i = 0; i < whole; i += kLanes) {

@@ -34,39 +34,51 @@ at::Tensor FlashAttention(const AttentionInput& input, const at::Tensor& row_sta
 BinnedAttention::BinnedAttention(const Config& config, const BatchPositions& positions,
                                  const DeviceBatch& lists, const BinShape& bins,
                                  c10::ScalarType type)
-    : config_(config),
-      positions_(positions),
-      lists_(lists),
-      bins_(bins),
-      type_(type),
-      slot_positions_(positions.Of(lists.slot_tokens.view({bins.count, bins.width}))) {
+    : config_(config), positions_(positions), lists_(lists), bins_(bins), type_(type) {
   if (bins.width <= kQueryBlock) pairs_ = Pairs(0);
 }
 
 PairTerms BinnedAttention::Pairs(int first) const {
+  const auto by_bin = [&](const at::Tensor& slots) {
+    return slots.view({bins_.count, bins_.width});
+  };
   const auto block = [&](const at::Tensor& slots) {
-    return slots.defined() ? slots.slice(1, first, first + kQueryBlock) : slots;
+    return by_bin(slots).slice(1, first, first + kQueryBlock);
+  };
+  const auto hiding = [&](const at::Tensor& hidden) {
+    return at::zeros(hidden.sizes(), hidden.options().dtype(type_))
+        .masked_fill_(hidden, -std::numeric_limits<double>::infinity())
+        .unsqueeze(1);
   };
   // Padding sees padding, so no query is left without a key.
-  const at::Tensor rows = lists_.slot_rows.view({bins_.count, bins_.width});
-  const at::Tensor apart = block(rows).unsqueeze(2).ne(rows.unsqueeze(1)).unsqueeze(1);
-  const at::Tensor mask = at::zeros(apart.sizes(), rows.options().dtype(type_))
-                              .masked_fill_(apart, -std::numeric_limits<double>::infinity());
-  return positions_.Pairs(block(slot_positions_), slot_positions_, mask);
+  const at::Tensor& rows = lists_.slot_rows;
+  PairTerms pairs =
+      positions_.Pairs(block(lists_.slot_tokens), by_bin(lists_.slot_tokens),
+                       hiding(block(rows).unsqueeze(2).ne(by_bin(rows).unsqueeze(1))));
+  if (bins_.past > 0) {
+    const at::Tensor unseen =
+        block(lists_.slot_pasts).unsqueeze(2).le(at::arange(bins_.past, rows.options()));
+    pairs.mask = at::cat({hiding(unseen), pairs.mask}, 3);
+  }
+  return pairs;
 }
 
 at::Tensor BinnedAttention::operator()(int layer, const AttentionInput& input,
                                        const DistanceVectors& distances) const {
   // To [bins, heads, slots, width].
   const auto into_bins = [&](const at::Tensor& x, const at::Tensor& sources) {
-    return x.index_select(0, sources).unflatten(0, {bins_.count, bins_.width}).transpose(1, 2);
+    return x.index_select(0, sources).unflatten(0, {bins_.count, -1}).transpose(1, 2);
+  };
+  const auto after_past = [&](const at::Tensor& past, const at::Tensor& own) {
+    const at::Tensor binned = into_bins(own, lists_.slot_tokens);
+    return bins_.past > 0 ? at::cat({into_bins(past, lists_.past_keys), binned}, 2) : binned;
   };
   // A row's lone query fills all of its slots, and is read from that of its own token.
   const bool one_query = input.OneQueryPerRow(lists_.row_starts.numel() - 1);
   const at::Tensor query =
       into_bins(input.query, one_query ? lists_.slot_rows.clamp_min(0) : lists_.slot_tokens);
-  const at::Tensor key = into_bins(input.key, lists_.slot_tokens);
-  const at::Tensor value = into_bins(input.value, lists_.slot_tokens);
+  const at::Tensor key = after_past(input.past_key, input.key);
+  const at::Tensor value = after_past(input.past_value, input.value);
 
   std::vector<at::Tensor> blocks;
   for (int first = 0; first < bins_.width; first += kQueryBlock) {

@@ -17,6 +17,9 @@ struct AttentionInput {
   at::Tensor query;
   at::Tensor key;
   at::Tensor value;
+  // For BinShape::past: those of the batch's prefixes, end to end, in the same shape.
+  at::Tensor past_key;
+  at::Tensor past_value;
 
   // If every row has one token, the two forms are the same.
   bool OneQueryPerRow(std::int64_t rows) const { return query.size(0) == rows; }
@@ -57,7 +60,6 @@ class BinnedAttention {
   const DeviceBatch& lists_;
   const BinShape bins_;
   const c10::ScalarType type_;
-  const at::Tensor slot_positions_;
   std::optional<PairTerms> pairs_;  // If there is only one block.
 };
 

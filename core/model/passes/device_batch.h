@@ -1,6 +1,10 @@
 // Checks a batch, uploads it, and downloads its logits.
 #pragma once
 
+#include <any>
+#include <utility>
+#include <vector>
+
 #include <ATen/core/Tensor.h>
 
 #include "core/model/device/device.h"
@@ -29,9 +33,27 @@ struct DeviceBatch {
   // For a model with a convolution: for each token, the tokens of its row at the positions around
   // its own. Where the row has none, the entry is the number of tokens.
   at::Tensor neighbours;
-  at::Tensor slot_tokens, slot_rows, token_slots;  // As in Bins.
-  at::Tensor memory;                               // The others are parts of it.
+  at::Tensor slot_tokens, slot_rows, token_slots, past_keys, slot_pasts;  // As in Bins.
+  // For Batch::targets: the tokens that any follows, each target's place in those, its id, and
+  // where the targets of each label of each row start.
+  at::Tensor read_tokens, target_reads, target_ids, target_starts;
+  at::Tensor memory;  // The others are parts of it.
+
+  // KeysAndValues() of PrefixesRead().
+  std::vector<at::Tensor> prefixes;
+  // Each prefix that a row fills, with that row's first token.
+  std::vector<std::pair<schedule::Prefix*, int>> fills;
 };
+
+// [layers, tokens, the rotated keys and then the values], in the precision of the pass that wrote
+// it.
+inline const at::Tensor& KeysAndValues(const schedule::Prefix& prefix) {
+  return std::any_cast<const at::Tensor&>(prefix.keys_and_values);
+}
+
+// Gives each prefix that the batch fills its memory.
+void AllocatePrefixes(const Config& config, const DeviceBatch& lists,
+                      const at::TensorOptions& options);
 
 // On a GPU this is one copy, which the host does not wait for. If `memory` is given, the lists are
 // written there. It comes from an earlier upload whose lists had the same sizes.

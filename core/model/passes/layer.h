@@ -4,7 +4,7 @@
 //
 //   kSteps                      the Steps that it supports
 //   layer(index)                that layer's weights, in the backend's own form
-//   Normalize(x, norm)          LayerNorm
+//   Normalize(x, norm)          LayerNorm, or RMSNorm
 //   Attention(index, x)         the projections to queries, keys and values, and attention within
 //                               rows. If Config::needs_head_tokens_only(), for those queries alone
 //   HeadTokens(x)               the token of each row that the head reads
@@ -22,8 +22,8 @@ Tensor RunLayer(const Config& config, const Ops& ops, int index, Tensor x) {
   const auto& layer = ops.layer(index);
   const bool pre_norm = config.pre_norm;
 
-  const Tensor attended =
-      ops.Attention(index, pre_norm && index > 0 ? ops.Normalize(x, layer.attention_norm) : x);
+  const Tensor attended = ops.Attention(
+      index, config.normalizes_attention_input(index) ? ops.Normalize(x, layer.attention_norm) : x);
   if (config.needs_head_tokens_only(index)) x = ops.HeadTokens(x);
   x = ops.AddLinear(x, attended, layer.attention_out, pre_norm ? nullptr : &layer.attention_norm);
 

@@ -5,8 +5,11 @@
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/linear.h>
+#include <ATen/ops/rms_norm.h>
 #include <ATen/ops/segment_reduce.h>
 #include <ATen/ops/silu.h>
+
+#include "core/model/passes/next_token.h"
 
 namespace pith::model {
 
@@ -26,7 +29,11 @@ Affine SomeOutputs(const Affine& affine, std::int64_t from, std::int64_t to) {
           affine.bias.defined() ? affine.bias.slice(0, from, to) : affine.bias};
 }
 
-at::Tensor LayerNorm(const Config& config, const at::Tensor& x, const Affine& affine) {
+at::Tensor ApplyNorm(const Config& config, const at::Tensor& x, const Affine& affine) {
+  if (config.rms_norm) {
+    return at::rms_norm(x.to(affine.weight.scalar_type()), {x.size(-1)}, affine.weight,
+                        config.norm_epsilon);
+  }
   return at::layer_norm(x, {x.size(-1)}, affine.weight, affine.bias, config.norm_epsilon);
 }
 
@@ -59,7 +66,7 @@ at::Tensor Embed(const Config& config, const Weights& weights, const at::Tensor&
   if (config.position_embeddings) {
     words.add_(at::embedding(weights.positions.slice(0, config.first_position), lists.positions));
   }
-  at::Tensor x = LayerNorm(config, words, weights.embedding_norm);
+  at::Tensor x = config.embedding_norm ? ApplyNorm(config, words, weights.embedding_norm) : words;
   if (config.embedding != config.hidden) {
     x = Linear(x, weights.projection).to(words.scalar_type());  // Even under autocast.
   }
@@ -75,19 +82,21 @@ at::Tensor Classify(const Config& config, const Weights& weights, at::Tensor x,
     return at::segment_reduce(values, "mean", {}, {}, lists.row_starts, /*axis=*/0,
                               /*unsafe=*/true);
   };
-  if (config.pre_norm) x = LayerNorm(config, x, weights.final_norm);
+  if (config.predicts_next) x = x.index_select(0, lists.read_tokens);
+  if (config.pre_norm) x = ApplyNorm(config, x, weights.final_norm);
+  if (config.predicts_next) return ScoreTargets(weights.classifier.weight, x, lists);
   if (config.reads_mean()) {
     const auto& [keep, gain] = mean_weights;
     x = keep.defined() ? mean(x.mul(gain.unsqueeze(1))).div(mean(keep.unsqueeze(1))) : mean(x);
-  } else if (!config.needs_head_tokens_only(config.layers - 1)) {
+  } else if (config.outputs_every_token()) {
     x = x.index_select(0, lists.head_tokens);
   }
 
   const Activation activation = config.predicts_tokens
                                     ? config.token_head.activation.value_or(config.activation)
                                     : config.pooler_activation;
-  x = Activate(activation, Linear(x, weights.pooler));
-  if (weights.head_norm.weight.defined()) x = LayerNorm(config, x, weights.head_norm);
+  if (weights.pooler.weight.defined()) x = Activate(activation, Linear(x, weights.pooler));
+  if (weights.head_norm.weight.defined()) x = ApplyNorm(config, x, weights.head_norm);
   return Linear(dropout(x), weights.classifier);
 }
 

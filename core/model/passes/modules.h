@@ -26,7 +26,8 @@ at::Tensor Linear(const at::Tensor& x, const Affine& affine);
 // The part of a linear layer that gives outputs [from, to).
 Affine SomeOutputs(const Affine& affine, std::int64_t from, std::int64_t to);
 
-at::Tensor LayerNorm(const Config& config, const at::Tensor& x, const Affine& affine);
+// LayerNorm or RMSNorm, over the last dimension.
+at::Tensor ApplyNorm(const Config& config, const at::Tensor& x, const Affine& affine);
 
 // Overwrites `x`, which autograd allows for a linear layer's output.
 at::Tensor Activate(Activation activation, at::Tensor x);

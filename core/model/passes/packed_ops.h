@@ -43,6 +43,9 @@ class PackedOps : public TorchOps {
   const RowBounds bounds_;
 
  private:
+  // Stores the keys and values of the rows that fill a prefix.
+  void FillPrefixes(int index, const at::Tensor& keys, const at::Tensor& values) const;
+
   const std::vector<DistanceVectors>& distances_;
   at::Tensor distinct_;  // The embedding of each distinct token.
   std::optional<BinnedAttention> in_bins_;

@@ -9,6 +9,7 @@
 #include <ATen/ops/full.h>
 #include <ATen/ops/pow.h>
 #include <ATen/ops/stack.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/where.h>
 
 #include "core/model/device/transfer.h"
@@ -18,7 +19,7 @@ namespace pith::model {
 
 at::Tensor DistanceTable(const Config& config, const Weights& weights) {
   if (!config.scores_distances()) return {};
-  return config.distances.normalized ? LayerNorm(config, weights.distances, weights.distance_norm)
+  return config.distances.normalized ? ApplyNorm(config, weights.distances, weights.distance_norm)
                                      : weights.distances;
 }
 
@@ -57,7 +58,9 @@ at::Tensor RotaryFrequencies(const Config& config, bool local) {
   // In float32 like transformers, whose rounding of far positions' angles the weights have learnt.
   const int width = config.head_width();
   const double base = local ? config.rotary.local_base : config.rotary.global_base;
-  return at::pow(base, at::arange(0, width, 2, at::kFloat).div(width)).reciprocal();
+  const at::Tensor plain =
+      at::pow(base, at::arange(0, width, 2, at::kFloat).div(width)).reciprocal();
+  return config.rotary.divisors.empty() ? plain : plain.div(at::tensor(config.rotary.divisors));
 }
 
 PositionEncoding::PositionEncoding(const Config& config, int farthest, c10::Device device) {
@@ -77,6 +80,7 @@ BatchPositions::BatchPositions(const Config& config, const PositionEncoding& enc
     : config_(config), farthest_(farthest) {
   if (!config.rotates() && !config.scores_distances()) return;
   positions_ = lists.positions.index_select(0, lists.tokens);
+  if (config.causal) branches_ = lists.type_ids.index_select(0, lists.tokens);
   if (config.rotates()) {
     const at::Tensor angles = encoding.frequencies.mul(positions_.view({-1, 1, 1, 1}));
     cosines_ = angles.cos();
@@ -89,11 +93,6 @@ BatchPositions::BatchPositions(const Config& config, const PositionEncoding& enc
     bucket_count_ = reached[2 * farthest] + 1 - first_bucket_;
     buckets_ = encoding.buckets.narrow(0, first, 2 * farthest + 1).sub(first_bucket_);
   }
-}
-
-at::Tensor BatchPositions::Of(const at::Tensor& tokens) const {
-  return positions_.defined() ? positions_.index_select(0, tokens.flatten()).view(tokens.sizes())
-                              : positions_;
 }
 
 at::Tensor BatchPositions::Reachable(const at::Tensor& table) const {
@@ -115,24 +114,29 @@ at::Tensor BatchPositions::Rotate(int layer, const at::Tensor& x, const at::Tens
       .to(x.scalar_type());
 }
 
-at::Tensor BatchPositions::RotateStacked(int layer, const at::Tensor& qkv) const {
-  if (!config_.rotates()) return qkv;
-  const std::vector<at::Tensor> parts = qkv.split(2 * std::int64_t{config_.hidden}, 1);
-  return at::cat({Rotate(layer, parts[0]), parts[1]}, 1);
-}
-
-PairTerms BatchPositions::Pairs(const at::Tensor& queries, const at::Tensor& keys,
+PairTerms BatchPositions::Pairs(const at::Tensor& query_tokens, const at::Tensor& key_tokens,
                                 const at::Tensor& mask) const {
   PairTerms pairs{.mask = mask};
   const bool has_window = config_.hides_keys(farthest_);
-  if (!config_.scores_distances() && !has_window) return pairs;
-  const at::Tensor apart = queries.unsqueeze(2).sub(keys.unsqueeze(1)).unsqueeze(1);
-  if (config_.scores_distances()) pairs.buckets = buckets_.take(apart.add(farthest_).to(at::kLong));
-  if (has_window) {
-    pairs.local_mask = at::where(apart.abs().le(config_.rotary.window),
-                                 mask.defined() ? mask : cosines_.new_zeros({}),
-                                 -std::numeric_limits<double>::infinity());
+  if (!config_.scores_distances() && !has_window && !config_.causal) return pairs;
+  const auto of_queries = [&](const at::Tensor& list) {
+    return list.index_select(0, query_tokens.flatten()).view({query_tokens.size(0), 1, -1, 1});
+  };
+  const auto of_keys = [&](const at::Tensor& list) {
+    return list.index_select(0, key_tokens.flatten()).view({key_tokens.size(0), 1, 1, -1});
+  };
+  const auto only = [&](const at::Tensor& seen) {
+    return at::where(seen, mask.defined() ? mask : cosines_.new_zeros({}),
+                     -std::numeric_limits<double>::infinity());
+  };
+  const at::Tensor apart = of_queries(positions_).sub(of_keys(positions_));
+  if (config_.causal) {
+    const at::Tensor branches = of_keys(branches_);
+    pairs.mask = only(
+        apart.ge(0).logical_and_(branches.eq(of_queries(branches_)).logical_or_(branches.eq(0))));
   }
+  if (config_.scores_distances()) pairs.buckets = buckets_.take(apart.add(farthest_).to(at::kLong));
+  if (has_window) pairs.local_mask = only(apart.abs().le(config_.rotary.window));
   return pairs;
 }
 

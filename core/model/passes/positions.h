@@ -1,5 +1,5 @@
-// Rotary angles, relative-position buckets and local windows. All go by the batch's own positions,
-// never by a token's place in its row, so leaving removed tokens out stays exact.
+// Rotary angles, relative-position buckets, local windows and causal masks. All go by the batch's
+// own positions, never by a token's place in its row, so leaving removed tokens out stays exact.
 #pragma once
 
 #include <cstdint>
@@ -61,23 +61,20 @@ class BatchPositions {
   BatchPositions(const Config& config, const PositionEncoding& encoding, const DeviceBatch& lists,
                  int farthest);
 
-  // The positions of `tokens`, which are places in Batch::tokens, in their shape.
-  at::Tensor Of(const at::Tensor& tokens) const;
-
   // The rows of a table of distances that this batch can reach.
   at::Tensor Reachable(const at::Tensor& table) const;
 
   // Rotates each head of `x`, which is [tokens, any number of heads * width]. It holds the batch's
   // tokens that `tokens` lists, or else all of them.
   at::Tensor Rotate(int layer, const at::Tensor& x, const at::Tensor& tokens = {}) const;
-  // The same for the queries and keys of every token's stacked projections.
-  at::Tensor RotateStacked(int layer, const at::Tensor& qkv) const;
 
   // Whether the layer may hide some of this batch's keys from some of its queries.
   bool HasWindow(int layer) const { return config_.hides_keys(layer, farthest_); }
 
-  // From positions [rows, length], and the caller's own mask, which may be undefined.
-  PairTerms Pairs(const at::Tensor& queries, const at::Tensor& keys, const at::Tensor& mask) const;
+  // From places in Batch::tokens, [rows, length], and the caller's own mask, which may be
+  // undefined.
+  PairTerms Pairs(const at::Tensor& query_tokens, const at::Tensor& key_tokens,
+                  const at::Tensor& mask) const;
 
   // What to add to the scaled scores of `queries` and `keys`, which are [rows, heads, length,
   // width]. Undefined if there is nothing. `distances` are the Reachable() ones.
@@ -88,7 +85,8 @@ class BatchPositions {
   const Config& config_;
   const int farthest_;
   at::Tensor positions_;
-  at::Tensor cosines_;  // In the shape of the frequencies, for every token.
+  at::Tensor branches_;  // A decoder's.
+  at::Tensor cosines_;   // In the shape of the frequencies, for every token.
   at::Tensor sines_;
   std::int64_t first_bucket_ = 0;
   std::int64_t bucket_count_ = 0;

@@ -22,6 +22,38 @@ at::Tensor TorchOps::Logits() const {
                   dropout_);
 }
 
+at::Tensor TorchOps::Orient(int index, const at::Tensor& x, int query_columns,
+                            const at::Tensor& tokens) const {
+  if (!config_.head_norms) return positions_.Rotate(index, x, tokens);
+  std::vector<at::Tensor> parts;
+  const auto add = [&](const at::Tensor& part, const Affine& norm) {
+    if (part.size(1) == 0) return;
+    parts.push_back(Normalize(part.unflatten(1, {-1, config_.head_width()}), norm).flatten(1));
+  };
+  add(x.slice(1, 0, query_columns), layer(index).query_norm);
+  add(x.slice(1, query_columns), layer(index).key_norm);
+  return positions_.Rotate(index, at::cat(parts, 1), tokens).to(x.scalar_type());
+}
+
+at::Tensor TorchOps::ForEveryHead(const at::Tensor& x) const {
+  if (config_.key_group == 1) return x;
+  return x.unflatten(1, {-1, 1, config_.head_width()})
+      .expand({-1, -1, config_.key_group, -1})
+      .flatten(1);
+}
+
+at::Tensor TorchOps::Project(int index, const at::Tensor& x) const {
+  at::Tensor qkv = Linear(x, layer(index).qkv);
+  if (!config_.rotates()) return qkv;
+  const int queries = config_.query_width();
+  const std::vector<at::Tensor> parts = qkv.split(queries + config_.key_width(), 1);
+  const at::Tensor oriented = Orient(index, parts[0], queries);
+  if (config_.key_group == 1) return at::cat({oriented, parts[1]}, 1);
+  return at::cat({oriented.slice(1, 0, queries), ForEveryHead(oriented.slice(1, queries)),
+                  ForEveryHead(parts[1])},
+                 1);
+}
+
 at::Tensor TorchOps::AddLinear(const at::Tensor& x, const at::Tensor& y, const Affine& linear,
                                const Affine* norm) const {
   at::Tensor sum = x.add(dropout_(Linear(y, linear)));

@@ -12,8 +12,9 @@ namespace pith::model {
 // the current stream without waiting, and throw what LibTorch throws.
 class TorchOps {
  public:
-  static constexpr Steps kSteps = {Step::kPreNorm,   Step::kGate,       Step::kRotary,
-                                   Step::kDistances, Step::kScoreScale, Step::kConvolution};
+  static constexpr Steps kSteps = {
+      Step::kPreNorm,     Step::kGate,   Step::kRotary,      Step::kDistances, Step::kScoreScale,
+      Step::kConvolution, Step::kCausal, Step::kGroupedKeys, Step::kRmsNorm,   Step::kHeadNorms};
 
   TorchOps(const TorchOps&) = delete;
   TorchOps& operator=(const TorchOps&) = delete;
@@ -25,7 +26,7 @@ class TorchOps {
   const at::Tensor& embeddings() const { return embeddings_; }
   const LayerWeights& layer(int index) const { return weights_.layers[index]; }
   at::Tensor Normalize(const at::Tensor& x, const Affine& norm) const {
-    return LayerNorm(config_, x, norm);
+    return ApplyNorm(config_, x, norm);
   }
   at::Tensor HeadTokens(const at::Tensor& x) const { return x.index_select(0, lists_.head_tokens); }
   virtual at::Tensor Attention(int index, const at::Tensor& x) const = 0;
@@ -38,6 +39,15 @@ class TorchOps {
   // No position in `lists` is above `farthest`.
   TorchOps(const Config& config, const Weights& weights, DeviceBatch lists,
            const PositionEncoding& encoding, int farthest, Dropout dropout = {});
+
+  // Any norm of each head, and then the rotation, of projections that lie side by side: the
+  // queries, the keys, or both. `tokens` is as in BatchPositions::Rotate().
+  at::Tensor Orient(int index, const at::Tensor& x, int query_columns,
+                    const at::Tensor& tokens = {}) const;
+  // From keys, values or both, [tokens, key heads * width], to a copy for each head of queries.
+  at::Tensor ForEveryHead(const at::Tensor& x) const;
+  // Every token's oriented queries and keys and its values, [tokens, 3 * heads * width].
+  at::Tensor Project(int index, const at::Tensor& x) const;
 
   const Config& config_;
   const Weights& weights_;

@@ -31,9 +31,8 @@ class TrainingOps final : public TorchOps {
         table_.defined() ? ProjectDistances(config_, layer(index), dropout_(table_))
                          : DistanceVectors{};
     const int width = config_.head_width();
-    std::vector<at::Tensor> blocks = positions_.RotateStacked(index, Linear(x, layer(index).qkv))
-                                         .index_select(0, to_padded_)
-                                         .split_with_sizes(block_sizes_);
+    std::vector<at::Tensor> blocks =
+        Project(index, x).index_select(0, to_padded_).split_with_sizes(block_sizes_);
     for (std::size_t i = 0; i < blocks.size(); ++i) {
       const std::int64_t rows = pairs_[i].mask.size(0);
       // Query, key and value, each [rows, heads, length, width].
@@ -45,7 +44,7 @@ class TrainingOps final : public TorchOps {
       blocks[i] = dropout_(scores.softmax(3))
                       .matmul(parts[2])
                       .transpose(1, 2)
-                      .reshape({-1, config_.hidden});
+                      .reshape({-1, config_.query_width()});
     }
     at::Tensor attended = at::cat(blocks).index_select(0, to_packed_);
     return config_.needs_head_tokens_only(index) ? HeadTokens(attended) : attended;
@@ -75,10 +74,10 @@ class TrainingOps final : public TorchOps {
     }
     to_padded_ = ToDevice(at::tensor(to_padded), device);
     to_packed_ = ToDevice(at::tensor(to_packed), device);
-    // Padding has the position of its row's first token, so a window never leaves it without a key.
+    // Padding has the position of its row's first token, so no mask leaves it without a key.
     const std::vector<at::Tensor> blocks = to_padded_.split_with_sizes(block_sizes_);
     for (std::size_t i = 0; i < blocks.size(); ++i) {
-      const at::Tensor block = positions_.Of(blocks[i].view({masks[i].size(0), -1}));
+      const at::Tensor block = blocks[i].view({masks[i].size(0), -1});
       pairs_.push_back(positions_.Pairs(block, block, masks[i]));
     }
   }

@@ -10,6 +10,7 @@
 #include "core/model/serve/cpu_gradients.h"
 #include "core/model/serve/gradient_backend.h"
 #include "core/model/serve/gradient_trial.h"
+#include "core/model/serve/room.h"
 #include "core/model/serve/trial.h"
 
 namespace pith::model {
@@ -70,6 +71,8 @@ struct Owner {
 
 absl::StatusOr<Backends> Load(const Config& config, const checkpoint::StoredWeights& file,
                               const BackendOptions& options) {
+  PITH_RETURN_IF_ERROR(CheckAllStored(config, file));
+  PITH_RETURN_IF_ERROR(CheckRoomForModel(config, options));
   BindThread(options.device);
   const bool float16 = options.device.gpu && options.precision == Precision::kFloat16;
   PITH_ASSIGN_OR_RETURN(Weights weights, LoadWeights(config, file, TorchDevice(options.device),

@@ -7,6 +7,7 @@
 #include "core/model/serve/draft_trial.h"
 #include "core/model/serve/language_model.h"
 #include "core/model/weights/checkpoint.h"
+#include "core/text/prompt.h"
 
 namespace pith::model {
 
@@ -18,17 +19,33 @@ namespace {
 absl::StatusOr<double> TryDraftOnText(const Classifier& classifier) {
   constexpr std::string_view kText = "Is the film good?";
   constexpr std::string_view kPair = "The plot is dull, but the film is good fun.";
+  const Config& config = classifier.config;
+  const text::Tokenizer& tokenizer = *classifier.tokenizer;
   const auto sequence = [&](std::string_view text,
                             std::string_view pair) -> absl::StatusOr<schedule::Sequence> {
-    PITH_ASSIGN_OR_RETURN(const text::Encoding encoding,
-                          classifier.tokenizer->Encode(text, pair, classifier.config.max_tokens()));
-    return MakeSequence(classifier.config, *classifier.tokenizer, encoding,
+    PITH_ASSIGN_OR_RETURN(text::Encoding encoding,
+                          tokenizer.Encode(text, pair, config.max_tokens()));
+    FixHeadToken(config, encoding);
+    // In use, a decoder's first token is nearly always a special one or a template's.
+    if (config.causal && !encoding.tokens.empty()) encoding.tokens.front().fixed = true;
+    return MakeSequence(config, tokenizer, encoding,
                         text::SplitIntoUnits(text, pair, encoding, text::Granularity::kToken, {}),
                         schedule::Replace::kAttentionMask);
   };
-  absl::StatusOr<schedule::Sequence> sample = sequence(kText, kPair);
+  absl::StatusOr<schedule::Sequence> sample =
+      config.predicts_next ? sequence(Cat("Review: ", kPair, " In one word, it is"), "")
+                           : sequence(kText, kPair);
   if (!sample.ok()) sample = sequence(kPair, "");  // Some models take no pairs.
   PITH_RETURN_IF_ERROR(sample.status());
+  if (config.predicts_next) {
+    std::vector<std::vector<std::int32_t>> labels;
+    for (const char* label : {" good", " bad"}) {
+      PITH_ASSIGN_OR_RETURN(labels.emplace_back(),
+                            text::EncodeContinuation(tokenizer, "is", label));
+      if (labels.back().empty()) return absl::FailedPreconditionError("It could not be tried.");
+    }
+    sample->continuations = std::make_shared<schedule::Continuations>(labels);
+  }
   return TryDraft(classifier.packed, classifier.head, *sample);
 }
 
@@ -71,15 +88,21 @@ absl::StatusOr<Classifier> LoadClassifier(const checkpoint::ModelFolders& folder
   PITH_ASSIGN_OR_RETURN(const Checkpoint opened, OpenCheckpoint(folders));
   Classifier classifier{.config = opened.config, .has_adapter = !folders.adapter.empty()};
   const Config& config = classifier.config;
+  if (config.predicts_next && options.head) {
+    return InvalidArgument("INVALID_HEAD",
+                           "A language model's head follows from its task. Leave the head out.");
+  }
   PITH_ASSIGN_OR_RETURN(const Backends backends,
                         LoadBackends(config, *opened.file, options.backend));
   classifier.packed = backends.packed;
   classifier.gradients = backends.gradients;
-  PITH_ASSIGN_OR_RETURN(classifier.head,
-                        ChooseHead(config, classifier.packed.labels, options.head));
+  if (!config.predicts_next) {
+    PITH_ASSIGN_OR_RETURN(classifier.head,
+                          ChooseHead(config, classifier.packed.labels, options.head));
+    classifier.labels = config.LabelNames(classifier.packed.labels);
+  }
   PITH_ASSIGN_OR_RETURN(classifier.tokenizer, LoadTokenizer(folders, config, options.read_markers));
   classifier.vocabulary_hash = HashVocabulary(*classifier.tokenizer);
-  classifier.labels = config.LabelNames(classifier.packed.labels);
   KeepDraftIfItRanksWell(classifier);
   return classifier;
 }
@@ -94,6 +117,16 @@ absl::Status CheckNoPadding(const Classifier& classifier, const text::Encoding& 
                    "cannot do. Train the model with the tokenizer's own pad_token_id."));
 }
 
+void FixHeadToken(const Config& config, text::Encoding& encoding) {
+  std::vector<text::Token>& tokens = encoding.tokens;
+  if (!config.causal || tokens.empty()) return;
+  while (!config.predicts_next && tokens.size() > 1 && tokens.back().id == config.padding_id) {
+    tokens.pop_back();
+    --encoding.original_tokens;
+  }
+  tokens.back().fixed = true;
+}
+
 absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,
                                                 const text::Tokenizer& tokenizer,
                                                 const text::Encoding& encoding,
@@ -102,15 +135,22 @@ absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,
   const auto mismatch = [](std::string_view message) {
     return Error(absl::StatusCode::kFailedPrecondition, "TOKENIZER_MISMATCH", message);
   };
-  if (encoding.tokens.empty() || encoding.tokens.front().range) {
+  if (config.causal && encoding.tokens.empty()) {
+    return InvalidArgument("INPUT_EMPTY",
+                           "The input has no token for the model to read. Put text in input.text.");
+  }
+  if (!config.causal && (encoding.tokens.empty() || encoding.tokens.front().range)) {
     return mismatch(
         "The model's tokenizer puts no special token first, but its head reads one. Save the "
         "model with the tokenizer that it was trained with.");
   }
   schedule::Sequence sequence{.replace = replace,
-                              .mask_id = tokenizer.mask_id().value_or(config.vocabulary)};
+                              .mask_id = tokenizer.mask_id().value_or(config.vocabulary),
+                              .causal = config.causal};
   if (replace == schedule::Replace::kMaskToken && sequence.mask_id >= config.vocabulary) {
-    return mismatch("The model has no mask token. Choose another Replace function.");
+    return mismatch(
+        "REPLACE_MASK_TOKEN needs a mask token, but the model has no mask token. Choose another "
+        "Replace function.");
   }
   for (const text::Token& token : encoding.tokens) {
     if (token.id >= config.vocabulary) {
@@ -123,7 +163,7 @@ absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,
       return mismatch(
           "The model has no embedding for a second segment. Send one text, without text_pair.");
     }
-    sequence.tokens.push_back({.id = token.id, .type_id = token.type_id});
+    sequence.tokens.push_back({.id = token.id, .type_id = config.causal ? 0 : token.type_id});
   }
   for (int unit = 0; unit < std::ssize(units); ++unit) {
     for (int token = units[unit].first_token; token < units[unit].end_token; ++token) {

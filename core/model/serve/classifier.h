@@ -28,7 +28,7 @@ struct ClassifierOptions {
 // A checkpoint that is ready to serve. Immutable once loaded, so thread-safe.
 struct Classifier {
   Config config;
-  std::vector<std::string> labels;
+  std::vector<std::string> labels;  // None for a language model, which needs a task.
   explain::Head head = explain::Head::kSoftmax;
   std::unique_ptr<const text::Tokenizer> tokenizer;
   std::size_t vocabulary_hash = 0;  // See HashVocabulary().
@@ -49,8 +49,12 @@ absl::StatusOr<explain::Head> ChooseHead(const Config& config, int labels,
 // Fails if the model counts positions as RoBERTa does, and takes a token of `encoding` for padding.
 absl::Status CheckNoPadding(const Classifier& classifier, const text::Encoding& encoding);
 
-// What masks over `units` act on. Fails if the model has no embedding for a token or a segment, or
-// `replace` needs a mask token and there is none.
+// Ends `encoding` at the token that a decoder's head reads, and fixes that token. Does nothing for
+// an encoder.
+void FixHeadToken(const Config& config, text::Encoding& encoding);
+
+// What masks over `units` act on, which FixHeadToken() came before. Fails if the model has no
+// embedding for a token or a segment, or `replace` needs a mask token and there is none.
 absl::StatusOr<schedule::Sequence> MakeSequence(const Config& config,
                                                 const text::Tokenizer& tokenizer,
                                                 const text::Encoding& encoding,

@@ -42,9 +42,10 @@ class KernelBackend final : public schedule::Backend {
       const DeviceBatch lists = Upload(config, batch, c10::kCPU);
       const at::Tensor distinct =
           Embed(config, model_->weights, LookUpWords(model_->weights, lists.ids), lists);
+      AllocatePrefixes(config, lists, at::kFloat);
       const BatchTables tables(config, batch);
-      const at::Tensor output =
-          at::empty({config.reads_mean() ? batch.row_starts.back() : batch.rows(), config.hidden});
+      const at::Tensor output = at::empty(
+          {config.outputs_every_token() ? batch.row_starts.back() : batch.rows(), config.hidden});
       model_->encoder.Run(batch, distinct.const_data_ptr<float>(), output.data_ptr<float>(),
                           at::get_num_threads(), tables.tables());
       return Download(Classify(config, model_->weights, output, lists));
@@ -53,6 +54,8 @@ class KernelBackend final : public schedule::Backend {
 
   Weights Unpack() const {
     const std::int64_t hidden = model_->encoder.config.hidden;
+    const std::int64_t queries = model_->encoder.config.query_width();
+    const std::int64_t keys = model_->encoder.config.key_width();
     const std::int64_t wide = model_->encoder.config.intermediate;
     const auto matrix = [](Affine& affine, std::int64_t outputs, std::int64_t inputs) {
       affine.weight = at::empty({outputs, inputs});
@@ -62,10 +65,10 @@ class KernelBackend final : public schedule::Backend {
     for (std::size_t i = 0; i < weights.layers.size(); ++i) {
       const cpu::Layer& packed = model_->encoder.layers[i];
       LayerWeights& layer = weights.layers[i];
-      float* const qkv = matrix(layer.qkv, 3 * hidden, hidden);
+      float* const qkv = matrix(layer.qkv, queries + 2 * keys, hidden);
       packed.query.Unpack(qkv);
-      packed.key_and_value.Unpack(qkv + hidden * hidden);
-      packed.attention_out.Unpack(matrix(layer.attention_out, hidden, hidden));
+      packed.key_and_value.Unpack(qkv + queries * hidden);
+      packed.attention_out.Unpack(matrix(layer.attention_out, hidden, queries));
       float* const up = matrix(layer.up, packed.gate ? 2 * wide : wide, hidden);
       packed.up.Unpack(up);
       if (packed.gate) packed.gate->Unpack(up + wide * hidden);

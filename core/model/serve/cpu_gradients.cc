@@ -1,5 +1,6 @@
 #include "core/model/serve/cpu_gradients.h"
 
+#include <algorithm>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -11,6 +12,7 @@
 #include <c10/core/GradMode.h>
 
 #include "core/model/cpu/backward/pass.h"
+#include "core/model/cpu/causal.h"
 #include "core/model/device/torch_support.h"
 #include "core/model/passes/modules.h"
 #include "core/model/serve/cpu_packing.h"
@@ -40,7 +42,14 @@ GradientBatch SomeRows(const GradientBatch& batch, int first, int end) {
   for (int row = first; row < end; ++row) {
     some.rows.row_starts.push_back(rows.row_starts[row + 1] - first_token);
     some.rows.head_offsets.push_back(rows.head_token(row) - rows.row_starts[row]);
+    some.rows.pasts.push_back(rows.past(row));
     some.objectives.push_back(batch.objectives[row]);
+  }
+  some.rows.labels = rows.labels;
+  for (auto target =
+           std::ranges::lower_bound(rows.targets, first, {}, &schedule::Batch::Target::row);
+       target != rows.targets.end() && target->row < end; ++target) {
+    some.rows.targets.emplace_back(*target).row -= first;
   }
   return some;
 }
@@ -116,7 +125,9 @@ class KernelGradients final : public schedule::GradientBackend {
       const int rows = batch.rows.rows();
       PITH_RETURN_IF_ERROR(CheckRoom(ShapeOf(batch.rows, rows - 1, rows)));
       const c10::AutoGradMode gradients(true);
-      TokenGradients results{.logits = {.labels = model_->weights.labels()}};
+      TokenGradients results{.logits = {.labels = config_.predicts_next
+                                                      ? batch.rows.labels
+                                                      : model_->weights.labels()}};
       for (int first = 0, end = 0; first < rows; first = end) {
         ++end;
         while (end < rows && FitsKeptMemory(ShapeOf(batch.rows, first, end + 1))) ++end;
@@ -134,7 +145,7 @@ class KernelGradients final : public schedule::GradientBackend {
   cpu::WorkspaceShape ShapeOf(const schedule::Batch& batch, int first, int end) const {
     return {.rows = end - first,
             .tokens = batch.row_starts[end] - batch.row_starts[first],
-            .longest = batch.length(end - 1),
+            .longest = cpu::MostKeys(batch, first, end),
             .threads = options_.threads > 0 ? options_.threads : at::get_num_threads(),
             .max_record_bytes = options_.max_record_bytes};
   }
@@ -168,7 +179,7 @@ class KernelGradients final : public schedule::GradientBackend {
     // Each is overwritten with its gradient.
     const at::Tensor embeddings = at::empty({shape.tokens, config_.hidden});
     const at::Tensor output =
-        at::empty({config_.reads_mean() ? shape.tokens : shape.rows, config_.hidden});
+        at::empty({config_.outputs_every_token() ? shape.tokens : shape.rows, config_.hidden});
 
     std::vector<RowEnds> ends;
     ends.reserve(shape.rows);
@@ -179,7 +190,7 @@ class KernelGradients final : public schedule::GradientBackend {
     pass.Forward(embeddings.const_data_ptr<float>(), output.data_ptr<float>());
     for (int row = 0; row < shape.rows; ++row) {
       const at::Tensor own =
-          config_.reads_mean() ? tokens_of(row, output) : output.narrow(0, row, 1);
+          config_.outputs_every_token() ? tokens_of(row, output) : output.narrow(0, row, 1);
       own.copy_(ends[row].RunHead(own));
     }
     const cpu::GradientPass::Gradients in_layers =

@@ -32,7 +32,7 @@ cpu::NormWeights CopyNorm(const Affine& norm) {
 
 cpu::Layer PackLayer(const cpu::Kernels& kernels, const Config& config, const LayerWeights& layer,
                      const at::Tensor& distance_table) {
-  const std::int64_t hidden = config.hidden;
+  const std::int64_t queries = config.query_width();
   const std::int64_t wide = config.intermediate;
   const auto pack = [&](const Affine& affine) {
     return cpu::PackedLinear(kernels, FloatsOf(affine.weight), BiasOrZeros(affine));
@@ -42,15 +42,18 @@ cpu::Layer PackLayer(const cpu::Kernels& kernels, const Config& config, const La
                              : cpu::PackedDistances();
   };
   const DistanceVectors distances = ProjectDistances(config, layer, distance_table);
-  cpu::Layer packed{.query = pack(SomeOutputs(layer.qkv, 0, hidden)),
-                    .key_and_value = pack(SomeOutputs(layer.qkv, hidden, 3 * hidden)),
-                    .attention_out = pack(layer.attention_out),
-                    .attention_norm = CopyNorm(layer.attention_norm),
-                    .up = pack(SomeOutputs(layer.up, 0, wide)),
-                    .down = pack(layer.down),
-                    .output_norm = CopyNorm(layer.output_norm),
-                    .distance_keys = pack_distances(distances.keys),
-                    .distance_queries = pack_distances(distances.queries)};
+  cpu::Layer packed{
+      .query = pack(SomeOutputs(layer.qkv, 0, queries)),
+      .key_and_value = pack(SomeOutputs(layer.qkv, queries, layer.qkv.weight.size(0))),
+      .attention_out = pack(layer.attention_out),
+      .attention_norm = CopyNorm(layer.attention_norm),
+      .up = pack(SomeOutputs(layer.up, 0, wide)),
+      .down = pack(layer.down),
+      .output_norm = CopyNorm(layer.output_norm),
+      .distance_keys = pack_distances(distances.keys),
+      .distance_queries = pack_distances(distances.queries),
+      .query_norm = CopyNorm(layer.query_norm),
+      .key_norm = CopyNorm(layer.key_norm)};
   if (config.gated) packed.gate = pack(SomeOutputs(layer.up, wide, 2 * wide));
   return packed;
 }
@@ -63,14 +66,18 @@ BatchTables::BatchTables(const Config& config, const schedule::Batch& batch) {
       return at::cat({angles.cos(), angles.sin()}, 1);
     };
     global_rotations_ = rotations(false);
-    local_rotations_ = rotations(true);
+    local_rotations_ = config.causal ? global_rotations_ : rotations(true);
+  }
+  for (const schedule::Batch::Past& past : batch.pasts) {
+    prefixes_.push_back(
+        past.tokens > 0 || past.fills ? KeysAndValues(*past.prefix).data_ptr<float>() : nullptr);
   }
   if (config.scores_distances())
     buckets_ = DistanceBuckets(config, std::ranges::max(batch.positions));
 }
 
 cpu::PositionTables BatchTables::tables() const {
-  cpu::PositionTables tables;
+  cpu::PositionTables tables{.prefixes = prefixes_.data()};
   if (global_rotations_.defined()) {
     tables.global_rotations = global_rotations_.const_data_ptr<float>();
     tables.local_rotations = local_rotations_.const_data_ptr<float>();

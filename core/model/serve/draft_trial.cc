@@ -18,7 +18,7 @@ constexpr int kTrialMasks = 24;
 constexpr double kLeastRankCorrelation = 0.9;
 
 // Seeded, and of evenly spaced sizes. The first keeps every unit.
-schedule::BuiltBatch BuildTrialMasks(const schedule::Sequence& sample) {
+schedule::BuiltBatch BuildTrialMasks(const schedule::Sequence& sample, schedule::Prefix& prefix) {
   Random random(0);
   std::vector<int> units(sample.units());
   std::iota(units.begin(), units.end(), 0);
@@ -29,10 +29,19 @@ schedule::BuiltBatch BuildTrialMasks(const schedule::Sequence& sample) {
     const int removed = sample.units() * index / kTrialMasks;
     random.ShuffleFront(std::span(units), removed);
     for (const int unit : std::span(units).first(removed)) masks[index].Flip(unit);
-    lengths.push_back(length_of(masks[index]));
+    lengths.push_back(length_of(masks[index]) - sample.KeptPrefix(masks[index], prefix.tokens));
   }
-  const schedule::Slice slice{&sample, masks, lengths};
+  const schedule::Slice slice{&sample, masks, lengths, &prefix};
   return schedule::BuildBatch({&slice, 1});
+}
+
+absl::Status FillPrefix(const schedule::Backend& backend, const schedule::Sequence& sample,
+                        schedule::Prefix& prefix) {
+  if (prefix.tokens == 0) return absl::OkStatus();
+  const schedule::Sequence start = sample.Start(prefix.tokens);
+  const explain::Mask no_units;
+  const schedule::Slice slice{&start, {&no_units, 1}, {&prefix.tokens, 1}, &prefix, /*fills=*/true};
+  return backend.Forward(schedule::BuildBatch({&slice, 1}).batch).status();
 }
 
 // Each row's rank by log-odds, less the mean rank. Ties share theirs.
@@ -54,7 +63,10 @@ std::vector<double> CentredRanks(const explain::Logits& logits, explain::Head he
 
 absl::StatusOr<double> TryDraft(const LoadedBackend& loaded, explain::Head head,
                                 const schedule::Sequence& sample) {
-  const schedule::BuiltBatch trial = BuildTrialMasks(sample);
+  // As in a search, a decoder's draft reads a prefix that the exact model computed.
+  schedule::Prefix prefix{.tokens = sample.LongestPrefix()};
+  PITH_RETURN_IF_ERROR(FillPrefix(*loaded.backend, sample, prefix));
+  const schedule::BuiltBatch trial = BuildTrialMasks(sample, prefix);
   PITH_ASSIGN_OR_RETURN(const explain::Logits exact, loaded.backend->Forward(trial.batch));
   PITH_ASSIGN_OR_RETURN(const explain::Logits draft, loaded.draft->Forward(trial.batch));
   if (!std::ranges::all_of(draft.values, [](float logit) { return std::isfinite(logit); })) {

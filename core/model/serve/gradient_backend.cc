@@ -85,7 +85,8 @@ class MaskedGradients final : public schedule::GradientBackend {
     const auto after_keep = all.begin() + keep.numel();
     const auto after_along = after_keep + along.numel();
     const auto after_attention = after_along + attention.numel();
-    return {.logits = {.labels = weights.labels(), .values = {after_attention, all.end()}},
+    return {.logits = {.labels = static_cast<int>(logits.size(1)),
+                       .values = {after_attention, all.end()}},
             .keep = {all.begin(), after_keep},
             .along = {after_keep, after_along},
             .attention = {after_along, after_attention}};

@@ -21,6 +21,7 @@ schedule::GradientBatch TrialRow(const Config& config) {
   row.tokens.resize(length);
   std::iota(row.tokens.begin(), row.tokens.end(), 0);
   row.row_starts = {0, length};
+  AddTrialHeads(config, row);
   for (const int token : row.tokens) batch.keep.push_back(kKeeps[token % kKeeps.size()]);
   batch.along.assign(length, 0.75F);
   batch.origin_ids.assign(length, 0);

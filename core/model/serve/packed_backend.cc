@@ -35,6 +35,7 @@ absl::StatusOr<std::shared_ptr<const schedule::Backend>> WithGraphs(
     const BackendOptions& options, const std::shared_ptr<const PackedPass>& pass,
     const PackedPass& plain) {
   if (!options.device.gpu) return absl::FailedPreconditionError("They need a GPU.");
+  if (pass->config().causal) return absl::FailedPreconditionError("They do not take a decoder.");
   PITH_RETURN_IF_ERROR(CatchTorchErrors(cuda::CheckGraphSupport));
   return MakeGraphBackend(
       {.pass = pass,
@@ -54,7 +55,9 @@ absl::StatusOr<LoadedBackend> MakePackedBackend(const Config& config, const Weig
   const bool float16_on_gpu = loaded.precision == Precision::kFloat16 && options.device.gpu;
   Weights listed = weights;
   for (const Parameter& parameter : ListParameters(config, loaded.labels, listed)) {
-    loaded.parameters += parameter.tensor->numel();
+    const bool tied =
+        config.predicts_next && config.tied_words && parameter.tensor == &listed.classifier.weight;
+    if (!tied) loaded.parameters += parameter.tensor->numel();
   }
 
   const schedule::Batch trial = TrialBatch(config, cuda::ShortAttention::kMaxLength + 8);

@@ -56,8 +56,8 @@ struct LoadedBackend {
 // mean.
 //
 // Flash attention, fused kernels and graphs are each used only if, in that first run, they work and
-// agree with the plain path. Otherwise a warning says why not. A model that scores distances
-// cannot use flash attention, which draws no warning. Throws what LibTorch throws.
+// agree with the plain path. Otherwise a warning says why not. A decoder, or a model that scores
+// distances, cannot use flash attention, which draws no warning. Throws what LibTorch throws.
 //
 // It shares the tensors of `weights`, which must not change afterwards. They are already on
 // `options.device`, and their precision takes the place of `options.precision`.

@@ -22,7 +22,21 @@ schedule::Batch TrialBatch(const Config& config, int longest, int seed) {
     for (int i = 0; i < length; ++i) batch.tokens.push_back(std::int64_t{i} * longest / length);
     batch.row_starts.push_back(static_cast<int>(batch.tokens.size()));
   }
+  AddTrialHeads(config, batch);
   return batch;
+}
+
+void AddTrialHeads(const Config& config, schedule::Batch& batch) {
+  if (!config.causal) return;
+  batch.head_offsets.clear();
+  batch.targets.clear();
+  batch.labels = 2;
+  for (int row = 0; row < batch.rows(); ++row) {
+    const int last = batch.head_offsets.emplace_back(batch.length(row) - 1);
+    for (int label = 0; config.predicts_next && label < batch.labels; ++label) {
+      batch.targets.push_back({row, label, last, (500 + label) % config.vocabulary});
+    }
+  }
 }
 
 absl::Status CheckAgreement(const absl::StatusOr<explain::Logits>& actual,

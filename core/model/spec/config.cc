@@ -18,7 +18,7 @@ absl::StatusOr<const Family*> ReadFamily(ConfigFile& file) {
   for (const Family& family : Families()) supported.emplace_back(family.model_type);
   return Error(absl::StatusCode::kFailedPrecondition, "MODEL_UNSUPPORTED",
                Cat("config.json has model_type ", Quote(model_type),
-                   ", which Pith cannot run. Use a classifier of a supported type: ",
+                   ", which Pith cannot run. Use a model of a supported type: ",
                    absl::StrJoin(supported, ", "), "."));
 }
 
@@ -36,7 +36,7 @@ void ReadShape(ConfigFile& file, Config& config) {
   if (!keys.type_vocabulary.empty()) {
     config.type_vocabulary = file.Integer(keys.type_vocabulary, 1, 1000, 2);
   }
-  if (config.hidden % config.heads != 0) {
+  if (config.hidden % config.heads != 0 && !config.causal) {
     file.Malformed(keys.hidden, Cat("is not a multiple of ", keys.heads, "."));
   }
 }
@@ -59,13 +59,14 @@ absl::StatusOr<Config> ReadSettings(ConfigFile file) {
   PITH_ASSIGN_OR_RETURN(const Family* family, ReadFamily(file));
   Config config{.family = family,
                 .positions = 512,
+                .causal = family->is_decoder,
                 .pooler_activation = family->pooler_activation,
                 .token_head = family->token_head};
-  file.Require("is_decoder", false);
+  if (!config.causal) file.Require("is_decoder", false);
   file.Require("pruned_heads", nlohmann::json::object());
   file.Require("quantization_config", nullptr);
   ReadShape(file, config);
-  config.activation = file.ActivationOf(family->keys.activation);
+  config.activation = file.ActivationOf(family->keys.activation, config.causal ? "silu" : "gelu");
   config.norm_epsilon = file.Get(family->keys.norm_epsilon, 1e-12);
   if (family->read_variant != nullptr) family->read_variant(file, config);
 
@@ -73,7 +74,8 @@ absl::StatusOr<Config> ReadSettings(ConfigFile file) {
   constexpr int kShortestPair = 6;
   config.positions = file.Integer("max_position_embeddings", config.first_position + kShortestPair,
                                   ConfigFile::kMaxSize, config.positions);
-  config.tied_words = file.Find("tie_word_embeddings") != false;
+  config.tied_words = config.causal ? file.Get("tie_word_embeddings", false)
+                                    : file.Find("tie_word_embeddings") != false;
   config.labels = ReadLabels(file);
   config.problem_type = file.Get<std::string>("problem_type", "");
   const auto architectures = file.Get<std::vector<std::string>>("architectures", {});
@@ -90,8 +92,12 @@ Steps Config::steps() const {
   if (gated) used.Add(Step::kGate);
   if (rotates()) used.Add(Step::kRotary);
   if (scores_distances()) used.Add(Step::kDistances);
-  if (score_terms != 1) used.Add(Step::kScoreScale);
+  if (score_terms != 1 || rotary.score_gain != 1) used.Add(Step::kScoreScale);
   if (convolution.width > 0) used.Add(Step::kConvolution);
+  if (causal) used.Add(Step::kCausal);
+  if (key_group > 1 || query_width() != hidden) used.Add(Step::kGroupedKeys);
+  if (rms_norm) used.Add(Step::kRmsNorm);
+  if (head_norms) used.Add(Step::kHeadNorms);
   return used;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/model/spec/decoders.h"
 #include "core/model/spec/variants.h"
 
 namespace pith::model {
@@ -164,6 +165,36 @@ constexpr Family kModernBert = {.model_type = "modernbert",
                                                .tied_bias = "decoder.bias"},
                                 .read_variant = ReadModernBertVariant};
 
+constexpr Family LikeLlama(std::string_view model_type, std::string_view architecture,
+                           void (*read_variant)(ConfigFile&, Config&)) {
+  return {.model_type = model_type,
+          .prefix = "model.",
+          .architecture = architecture,
+          .tokenizer = text::Family::kByteLevelBpe,
+          .keys = {.hidden = "hidden_size",
+                   .layers = "num_hidden_layers",
+                   .heads = "num_attention_heads",
+                   .intermediate = "intermediate_size",
+                   .activation = "hidden_act"},
+          .encoder = {.words = "embed_tokens", .final_norm = "norm"},
+          .layer = {.scope = "layers.",
+                    .query = "self_attn.q_proj",
+                    .key = "self_attn.k_proj",
+                    .value = "self_attn.v_proj",
+                    .attention_out = "self_attn.o_proj",
+                    .attention_norm = "input_layernorm",
+                    .up = "mlp.up_proj",
+                    .down = "mlp.down_proj",
+                    .output_norm = "post_attention_layernorm",
+                    .gate = "mlp.gate_proj",
+                    .query_norm = "self_attn.q_norm",
+                    .key_norm = "self_attn.k_norm"},
+          .classifier = "score",
+          .token_head = {.decoder = "lm_head"},
+          .read_variant = read_variant,
+          .is_decoder = true};
+}
+
 constexpr std::array kFamilies = {
     kBert,
     kDistilBert,
@@ -172,7 +203,10 @@ constexpr std::array kFamilies = {
     LikeRoberta("camembert", "CamembertForSequenceClassification", text::Family::kUnigram),
     kElectra,
     kDeberta,
-    kModernBert};
+    kModernBert,
+    LikeLlama("llama", "LlamaForSequenceClassification", ReadLlamaVariant),
+    LikeLlama("qwen2", "Qwen2ForSequenceClassification", ReadQwen2Variant),
+    LikeLlama("qwen3", "Qwen3ForSequenceClassification", ReadQwen3Variant)};
 
 }  // namespace
 

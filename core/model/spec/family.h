@@ -1,4 +1,4 @@
-// What differs between the encoder families. One encoder runs them all.
+// What differs between the families. One layer runs them all.
 #pragma once
 
 #include <optional>
@@ -29,14 +29,15 @@ struct EncoderNames {
 };
 
 // What it calls each module of a layer, after "`scope`N.". Without `key` and `value`, `query` holds
-// all three.
+// all three. Without `gate`, a gated model's `up` holds both.
 struct LayerNames {
   std::string_view scope, query, key, value, attention_out, attention_norm, up, down, output_norm;
-  std::string_view distance_query, distance_key;
+  std::string_view distance_query, distance_key, gate, query_norm, key_norm;
 };
 
 // A masked language model's head: `transform`, an activation, `norm`, then `decoder`. Where that
-// is tied to the word embeddings, a checkpoint may hold only its bias, named `tied_bias`.
+// is tied to the word embeddings, a checkpoint may hold only its bias, named `tied_bias`. A
+// decoder's language-model head is `decoder` alone.
 struct TokenHead {
   std::string_view transform, norm, decoder, tied_bias;
   std::optional<Activation> activation;  // The layers' own if unset.
@@ -50,14 +51,15 @@ struct Family {
   ConfigKeys keys;
   EncoderNames encoder;
   LayerNames layer;
-  // The head is `pooler`, its activation, any `pooler_norm`, then `classifier`. Full names.
+  // The head is any `pooler` with its activation, any `pooler_norm`, then `classifier`. Full names.
   std::string_view pooler;
-  Activation pooler_activation;
+  Activation pooler_activation = Activation::kTanh;
   std::string_view pooler_norm;
   std::string_view classifier;
   TokenHead token_head;
   // Reads the family's own settings into a Config that holds the shared ones. Null for plain BERT.
   void (*read_variant)(ConfigFile& file, Config& config) = nullptr;
+  bool is_decoder = false;
 };
 
 std::span<const Family> Families();

@@ -15,13 +15,17 @@ bool HasOwnCode(const ConfigFile& file, const Config& config, Use use) {
   if (use == Use::kBase) return false;
   const char* task = use == Use::kClassifier ? "auto_map.AutoModelForSequenceClassification"
                                              : "auto_map.AutoModelForMaskedLM";
+  if (config.architecture.ends_with("ForCausalLM") &&
+      !file.Find("auto_map.AutoModelForCausalLM").is_null()) {
+    return true;
+  }
   const nlohmann::json& general = file.Find("auto_map.AutoModel");
   return !file.Find(task).is_null() || (general.is_string() && general.get<std::string>().ends_with(
                                                                    Cat(".", config.architecture)));
 }
 
 absl::Status CheckSourceSettings(ConfigFile file, const Config& config, Use use) {
-  file.Require("is_causal", false);
+  file.Require("is_causal", config.causal);
   file.Require("per_layer_config", nlohmann::json::object());
   if (!file.Find("configuration_files").empty()) {
     file.Refuse("configuration_files", "Put the settings to use in config.json, without that one.");
@@ -44,6 +48,10 @@ absl::Status CheckSourceConfig(const checkpoint::ModelFolders& folders, Use use)
   // An adapter may bring the head.
   if (use == Use::kClassifier && folders.adapter.empty() && config.is_for_other_task()) {
     return NoClassifierHead(config);
+  }
+  if (use == Use::kLanguageModel && config.causal) {
+    return Error(absl::StatusCode::kFailedPrecondition, "MODEL_HAS_NO_HEAD",
+                 "A decoder does not predict masked tokens. Serve it with --model instead.");
   }
   const std::filesystem::path path = folders.config / "config.json";
   return InterpretJsonFile(path, [&](const nlohmann::json& root) {

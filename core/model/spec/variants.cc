@@ -147,6 +147,7 @@ void ReadModernBertVariant(ConfigFile& file, Config& config) {
   config.gated = true;
   config.norm_epsilon = file.Positive("norm_eps", 1e-5);
   config.biases = {.attention = file.Get("attention_bias", false),
+                   .attention_out = file.Get("attention_bias", false),
                    .feed_forward = file.Get("mlp_bias", false),
                    .norm = file.Get("norm_bias", false),
                    .pooler = file.Get("classifier_bias", false),

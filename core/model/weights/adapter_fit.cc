@@ -38,11 +38,13 @@ std::map<std::string, TensorShape> ShapesByName(const Config& config, int labels
   Weights unread;
   for (const Parameter& parameter : ListParameters(config, labels, unread)) {
     // PEFT can change one of these without the other, to which it is tied.
-    if (config.predicts_tokens &&
+    if ((config.predicts_tokens || (config.predicts_next && config.tied_words)) &&
         (parameter.tensor == &unread.words || parameter.tensor == &unread.classifier.weight)) {
       continue;
     }
-    for (const std::string& name : parameter.names) shapes[name] = parameter.shape;
+    for (std::size_t part = 0; part < parameter.names.size(); ++part) {
+      shapes[parameter.names[part]] = parameter.ShapeOf(part);
+    }
   }
   return shapes;
 }
@@ -80,6 +82,10 @@ absl::Status CheckUpdate(const Adapter& adapter, const checkpoint::LowRankUpdate
 absl::Status FitToAdapter(const checkpoint::StoredWeights& file, bool own_config, Config& config) {
   const Adapter& adapter = *file.adapter();
   const Family& family = *config.family;
+  if (adapter.config.for_causal_model && !config.causal) {
+    return checkpoint::UnsupportedAdapter(
+        adapter.path, Cat("has the task_type CAUSAL_LM, but its base is a ", family.model_type));
+  }
   // PEFT saves the embeddings whole once tokens have been added.
   config.vocabulary =
       RowsOf(adapter.replacements, Cat(family.prefix, family.encoder.words, ".weight"))
@@ -95,13 +101,13 @@ absl::Status FitToAdapter(const checkpoint::StoredWeights& file, bool own_config
   }
 
   const int labels =
-      config.predicts_tokens ? config.vocabulary : RowsOf(file.tensors(), head).value_or(1);
+      config.is_language_model() ? config.vocabulary : RowsOf(file.tensors(), head).value_or(1);
   const std::map<std::string, TensorShape> shapes = ShapesByName(config, labels);
   const auto no_place = [&](const std::string& name) {
     return checkpoint::UnsupportedAdapter(
         adapter.path,
         Cat("changes ", Quote(name), ", for which Pith has no place in a ", family.model_type,
-            config.predicts_tokens ? " language model" : " classifier"));
+            config.is_language_model() ? " language model" : " classifier"));
   };
   for (const auto& [name, tensor] : adapter.replacements) {
     if (!shapes.contains(name)) return no_place(name);

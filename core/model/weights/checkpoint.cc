@@ -28,9 +28,14 @@ absl::StatusOr<Checkpoint> OpenCheckpoint(const checkpoint::ModelFolders& folder
   PITH_ASSIGN_OR_RETURN(opened.config, ReadConfig(folders.config));
   opened.config.predicts_tokens = predicts_tokens;
   PITH_ASSIGN_OR_RETURN(opened.file, checkpoint::OpenWeights(folders.weights));
-  if (folders.adapter.empty()) return opened;
-  const bool beside = folders.weights == folders.adapter;
   const std::string head = Cat(opened.config.family->classifier, ".weight");
+  if (folders.adapter.empty()) {
+    const std::string& kind = opened.config.architecture;
+    opened.config.predicts_next = opened.config.causal && !opened.file->tensors().contains(head) &&
+                                  (kind.empty() || kind.ends_with("ForCausalLM"));
+    return opened;
+  }
+  const bool beside = folders.weights == folders.adapter;
   const std::vector<std::byte> before =
       beside ? BytesOf(*opened.file, head) : std::vector<std::byte>();
   PITH_RETURN_IF_ERROR(opened.file->AddAdapter(folders.adapter));
@@ -41,6 +46,8 @@ absl::StatusOr<Checkpoint> OpenCheckpoint(const checkpoint::ModelFolders& folder
             " already have the head of the adapter beside them. If it was merged into them, it now "
             "counts twice: serve a copy without adapter_config.json."));
   }
+  opened.config.predicts_next =
+      opened.config.causal && opened.file->adapter()->config.for_causal_model;
   const bool own_config = !beside && folders.config == folders.adapter;
   PITH_RETURN_IF_ERROR(FitToAdapter(*opened.file, own_config, opened.config));
   return opened;

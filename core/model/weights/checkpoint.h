@@ -17,7 +17,8 @@ struct Checkpoint {
   std::unique_ptr<checkpoint::StoredWeights> file;
 };
 
-// See Config for `predicts_tokens`.
+// See Config for `predicts_tokens`. A decoder that was saved as a language model gets
+// Config::predicts_next.
 absl::StatusOr<Checkpoint> OpenCheckpoint(const checkpoint::ModelFolders& folders,
                                           bool predicts_tokens = false);
 

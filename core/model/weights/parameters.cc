@@ -24,7 +24,7 @@ class ParameterList {
     if (config_.type_vocabulary > 0) {
       Add(weights.types, {names.types}, ".weight", {config_.type_vocabulary, width});
     }
-    AddNorm(weights.embedding_norm, names.embedding_norm, width);
+    if (config_.embedding_norm) AddNorm(weights.embedding_norm, names.embedding_norm, width);
     if (width != hidden_) AddAffine(weights.projection, {names.projection}, {hidden_, width});
   }
 
@@ -32,17 +32,24 @@ class ParameterList {
     const LayerNames& names = config_.family->layer;
     const Biases& biases = config_.biases;
     const std::int64_t wide = config_.intermediate;
+    const std::int64_t queries = config_.query_width();
     scope_ = Cat(config_.family->prefix, names.scope, index, ".");
     if (names.key.empty()) {
       AddAffine(layer.qkv, {names.query}, {3 * hidden_, hidden_}, biases.attention);
     } else {
-      AddAffine(layer.qkv, {names.query, names.key, names.value}, {hidden_, hidden_},
-                biases.attention);
+      AddAffine(layer.qkv, {names.query, names.key, names.value}, {queries, hidden_},
+                biases.attention, config_.key_width());
     }
-    AddAffine(layer.attention_out, {names.attention_out}, {hidden_, hidden_}, biases.attention);
-    if (index > 0 || !config_.pre_norm) AddSumNorm(layer.attention_norm, names.attention_norm);
-    AddAffine(layer.up, {names.up}, {config_.gated ? 2 * wide : wide, hidden_},
-              biases.feed_forward);
+    AddAffine(layer.attention_out, {names.attention_out}, {hidden_, queries}, biases.attention_out);
+    if (!config_.pre_norm || config_.normalizes_attention_input(index)) {
+      AddSumNorm(layer.attention_norm, names.attention_norm);
+    }
+    if (names.gate.empty()) {
+      AddAffine(layer.up, {names.up}, {config_.gated ? 2 * wide : wide, hidden_},
+                biases.feed_forward);
+    } else {
+      AddAffine(layer.up, {names.gate, names.up}, {wide, hidden_}, biases.feed_forward);
+    }
     AddAffine(layer.down, {names.down}, {hidden_, wide}, biases.feed_forward);
     AddSumNorm(layer.output_norm, names.output_norm);
 
@@ -52,6 +59,10 @@ class ParameterList {
     }
     if (distances.own_projections && distances.as_keys) {
       AddAffine(layer.distance_key, {names.distance_key}, {hidden_, hidden_});
+    }
+    if (config_.head_norms) {
+      AddNorm(layer.query_norm, names.query_norm, config_.head_width());
+      AddNorm(layer.key_norm, names.key_norm, config_.head_width());
     }
   }
 
@@ -73,6 +84,12 @@ class ParameterList {
     const Family& family = *config_.family;
     scope_.clear();
     in_head_ = true;
+    if (config_.causal) {
+      AddAffine(weights.classifier,
+                {config_.predicts_next ? config_.token_head.decoder : family.classifier},
+                {labels, hidden_}, /*bias=*/false);
+      return;
+    }
     if (config_.predicts_tokens) {
       const TokenHead& head = config_.token_head;
       const std::int64_t width = config_.embedding;
@@ -92,9 +109,10 @@ class ParameterList {
   using Modules = std::initializer_list<std::string_view>;
 
   void Add(at::Tensor& tensor, Modules modules, std::string_view suffix,
-           std::vector<std::int64_t> shape) {
+           std::vector<std::int64_t> shape, std::int64_t later_height = 0) {
     Parameter parameter{.tensor = &tensor,
                         .shape = std::move(shape),
+                        .later_height = later_height,
                         .in_head = in_head_,
                         .always_float32 = in_head_};
     for (const std::string_view name : modules)
@@ -103,9 +121,9 @@ class ParameterList {
   }
 
   void AddAffine(Affine& affine, Modules modules, const std::vector<std::int64_t>& shape,
-                 bool bias = true) {
-    Add(affine.weight, modules, ".weight", shape);
-    if (bias) Add(affine.bias, modules, ".bias", {shape.front()});
+                 bool bias = true, std::int64_t later_height = 0) {
+    Add(affine.weight, modules, ".weight", shape, later_height);
+    if (bias) Add(affine.bias, modules, ".bias", {shape.front()}, later_height);
   }
 
   void AddNorm(Affine& norm, std::string_view name, std::int64_t width) {
@@ -130,9 +148,15 @@ class ParameterList {
 
 }  // namespace
 
+std::vector<std::int64_t> Parameter::ShapeOf(std::size_t part) const {
+  std::vector<std::int64_t> own = shape;
+  if (part > 0 && later_height > 0) own.front() = later_height;
+  return own;
+}
+
 std::vector<std::int64_t> Parameter::stacked_shape() const {
   std::vector<std::int64_t> stacked = shape;
-  stacked.front() *= std::ssize(names);
+  stacked.front() += (std::ssize(names) - 1) * ShapeOf(1).front();
   return stacked;
 }
 

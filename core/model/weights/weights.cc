@@ -100,9 +100,33 @@ absl::StatusOr<at::Tensor> WithUpdate(const StoredWeights& file, const std::stri
   return merged.contiguous();
 }
 
+// ListParameters(), under the names that `file` has where a language model's are tied. An output
+// layer that is only the word embeddings is left out.
+absl::StatusOr<std::vector<Parameter>> ListStored(const Config& config, const StoredWeights& file,
+                                                  Weights& weights) {
+  PITH_ASSIGN_OR_RETURN(const int labels, CountLabels(config, file));
+  std::vector<Parameter> stored;
+  for (Parameter& parameter : ListParameters(config, labels, weights)) {
+    if (config.is_language_model() && !IsStored(config, file, parameter)) {
+      if (parameter.tensor == &weights.classifier.weight && config.tied_words) continue;
+      if (parameter.tensor == &weights.classifier.bias) {
+        parameter.names = {Cat(config.token_head.tied_bias)};
+      }
+      const std::string decoder = Cat(config.token_head.decoder, ".weight");
+      if (parameter.tensor == &weights.words && config.tied_words &&
+          file.tensors().contains(decoder)) {
+        parameter.names = {decoder};
+      }
+    }
+    stored.push_back(std::move(parameter));
+  }
+  return stored;
+}
+
 }  // namespace
 
 absl::StatusOr<int> CountLabels(const Config& config, const StoredWeights& file) {
+  if (config.predicts_next) return config.vocabulary;
   if (config.predicts_tokens) {
     const std::string transform = Cat(config.token_head.transform, ".weight");
     if (Find(config, file, transform) != nullptr) return config.vocabulary;
@@ -133,18 +157,20 @@ bool IsStored(const Config& config, const StoredWeights& file, const Parameter& 
 
 absl::Status CheckStored(const Config& config, const StoredWeights& file,
                          const Parameter& parameter) {
-  for (const std::string& name : parameter.names) {
+  for (std::size_t part = 0; part < parameter.names.size(); ++part) {
+    const std::string& name = parameter.names[part];
+    const std::vector<std::int64_t> shape = parameter.ShapeOf(part);
     const TensorInfo* info = Find(config, file, name);
     if (info == nullptr && parameter.in_head && file.adapter() != nullptr) {
       return HeadNotSaved(file, name);
     }
     if (info == nullptr)
       return Mismatch(file.path(), Cat("lacks ", name, ", which config.json calls for"));
-    if (info->shape != parameter.shape) {
+    if (info->shape != shape) {
       return Mismatch(
           file.PathOf(*info),
           Cat("holds ", name, " with shape [", Printable(absl::StrJoin(info->shape, ", "), 100),
-              "] but config.json calls for [", absl::StrJoin(parameter.shape, ", "), "]"));
+              "] but config.json calls for [", absl::StrJoin(shape, ", "), "]"));
     }
     PITH_RETURN_IF_ERROR(CheckType(file, *info, name));
   }
@@ -163,25 +189,30 @@ absl::StatusOr<at::Tensor> ReadParameter(const Config& config, const StoredWeigh
   return parts.size() == 1 ? parts.front() : at::cat(parts);
 }
 
+absl::Status CheckAllStored(const Config& config, const StoredWeights& file) {
+  Weights unread;
+  PITH_ASSIGN_OR_RETURN(const std::vector<Parameter> stored, ListStored(config, file, unread));
+  for (const Parameter& parameter : stored) {
+    PITH_RETURN_IF_ERROR(CheckStored(config, file, parameter));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Weights> LoadWeights(const Config& config, const StoredWeights& file,
                                     c10::Device device, c10::ScalarType dtype) {
-  PITH_ASSIGN_OR_RETURN(const int labels, CountLabels(config, file));
   Weights weights;
-  for (Parameter& parameter : ListParameters(config, labels, weights)) {
-    if (config.predicts_tokens && !IsStored(config, file, parameter)) {
-      if (parameter.tensor == &weights.classifier.weight && config.tied_words) {
-        *parameter.tensor = weights.words.to(at::kFloat);
-        continue;
-      }
-      if (parameter.tensor == &weights.classifier.bias) {
-        parameter.names = {Cat(config.token_head.tied_bias)};
-      }
-    }
+  PITH_ASSIGN_OR_RETURN(const std::vector<Parameter> stored, ListStored(config, file, weights));
+  for (const Parameter& parameter : stored) {
     PITH_ASSIGN_OR_RETURN(
         const at::Tensor tensor,
         ReadParameter(config, file, parameter, parameter.always_float32 ? at::kFloat : dtype));
     *parameter.tensor = tensor.to(device);  // A blocking copy, so it is ready for every stream.
   }
+  at::Tensor& output = weights.classifier.weight;
+  // Some files hold a tied matrix twice.
+  const bool repeated = output.defined() && config.predicts_next && device.is_cpu() &&
+                        dtype == at::kFloat && output.equal(weights.words);
+  if (!output.defined() || repeated) output = weights.words.to(at::kFloat);
   return weights;
 }
 
@@ -191,11 +222,12 @@ absl::Status SaveWeights(const Config& config, Weights weights, const std::files
   for (const Parameter& parameter : ListParameters(config, labels, weights)) {
     at::Tensor& whole = *parameter.tensor;
     whole = whole.detach().to(c10::kCPU, at::kFloat).contiguous();
-    const std::size_t part_bytes = whole.nbytes() / parameter.names.size();
-    const char* part = static_cast<const char*>(whole.const_data_ptr());
-    for (const std::string& name : parameter.names) {
-      tensors.push_back({name, "F32", parameter.shape, {part, part_bytes}});
-      part += part_bytes;
+    const char* data = static_cast<const char*>(whole.const_data_ptr());
+    for (std::size_t part = 0; part < parameter.names.size(); ++part) {
+      const std::vector<std::int64_t> shape = parameter.ShapeOf(part);
+      const std::size_t bytes = whole.nbytes() / whole.size(0) * shape.front();
+      tensors.push_back({parameter.names[part], "F32", shape, {data, bytes}});
+      data += bytes;
     }
   }
   return checkpoint::WriteSafetensors(path, tensors);

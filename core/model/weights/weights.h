@@ -12,7 +12,7 @@
 
 namespace pith::model {
 
-// The weight and bias of a linear layer or a LayerNorm. Here and below, what Config does not call
+// The weight and bias of a linear layer or a norm. Here and below, what Config does not call
 // for is undefined.
 struct Affine {
   at::Tensor weight;
@@ -28,6 +28,8 @@ struct LayerWeights {
   Affine output_norm;
   Affine distance_query;
   Affine distance_key;
+  Affine query_norm;  // Of one head.
+  Affine key_norm;
 };
 
 struct Weights {
@@ -55,9 +57,12 @@ struct Parameter {
   // The checkpoint's tensors, each of `shape`, that are stacked to make it.
   std::vector<std::string> names;
   std::vector<std::int64_t> shape;
+  // If not 0, the height of all but the first. Grouped keys and values are narrower than queries.
+  std::int64_t later_height = 0;
   bool in_head = false;
   bool always_float32 = false;  // The head, and the norms that read a pre-norm running sum.
 
+  std::vector<std::int64_t> ShapeOf(std::size_t part) const;
   std::vector<std::int64_t> stacked_shape() const;
 };
 
@@ -78,6 +83,9 @@ absl::Status CheckStored(const Config& config, const checkpoint::StoredWeights& 
 absl::StatusOr<at::Tensor> ReadParameter(const Config& config,
                                          const checkpoint::StoredWeights& file,
                                          const Parameter& parameter, c10::ScalarType dtype);
+
+// Checks, from the header alone, that the file holds every tensor of the model.
+absl::Status CheckAllStored(const Config& config, const checkpoint::StoredWeights& file);
 
 // Reads a model onto `device`, with the encoder in `dtype`.
 absl::StatusOr<Weights> LoadWeights(const Config& config, const checkpoint::StoredWeights& file,

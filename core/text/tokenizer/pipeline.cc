@@ -1,6 +1,7 @@
 #include "core/text/tokenizer/pipeline.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <new>
 #include <utility>
@@ -8,6 +9,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "core/base/error.h"
+#include "core/text/tokenizer/added_token_search.h"
 #include "core/text/tokenizer/steps/spellings.h"
 
 namespace pith::text {
@@ -30,6 +32,21 @@ absl::Status CheckText(std::string_view field, std::string_view text) {
   return absl::OkStatus();
 }
 
+absl::Status NoMemoryToTokenize() {
+  return Error(absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
+               "There is not enough memory to tokenize the input. Shorten it or try again later.");
+}
+
+absl::Status CheckRoomForTemplate(const std::vector<Slot>& slots, int max_tokens) {
+  const auto own = std::ranges::count_if(slots, [](const Slot& slot) { return !slot.segment; });
+  if (own < max_tokens) return absl::OkStatus();
+  return InvalidArgument(
+      "TOKEN_LIMIT_TOO_LOW",
+      Cat("The limit of ", max_tokens, " tokens has no room for a text beside the ", own,
+          " of the task's template. Raise it, or shorten the template."),
+      {{"max_tokens", max_tokens}, {"special_tokens", own}});
+}
+
 std::vector<std::int32_t> IdsAddedBy(const PostProcessor& processor) {
   std::vector<std::int32_t> ids;
   for (const std::vector<Slot>* slots : {&processor.single, &processor.pair}) {
@@ -49,78 +66,6 @@ Spellings SpellingsOf(const PipelineSpec& spec) {
   std::ranges::sort(entries);
   for (const AddedToken& token : spec.added_tokens) entries.emplace_back(token.id, token.content);
   return Spellings(entries);
-}
-
-// Added tokens, some looked for before normalisation and the others after it.
-struct Finders {
-  AddedTokenFinder verbatim;
-  AddedTokenFinder normalized;
-};
-
-// A text's added tokens are `read` as one token each, or only `noticed`.
-struct AddedTokenSearch {
-  Finders read;
-  Finders noticed;
-  absl::flat_hash_set<std::int32_t> marker_ids;
-};
-
-// Every special token that transformers would find in a text and Pith does not.
-std::vector<AddedToken> UnreadSpecialTokens(const PipelineSpec& spec, const Spellings& spellings) {
-  if (spec.splits_special_tokens) return {};
-  std::vector<AddedToken> tokens;
-  absl::flat_hash_set<std::int32_t> seen;
-  for (const AddedToken& marker : spec.markers) {
-    if (seen.insert(marker.id).second && !spec.traits.reads_markers) tokens.push_back(marker);
-  }
-  for (const AddedToken& token : spec.added_tokens) {
-    if (token.special && seen.insert(token.id).second) tokens.push_back(token);
-  }
-  std::vector<std::int32_t> ids = spec.reserved_ids;
-  if (spec.unknown_id) ids.push_back(*spec.unknown_id);
-  for (const std::int32_t id : ids) {
-    if (!seen.insert(id).second) continue;
-    tokens.push_back(
-        {.content = std::string(spellings.Find(id).value_or("")), .id = id, .normalized = false});
-  }
-  return tokens;
-}
-
-absl::StatusOr<AddedTokenSearch> MakeSearch(const PipelineSpec& spec, const Spellings& spellings) {
-  // Matching tries each added token at every position, so its length is limited. Normalisation can
-  // lengthen it.
-  constexpr std::size_t kMaxLength = 4096;
-  constexpr std::size_t kMaxTotalLength = 1 << 24;
-  std::size_t total_length = 0;
-  const auto add = [&](const AddedToken& token, Finders& finders) {
-    Chars pattern = DecodeUtf8(token.content);
-    if (token.normalized && pattern.size() <= kMaxLength) {
-      pattern = spec.normalizer(std::move(pattern));
-    }
-    total_length += pattern.size();
-    if (pattern.size() > kMaxLength || total_length > kMaxTotalLength) {
-      return absl::DataLossError(Cat("the added token ", Quote(token.content),
-                                     " passes the limit of ", kMaxLength, " characters, or of ",
-                                     kMaxTotalLength, " for all."));
-    }
-    (token.normalized ? finders.normalized : finders.verbatim).Add(pattern, token);
-    return absl::OkStatus();
-  };
-
-  const absl::flat_hash_set<std::int32_t> reserved(spec.reserved_ids.begin(),
-                                                   spec.reserved_ids.end());
-  AddedTokenSearch search;
-  for (const AddedToken& token : spec.added_tokens) {
-    if (token.special || reserved.contains(token.id)) continue;
-    PITH_RETURN_IF_ERROR(add(token, search.read));
-  }
-  for (const AddedToken& marker : spec.markers) {
-    search.marker_ids.insert(marker.id);
-    if (spec.traits.reads_markers) PITH_RETURN_IF_ERROR(add(marker, search.read));
-  }
-  for (const AddedToken& token : UnreadSpecialTokens(spec, spellings)) {
-    PITH_RETURN_IF_ERROR(add(token, search.noticed));
-  }
-  return search;
 }
 
 class Pipeline final : public Tokenizer {
@@ -152,17 +97,46 @@ class Pipeline final : public Tokenizer {
       auto& first = search_.marker_ids.contains(token.id) ? marker : special;
       if (!first) first = token.id;
     };
-    PITH_ASSIGN_OR_RETURN(
-        Encoding encoding,
-        PostProcess(post_processor_, {Tokenize(0, text, notice), Tokenize(1, pair, notice)},
-                    max_tokens));
+    PITH_ASSIGN_OR_RETURN(Encoding encoding, PostProcess(post_processor_,
+                                                         {TokenizeSegment(0, text, notice),
+                                                          TokenizeSegment(1, pair, notice)},
+                                                         max_tokens));
     encoding.split_marker = marker;
     encoding.split_special = special;
     return encoding;
   } catch (const std::bad_alloc&) {
-    return Error(
-        absl::StatusCode::kResourceExhausted, "OUT_OF_MEMORY",
-        "There is not enough memory to tokenize the input. Shorten it or try again later.");
+    return NoMemoryToTokenize();
+  }
+
+  absl::StatusOr<Encoding> EncodeIn(const Template& form, std::string_view text,
+                                    std::string_view pair, int max_tokens) const override try {
+    PITH_RETURN_IF_ERROR(CheckText("text", text));
+    PITH_RETURN_IF_ERROR(CheckText("text_pair", pair));
+    std::array segments = {Segment{text}, Segment{pair}};
+    std::optional<std::int32_t> special;
+    std::vector<Slot> slots;
+    for (const Slot& slot : form.second.empty() ? post_processor_.single : post_processor_.pair) {
+      if (!slot.segment) {
+        if (form.add_special_tokens) slots.push_back(slot);
+        continue;
+      }
+      const FilledParts filled(slot.segment == 0 ? form.first : form.second, segments);
+      const auto counts = [&](const AddedToken& token, int begin, int end) {
+        if (!token.special || filled.IsOwn(begin, end)) return true;
+        if (!special) special = token.id;
+        return false;
+      };
+      filled.Distribute(Tokenize(0, filled.text(), search_.in_template, counts, nullptr),
+                        slot.type_id, segments, slots);
+    }
+    PITH_RETURN_IF_ERROR(CheckRoomForTemplate(slots, max_tokens));
+    const PostProcessor layout{slots, slots, post_processor_.trim_offsets,
+                               post_processor_.cuts_start};
+    PITH_ASSIGN_OR_RETURN(Encoding encoding, PostProcess(layout, std::move(segments), max_tokens));
+    encoding.split_special = special;
+    return encoding;
+  } catch (const std::bad_alloc&) {
+    return NoMemoryToTokenize();
   }
 
   std::string_view Piece(std::int32_t id) const override {
@@ -185,7 +159,14 @@ class Pipeline final : public Tokenizer {
  private:
   using TokenSink = std::function<void(const Subword&)>;
 
-  Segment Tokenize(int segment, std::string_view text, const TokenSink& notice) const {
+  Segment TokenizeSegment(int segment, std::string_view text, const TokenSink& notice) const {
+    return {text, Tokenize(segment, text, search_.read, nullptr, notice)};
+  }
+
+  // `counts` and `notice` may be null.
+  std::vector<Token> Tokenize(int segment, std::string_view text, const Finders& read,
+                              const AddedTokenFinder::Filter& counts,
+                              const TokenSink& notice) const {
     std::vector<Token> tokens;
     int words = 0;
     const auto append_word = [&](std::span<const Subword> pieces) {
@@ -205,15 +186,16 @@ class Pipeline final : public Tokenizer {
 
     const auto ignore = [](CharSpan /*text*/) {};
     const auto on_normalized = [&](CharSpan normalized) {
-      search_.noticed.normalized.Split(normalized, notice, ignore);
+      if (notice) search_.noticed.normalized.Split(normalized, notice, ignore);
       pre_tokenizer_(normalized, on_word);
     };
-    search_.read.verbatim.Split(DecodeUtf8(text), on_added_token, [&](CharSpan verbatim) {
-      search_.noticed.verbatim.Split(verbatim, notice, ignore);
-      search_.read.normalized.Split(normalizer_(Chars(verbatim.begin(), verbatim.end())),
-                                    on_added_token, on_normalized);
-    });
-    return {text, std::move(tokens)};
+    const auto on_verbatim = [&](CharSpan verbatim) {
+      if (notice) search_.noticed.verbatim.Split(verbatim, notice, ignore);
+      read.normalized.Split(normalizer_(Chars(verbatim.begin(), verbatim.end())), on_added_token,
+                            on_normalized, counts);
+    };
+    read.verbatim.Split(DecodeUtf8(text), on_added_token, on_verbatim, counts);
+    return tokens;
   }
 
   AddedTokenSearch search_;

@@ -10,6 +10,7 @@
 
 #include "core/base/files.h"
 #include "core/text/tokenizer/files/added_token_lists.h"
+#include "core/text/tokenizer/files/decoder_classes.h"
 #include "core/text/tokenizer/files/input_settings.h"
 #include "core/text/tokenizer/files/json_fields.h"
 #include "core/text/tokenizer/files/tokenizer_classes.h"
@@ -58,6 +59,7 @@ absl::StatusOr<PipelineSpec> ReadVocabularyFiles(const Path& folder, Family fami
 }
 
 // A Unigram vocabulary gives its special tokens the highest scores, so typed ones would be chosen.
+// So would those in a decoder's vocabulary, if it takes whole words or does not split them.
 // A marker of one character, such as "@", has no other spelling as plain text.
 void ReserveSpecialTokens(PipelineSpec& spec) {
   for (const std::vector<AddedToken>* tokens : {&spec.added_tokens, &spec.markers}) {
@@ -114,6 +116,9 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Assemble(PipelineSpec spec, Tok
   SettleSegments(config, options.segment_types, spec);
   SettleMaxTokens(config, spec);
 
+  const auto* bpe = std::get_if<BpeOptions>(&spec.model);
+  if (bpe != nullptr && (bpe->ignore_merges || ServesDecoder(config))) ReserveSpecialTokens(spec);
+  if (IsDecoderClass(kind)) NoteUnusedEnds(config, spec);
   if (auto* unigram = std::get_if<UnigramOptions>(&spec.model)) {
     ReserveSpecialTokens(spec);
     if (unigram->unknown_id) spec.reserved_ids.push_back(*unigram->unknown_id);
@@ -157,6 +162,10 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(
     if (std::ranges::count(config.added_tokens, mask, &AddedToken::content) == 0) {
       config.added_tokens.push_back({.content = mask, .id = kMaxTokenId, .special = true});
     }
+  } else if (kind == TokenizerClass::kLlama ||
+             (IsDecoderClass(kind) &&
+              (config.add_bos_token == true || config.add_eos_token == true))) {
+    return NoTokenizer(folder, "no tokenizer.json");
   } else if (kind && FamilyOf(*kind) != Family::kUnigram) {
     source = VocabularyFile(folder, FamilyOf(*kind));
     PITH_ASSIGN_OR_RETURN(spec, ReadVocabularyFiles(folder, FamilyOf(*kind)));
@@ -168,6 +177,7 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(
   }
 
   if (kind && FamilyOf(*kind) != FamilyOf(spec)) kind.reset();
+  if (kind == TokenizerClass::kLlama && spec.is_byte_level) kind.reset();
   auto tokenizer = Assemble(std::move(spec), std::move(config), kind, has_steps, options);
   if (!tokenizer.ok()) return MalformedFile(source, Cat(tokenizer.status().message()));
   return tokenizer;

@@ -10,6 +10,7 @@
 #include <absl/status/statusor.h>
 
 #include "core/text/tokenizer/steps/encoding.h"
+#include "core/text/tokenizer/steps/parts.h"
 #include "core/text/tokenizer/steps/traits.h"
 
 namespace pith::text {
@@ -45,6 +46,11 @@ class Tokenizer {
   // does: the longer first, on the side that the files name. Fails on invalid UTF-8.
   virtual absl::StatusOr<Encoding> Encode(std::string_view text, std::string_view pair,
                                           int max_tokens) const = 0;
+
+  // The same for `form` with the two filled in. Only the template's own text may spell special
+  // tokens, and only the segments are cut. A segment that `form` has no place for must be empty.
+  virtual absl::StatusOr<Encoding> EncodeIn(const Template& form, std::string_view text,
+                                            std::string_view pair, int max_tokens) const = 0;
 
   // The vocabulary's spelling of `id`, always valid UTF-8.
   virtual std::string_view Piece(std::int32_t id) const = 0;

@@ -20,6 +20,7 @@ NFKD = normalizers.NFKD().normalize_str
 STRIP_MARKS = normalizers.StripAccents().normalize_str
 BERT_SPLIT = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
 BYTE_LEVEL_SPLIT = pre_tokenizers.ByteLevel(add_prefix_space=False).pre_tokenize_str
+DIGITS_SPLIT = pre_tokenizers.Digits().pre_tokenize_str
 
 
 def bert_step(name: str) -> Callable[[str], str]:
@@ -58,6 +59,7 @@ def character_sets() -> dict[str, set[str]]:
     clusters = cluster_marker()
     extenders = where(lambda c: clusters("a" + c) == "x")
     letters = where(lambda c: len(BYTE_LEVEL_SPLIT("a" + c)) == 1)
+    numbers = where(lambda c: len(BYTE_LEVEL_SPLIT("1" + c)) == 1)
     return {
         "kWhiteSpace": where(lambda c: not BERT_SPLIT(c)),
         "kControls": where(lambda c: not clean(c)),
@@ -80,7 +82,8 @@ def character_sets() -> dict[str, set[str]]:
             c for c in extenders if clusters(f"\u0915\u094d{c}\u0915\u0301") != "xxxxx"
         },
         "kLetters": letters,
-        "kNumbers": where(lambda c: len(BYTE_LEVEL_SPLIT("1" + c)) == 1),
+        "kNumbers": numbers,
+        "kOtherDigits": where(lambda c: len(DIGITS_SPLIT("a" + c)) == 2) - numbers,
         "kOtherWordCharacters": word_characters() - letters,
     }
 

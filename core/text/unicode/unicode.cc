@@ -112,6 +112,7 @@ std::string EncodeUtf8(CharSpan text) {
 bool IsWhiteSpace(char32_t code) { return Contains<tables::kWhiteSpace>(code); }
 bool IsLetter(char32_t code) { return Contains<tables::kLetters>(code); }
 bool IsNumber(char32_t code) { return Contains<tables::kNumbers>(code); }
+bool IsDigit(char32_t code) { return IsNumber(code) || Contains<tables::kOtherDigits>(code); }
 bool IsMark(char32_t code) { return Contains<tables::kMarks>(code); }
 bool IsWordCharacter(char32_t code) {
   return IsLetter(code) || Contains<tables::kOtherWordCharacters>(code);

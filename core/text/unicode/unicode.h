@@ -35,6 +35,9 @@ bool IsNumber(char32_t code);
 bool IsMark(char32_t code);
 bool IsWordCharacter(char32_t code);
 
+// What the pre-tokeniser Digits splits at, by a later version of Unicode than \p{N}.
+bool IsDigit(char32_t code);
+
 // What BERT deletes, sets apart as Chinese, splits words at, and strips as an accent.
 bool IsBertControl(char32_t code);
 bool IsBertIdeograph(char32_t code);

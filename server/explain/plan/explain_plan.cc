@@ -71,7 +71,7 @@ absl::StatusOr<explain::Problem> ReadProblem(const v1::ExplainRequest& request,
                                                     ? request.budget_per_metric()
                                                     : defaults.budget_per_metric,
                            .seed = request.seed(),
-                           .head = plan.classifier().head,
+                           .head = plan.head(),
                            .cost_per_mask = plan.masking.cost_per_mask(),
                            .trace = request.trace(),
                            .labels = plan.labels()};
@@ -99,11 +99,12 @@ absl::StatusOr<std::optional<explain::SmallestGoal>> ReadSmallest(const v1::Expl
   if (request.has_tolerance() && !plan.problem.asks_for(Metric::kSufficiency)) {
     return ConflictingFields("tolerance", "METRIC_COMPREHENSIVENESS alone");
   }
-  if (!plan.threshold && plan.problem.head == explain::Head::kRegression &&
+  if (!plan.threshold && explain::NeedsThreshold(plan.head()) &&
       plan.problem.asks_for(Metric::kComprehensiveness)) {
-    return NotApplicable(plan.method.id,
-                         "a decision to change under GOAL_SMALLEST, and a regression head makes "
-                         "none. Set threshold.");
+    return NotApplicable(
+        plan.method.id,
+        "a decision to change under GOAL_SMALLEST, and a regression or likelihood head makes "
+        "none. Set threshold.");
   }
   return goal;
 }
@@ -128,7 +129,7 @@ std::int64_t ExpectedTokens(const ExplainPlan& plan) {
     passes = std::min<std::int64_t>(problem.budget_per_metric,
                                     std::int64_t{patience} * problem.levels());
   }
-  const double fixed_share = FixedShare(plan.sequence);
+  const double fixed_share = FixedShare(plan);
   double whole_passes = 1;
   for (const Metric metric : problem.metrics) {
     for (const int size : problem.sizes) {
@@ -138,7 +139,7 @@ std::int64_t ExpectedTokens(const ExplainPlan& plan) {
                       explain::PassCost(metric, size, problem.units, fixed_share);
     }
   }
-  return static_cast<std::int64_t>(whole_passes * plan.sequence.size());
+  return plan.shared_tokens() + static_cast<std::int64_t>(whole_passes * plan.tokens_per_mask());
 }
 
 }  // namespace
@@ -148,9 +149,9 @@ absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, Prepa
                                         Clock::time_point arrival) {
   ExplainPlan plan{{.input = std::move(input), .reproducible = request.reproducible()}};
   PITH_ASSIGN_OR_RETURN(plan.levels, ReadLevels(request));
-  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(*plan.input.model, request));
+  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(plan.input, request));
   PITH_RETURN_IF_ERROR(CheckMaskable(plan.input));
-  PITH_ASSIGN_OR_RETURN(plan.target, ReadTarget(*plan.input.model, request));
+  PITH_ASSIGN_OR_RETURN(plan.target, ReadTarget(plan.input, request));
   PITH_ASSIGN_OR_RETURN(plan.time_limit, ReadTimeLimit(request, arrival));
   PITH_ASSIGN_OR_RETURN(plan.masking,
                         ReadMasking(MaskingFields(request), plan.input, language_models));
@@ -183,8 +184,9 @@ absl::StatusOr<ExplainPlan> PlanExplain(const v1::ExplainRequest& request, Prepa
                AffordsDraft(method, plan.ranked_first ? unranked : problem);
 
   PITH_ASSIGN_OR_RETURN(plan.sequence, SequenceOf(plan));
-  plan.host_bytes +=
-      explain::SearchBytes(problem) + method.info->host_bytes(problem, method.options);
+  plan.host_bytes += explain::SearchBytes(problem) +
+                     method.info->host_bytes(problem, method.options) *
+                         (method.info->needs.gradients ? plan.input.rows_per_mask() : 1);
   if (plan.ranked_first) plan.host_bytes += explain::kGuidedSearch.host_bytes(problem, {});
   plan.expected_tokens = ExpectedTokens(plan);
   plan.max_evaluations = metrics * problem.budget_per_metric;

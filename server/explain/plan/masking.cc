@@ -31,7 +31,17 @@ absl::Status CheckReadable(const ServedLanguageModel& served, const PreparedInpu
 
 absl::StatusOr<Masking> ReadMarginalize(const MaskingFields& fields, const PreparedInput& input,
                                         const LanguageModels& language_models) {
-  schedule::Marginalize result{.head = input.model->classifier.head, .seed = fields.seed};
+  if (input.task && !input.task->message.labels().empty()) {
+    return ConflictingFields("REPLACE_MARGINALIZE", "a task that has labels");
+  }
+  if (!input.model->classifier.tokenizer->mask_id()) {
+    return Error(
+        absl::StatusCode::kFailedPrecondition, "NO_LANGUAGE_MODEL",
+        "REPLACE_MARGINALIZE needs a mask token for a masked language model to fill in, but "
+        "the model has no mask token. Choose another Replace function.",
+        {{"model", input.model->name}});
+  }
+  schedule::Marginalize result{.head = input.head(), .seed = fields.seed};
   if (const v1::MarginalizeOptions* options = fields.marginalize) {
     PITH_RETURN_IF_ERROR(CheckEnum("marginalize.weights", options->weights()));
     result.uniform = options->weights() == v1::COMPLETION_WEIGHTS_UNIFORM;

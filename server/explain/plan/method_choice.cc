@@ -80,9 +80,10 @@ absl::Status CheckNeeds(const MethodChoice& method, const Plan& plan) {
     return NotApplicable(
         method.id, "a mask token for its baseline, and the model has none. Choose another method.");
   }
-  if (needs.decision && classifier.head == explain::Head::kRegression && !plan.threshold) {
+  if (needs.decision && explain::NeedsThreshold(plan.head()) && !plan.threshold) {
     return NotApplicable(
-        method.id, "a decision to hold fixed, and a regression head makes none. Set threshold.");
+        method.id,
+        "a decision to hold fixed, and a regression or likelihood head makes none. Set threshold.");
   }
   return absl::OkStatus();
 }

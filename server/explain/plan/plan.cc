@@ -14,11 +14,11 @@ namespace pith::server {
 
 absl::StatusOr<Plan> PlanPredict(const v1::PredictRequest& request, PreparedInput input) {
   Plan plan{.input = std::move(input), .reproducible = request.reproducible()};
-  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(*plan.input.model, request));
+  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(plan.input, request));
   PITH_ASSIGN_OR_RETURN(plan.sequence, SequenceOf(plan));
   constexpr int kBytesPerLabel = 1024;  // Its name and its scores, in the reply.
   plan.host_bytes = kBytesPerLabel * plan.labels();
-  plan.expected_tokens = plan.sequence.size();
+  plan.expected_tokens = plan.shared_tokens() + plan.tokens_per_mask();
   return plan;
 }
 
@@ -29,21 +29,35 @@ std::int64_t InputBytes(const Plan& plan) {
   const std::int64_t tokens = plan.sequence.size();
   const std::int64_t completions =
       plan.masking.marginalize ? 4 * (kUsualBatch + plan.masking.cost_per_mask() * tokens) : 0;
-  return plan.input.bytes() +
-         (kCopies * tokens + completions) * std::int64_t{sizeof(schedule::Sequence::Token)};
+  std::int64_t bytes = plan.input.bytes() + (kCopies * tokens + completions) *
+                                                std::int64_t{sizeof(schedule::Sequence::Token)};
+  if (plan.input.zero_shot()) {
+    // For each label: its input, a few gradients, and for each mask a cost and the model's logits.
+    constexpr int kBytesPerToken = 32;
+    const std::int64_t row = sizeof(float) * (1 + std::ssize(plan.classifier().labels));
+    bytes += plan.input.rows_per_mask() * (kBytesPerToken * tokens + plan.max_evaluations * row);
+  }
+  if (plan.shares_prefix() && plan.max_evaluations > 0) {
+    // On a GPU they are in its own memory, which nothing else would bound.
+    const model::Config& config = plan.classifier().config;
+    bytes += std::int64_t{2 * sizeof(float)} * config.layers * config.key_width() *
+             plan.sequence.LongestPrefix();
+  }
+  return bytes;
 }
 
-double FixedShare(const schedule::Sequence& sequence) {
+double FixedShare(const Plan& plan) {
+  const schedule::Sequence& sequence = plan.sequence;
   if (!sequence.drops_removed()) return 1;
   const auto fixed = std::ranges::count(sequence.tokens, schedule::Sequence::kAlwaysKept,
                                         &schedule::Sequence::Token::unit);
-  return static_cast<double>(fixed) / sequence.size();
+  const int computed = sequence.row_size() - plan.shared_tokens();
+  return static_cast<double>(computed - (sequence.size() - fixed)) / computed;
 }
 
 absl::StatusOr<schedule::Sequence> SequenceOf(const Plan& plan) {
   PITH_ASSIGN_OR_RETURN(const schedule::Replace replace, FromProto(plan.masking.replace));
-  return model::MakeSequence(plan.classifier().config, *plan.classifier().tokenizer,
-                             plan.input.encoding, plan.input.units, replace);
+  return SequenceOf(plan.input, plan.input.encoding, plan.input.units, replace);
 }
 
 // Marginalize spends its time in the language model, which has no draft.
@@ -70,15 +84,16 @@ absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
   return result;
 }
 
-absl::StatusOr<int> FindLabel(const ServedModel& model, std::string_view label) {
-  const std::vector<std::string>& labels = model.classifier.labels;
+absl::StatusOr<int> FindLabel(const Subject& subject, std::string_view label) {
+  const std::vector<std::string>& labels = subject.labels();
   if (const auto found = std::ranges::find(labels, label); found != labels.end()) {
     return static_cast<int>(found - labels.begin());
   }
-  return InvalidArgument("UNKNOWN_LABEL",
-                         Cat("Model ", Quote(model.name), " has no label ", Quote(label),
-                             ". Set target_label to one of ", QuoteList(labels), "."),
-                         {{"label", label}});
+  return InvalidArgument(
+      "UNKNOWN_LABEL",
+      Cat(subject.task ? "The task of model " : "Model ", Quote(subject.model->name),
+          " has no label ", Quote(label), ". Set target_label to one of ", QuoteList(labels), "."),
+      {{"label", label}});
 }
 
 absl::StatusOr<std::optional<double>> ChooseThreshold(explain::Head head,

@@ -39,14 +39,24 @@ struct Plan {
   std::int64_t expected_tokens = 0;
 
   const model::Classifier& classifier() const { return input.model->classifier; }
-  int labels() const { return static_cast<int>(classifier().labels.size()); }
+  int labels() const { return static_cast<int>(input.labels().size()); }
+  explain::Head head() const { return input.head(); }
+  // Whether a decoder's prefix is computed once for all of its masks.
+  bool shares_prefix() const {
+    return sequence.causal && !input.zero_shot() && !masking.marginalize;
+  }
+  // The most tokens that one mask takes. A shared prefix is not among them.
+  std::int64_t tokens_per_mask() const {
+    return std::int64_t{input.rows_per_mask()} * (sequence.row_size() - shared_tokens());
+  }
+  int shared_tokens() const { return shares_prefix() ? sequence.FixedPrefix() : 0; }
 };
 
 // The memory that the input of `plan` takes, in all its forms, while the plan runs.
 std::int64_t InputBytes(const Plan& plan);
 
-// The share of a pass over `sequence` that no mask saves.
-double FixedShare(const schedule::Sequence& sequence);
+// The share of Plan::tokens_per_mask() that no mask saves.
+double FixedShare(const Plan& plan);
 
 absl::StatusOr<Plan> PlanPredict(const v1::PredictRequest& request, PreparedInput input);
 
@@ -60,13 +70,13 @@ bool CanDraft(const Plan& plan);
 absl::StatusOr<std::vector<explain::Metric>> ReadMetrics(
     const google::protobuf::RepeatedField<int>& metrics, std::vector<explain::Metric> fallback);
 
-absl::StatusOr<int> FindLabel(const ServedModel& model, std::string_view label);
+absl::StatusOr<int> FindLabel(const Subject& subject, std::string_view label);
 
 // The label that `request` names, if it names one.
 template <typename Request>
-absl::StatusOr<std::optional<int>> ReadTarget(const ServedModel& model, const Request& request) {
+absl::StatusOr<std::optional<int>> ReadTarget(const Subject& subject, const Request& request) {
   if (!request.has_target_label()) return std::nullopt;
-  return FindLabel(model, request.target_label());
+  return FindLabel(subject, request.target_label());
 }
 
 // The threshold that applies, if any does.
@@ -74,11 +84,10 @@ absl::StatusOr<std::optional<double>> ChooseThreshold(explain::Head head,
                                                       std::optional<double> given);
 
 template <typename Request>
-absl::StatusOr<std::optional<double>> ReadThreshold(const ServedModel& model,
+absl::StatusOr<std::optional<double>> ReadThreshold(const Subject& subject,
                                                     const Request& request) {
-  return ChooseThreshold(model.classifier.head, request.has_threshold()
-                                                    ? std::optional(request.threshold())
-                                                    : std::nullopt);
+  return ChooseThreshold(
+      subject.head(), request.has_threshold() ? std::optional(request.threshold()) : std::nullopt);
 }
 
 // It counts from `arrival`.

@@ -110,8 +110,8 @@ absl::StatusOr<ScorePlan> PlanScore(const v1::ScoreRequest& request, PreparedInp
                                     const std::stop_token& stop) {
   ScorePlan plan{{.input = std::move(input), .reproducible = request.reproducible()}};
   PITH_RETURN_IF_ERROR(CheckMaskable(plan.input));
-  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(*plan.input.model, request));
-  PITH_ASSIGN_OR_RETURN(plan.target, ReadTarget(*plan.input.model, request));
+  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(plan.input, request));
+  PITH_ASSIGN_OR_RETURN(plan.target, ReadTarget(plan.input, request));
   PITH_ASSIGN_OR_RETURN(plan.metrics, ReadMetrics(request.metrics(), {Metric::kSufficiency,
                                                                       Metric::kComprehensiveness}));
   PITH_ASSIGN_OR_RETURN(plan.sets, ReadSets(request, plan.input, stop));
@@ -123,13 +123,16 @@ absl::StatusOr<ScorePlan> PlanScore(const v1::ScoreRequest& request, PreparedInp
   PITH_ASSIGN_OR_RETURN(plan.sequence, SequenceOf(plan));
   const schedule::RowLengths lengths(plan.sequence);
   explain::MaskTable distinct(plan.input.unit_count());
-  plan.expected_tokens = plan.sequence.size();
+  const int shared = plan.shared_tokens();
+  plan.expected_tokens = shared + plan.tokens_per_mask();
   for (const Mask& set : plan.sets) {
     constexpr int kBytesPerMember = 12;  // In the reply's unit_indexes.
     plan.host_bytes += kBytesPerMember * set.Count();
     for (const Metric metric : plan.metrics) {
       const Mask& mask = plan.masks.emplace_back(explain::MaskFor(metric, set));
-      if (distinct.Add(mask).is_new) plan.expected_tokens += lengths(mask);
+      if (distinct.Add(mask).is_new) {
+        plan.expected_tokens += std::int64_t{plan.input.rows_per_mask()} * (lengths(mask) - shared);
+      }
       plan.max_evaluations += plan.masking.cost_per_mask();
       plan.max_language_model_passes += LanguageModelPasses(plan.masking, plan.input, mask);
     }

@@ -32,8 +32,10 @@ std::vector<int> SentencesOf(const PreparedInput& input) {
   std::vector<int> numbers;
   int sentence = 0;
   for (const text::Unit& unit : input.units) {
-    while (sentence + 1 < std::ssize(sentences) &&
-           sentences[sentence].end_token <= unit.first_token) {
+    const auto is_before = [&](const text::Range& range) {
+      return std::pair(range.segment, range.end) <= std::pair(unit.range.segment, unit.range.begin);
+    };
+    while (sentence + 1 < std::ssize(sentences) && is_before(sentences[sentence].range)) {
       ++sentence;
     }
     numbers.push_back(sentence);
@@ -47,9 +49,9 @@ absl::StatusOr<WhyPlan> PlanWhy(const v1::WhyRequest& request, PreparedInput inp
                                 const LanguageModels& language_models,
                                 explain::Clock::time_point arrival) {
   WhyPlan plan{{.input = std::move(input), .reproducible = request.reproducible()}};
-  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(*plan.input.model, request));
+  PITH_ASSIGN_OR_RETURN(plan.threshold, ReadThreshold(plan.input, request));
   PITH_RETURN_IF_ERROR(CheckMaskable(plan.input));
-  PITH_ASSIGN_OR_RETURN(plan.target, ReadTarget(*plan.input.model, request));
+  PITH_ASSIGN_OR_RETURN(plan.target, ReadTarget(plan.input, request));
   PITH_ASSIGN_OR_RETURN(plan.time_limit, ReadTimeLimit(request, arrival));
   PITH_ASSIGN_OR_RETURN(plan.masking,
                         ReadMasking(MaskingFields(request), plan.input, language_models));
@@ -63,8 +65,8 @@ absl::StatusOr<WhyPlan> PlanWhy(const v1::WhyRequest& request, PreparedInput inp
   plan.draft = (!request.has_draft() || request.draft()) && CanDraft(plan);
   plan.problem = {.units = plan.input.unit_count(),
                   .sentences = SentencesOf(plan.input),
-                  .question = {plan.classifier().head, plan.target, plan.threshold, tolerance},
-                  .fixed_share = FixedShare(plan.sequence),
+                  .question = {plan.head(), plan.target, plan.threshold, tolerance},
+                  .fixed_share = FixedShare(plan),
                   .budget = budget,
                   .cost_per_mask = cost_per_mask,
                   .draft = plan.draft,
@@ -73,8 +75,10 @@ absl::StatusOr<WhyPlan> PlanWhy(const v1::WhyRequest& request, PreparedInput inp
   // In passes over the whole input: up to its gradient, or as benchmarked.
   constexpr int kOpeningPasses = 3;
   constexpr int kUsualPasses = 15;
-  plan.expected_tokens = std::int64_t{plan.sequence.size()} *
-                         (plan.time_limit.given ? kOpeningPasses : std::min(kUsualPasses, budget));
+  plan.expected_tokens =
+      plan.shared_tokens() +
+      plan.tokens_per_mask() *
+          (plan.time_limit.given ? kOpeningPasses : std::min(kUsualPasses, budget));
   plan.max_evaluations = budget;
   plan.max_language_model_passes =
       budget / cost_per_mask *

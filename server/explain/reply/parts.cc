@@ -3,25 +3,35 @@
 #include <algorithm>
 
 #include "core/base/strings.h"
+#include "core/text/unicode/unicode.h"
 #include "server/rpc/times.h"
 
 namespace pith::server {
+namespace {
 
-v1::Prediction MakePrediction(const Plan& plan, std::span<const float> logits) {
-  const model::Classifier& classifier = plan.classifier();
+bool HasLetterOrDigit(const InputText& input, const text::Range& range) {
+  const std::string_view segment = input.segment(range.segment);
+  return std::ranges::any_of(
+      text::DecodeUtf8(segment.substr(range.begin, range.end - range.begin)),
+      [](const text::Char& c) { return text::IsLetter(c.code) || text::IsNumber(c.code); });
+}
+
+}  // namespace
+
+v1::Prediction MakePrediction(const Subject& subject, std::optional<double> threshold,
+                              std::span<const float> logits) {
   const int predicted = explain::PredictedLabel(logits);
-  const std::vector<double> probabilities = explain::Probabilities(classifier.head, logits);
+  const std::vector<double> probabilities = explain::Probabilities(subject.head(), logits);
   v1::Prediction prediction;
-  prediction.set_label(classifier.labels[predicted]);
+  prediction.set_label(subject.labels()[predicted]);
   prediction.set_probability(probabilities[predicted]);
   for (int label = 0; label < std::ssize(logits); ++label) {
     v1::ClassScore& score = *prediction.add_classes();
-    score.set_label(classifier.labels[label]);
+    score.set_label(subject.labels()[label]);
     score.set_index(label);
     score.set_probability(probabilities[label]);
     score.set_logit(logits[label]);
-    score.set_selected(plan.threshold ? probabilities[label] >= *plan.threshold
-                                      : label == predicted);
+    score.set_selected(threshold ? probabilities[label] >= *threshold : label == predicted);
   }
   return prediction;
 }
@@ -39,6 +49,14 @@ void AddWarning(std::string_view reason, std::string message,
 
 void AddWarnings(const PreparedInput& input, v1::Replace replace,
                  google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
+  const text::Token& last = input.encoding.tokens.back();
+  if (last.fixed && last.range && HasLetterOrDigit(input.text, *last.range)) {
+    AddWarning("LAST_WORD_ALWAYS_KEPT",
+               "The model's answer is read at the input's last token, so the last word is never "
+               "removed and cannot be in an explanation. End the text with punctuation, or use a "
+               "task whose template goes on after it.",
+               warnings);
+  }
   // A language model's completions are ordinary text, and Train cannot make them.
   if (input.model->TrainedWith(replace) || replace == v1::REPLACE_MARGINALIZE) return;
   AddWarning(
@@ -75,8 +93,19 @@ void AddReadingWarnings(const PreparedInput& input,
   if (encoding.split_special) {
     AddWarning("SPECIAL_TOKEN_READ_AS_TEXT",
                Cat("The special token ", Quote(tokenizer.Piece(*encoding.split_special)),
-                   " was read as plain text, where transformers reads one token. If it separates "
-                   "two segments, send the second as text_pair."),
+                   " was read as plain text, where transformers reads one token. ",
+                   input.task || served.classifier.config.causal
+                       ? "Only a task's template can hold one."
+                       : "If it separates two segments, send the second as text_pair."),
+               warnings);
+  }
+  if (input.task && input.task->outranked) {
+    const auto [longer, shorter] = *input.task->outranked;
+    AddWarning("LABEL_NEVER_CHOSEN",
+               Cat("The tokens of the label ", Quote(input.labels()[longer]),
+                   " start with all those of ", Quote(input.labels()[shorter]),
+                   ", so it can never be the likelier one. End each label's text, as with a full "
+                   "stop or the model's end token."),
                warnings);
   }
 }

@@ -11,7 +11,11 @@
 
 namespace pith::server {
 
-v1::Prediction MakePrediction(const Plan& plan, std::span<const float> logits);
+v1::Prediction MakePrediction(const Subject& subject, std::optional<double> threshold,
+                              std::span<const float> logits);
+inline v1::Prediction MakePrediction(const Plan& plan, std::span<const float> logits) {
+  return MakePrediction(plan.input, plan.threshold, logits);
+}
 
 void AddUnits(const PreparedInput& input, google::protobuf::RepeatedPtrField<v1::Span>& units);
 

@@ -6,7 +6,7 @@ namespace pith::server {
 
 v1::ScoreResponse ScoreReply(const ScorePlan& plan, const explain::Logits& logits,
                              const schedule::Usage& usage) {
-  const explain::Head head = plan.classifier().head;
+  const explain::Head head = plan.head();
   const int label = plan.target.value_or(explain::PredictedLabel(logits.row(0)));
   const double whole = explain::LogOdds(head, logits.row(0), label);
   v1::ScoreResponse response;

@@ -28,16 +28,17 @@ v1::Settings MaskingSettings(const Plan& plan, const std::vector<explain::Metric
 
 }  // namespace
 
-v1::Settings SettingsOf(const ServedModel& model) {
+v1::Settings SettingsOf(const Subject& subject) {
   v1::Settings settings;
-  settings.set_model(model.name);
-  settings.set_model_version(model.version);
-  settings.set_head(ToProto(model.classifier.head));
+  settings.set_model(subject.model->name);
+  settings.set_model_version(subject.model->version);
+  if (!subject.labels().empty()) settings.set_head(ToProto(subject.head()));
+  if (subject.task) *settings.mutable_task() = subject.task->message;
   return settings;
 }
 
 v1::Settings SettingsOf(const Plan& plan) {
-  v1::Settings settings = SettingsOf(*plan.input.model);
+  v1::Settings settings = SettingsOf(plan.input);
   if (plan.threshold) settings.set_threshold(*plan.threshold);
   settings.set_reproducible(plan.reproducible);
   return settings;

@@ -7,7 +7,7 @@
 
 namespace pith::server {
 
-v1::Settings SettingsOf(const ServedModel& model);
+v1::Settings SettingsOf(const Subject& subject);
 v1::Settings SettingsOf(const Plan& plan);
 v1::Settings SettingsOf(const ScorePlan& plan);
 v1::Settings SettingsOf(const ExplainPlan& plan);

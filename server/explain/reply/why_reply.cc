@@ -14,11 +14,12 @@ constexpr int kStrongest = 3;
 // Of the largest importance of either sign, for a unit to be named among the strongest.
 constexpr double kLeastShare = 0.2;
 
-v1::Evidence DescribeEvidence(const WhyPlan& plan, const explain::Evidence& evidence) {
+v1::Evidence DescribeEvidence(const WhyPlan& plan, const explain::WhyResult& result,
+                              const explain::Evidence& evidence) {
   v1::Evidence message;
   message.set_found(true);
   AddSet(plan.input, evidence.set, message);
-  *message.mutable_prediction() = MakePrediction(plan, evidence.logits);
+  *message.mutable_prediction() = MakePrediction(plan.input, result.threshold, evidence.logits);
   message.set_minimal(evidence.minimal);
   message.set_proven(evidence.proven);
   return message;
@@ -33,7 +34,7 @@ void AddWhyWarnings(const WhyPlan& plan, const explain::WhyResult& result,
                "partly on its default, and not only on the text.",
                warnings);
   }
-  if (plan.classifier().head == explain::Head::kRegression && !plan.threshold) {
+  if (plan.head() == explain::Head::kRegression && !plan.threshold) {
     AddWarning("NO_THRESHOLD",
                "A regression head makes no decision, so there is none to flip. Set threshold to "
                "ask what would take the output across it.",
@@ -55,8 +56,8 @@ void AddWhyWarnings(const WhyPlan& plan, const explain::WhyResult& result,
 v1::WhyResponse WhyReply(const WhyPlan& plan, const explain::WhyResult& result,
                          const schedule::Usage& usage) {
   v1::WhyResponse response;
-  *response.mutable_prediction() = MakePrediction(plan, result.logits);
-  *response.mutable_baseline() = MakePrediction(plan, result.baseline);
+  *response.mutable_prediction() = MakePrediction(plan.input, result.threshold, result.logits);
+  *response.mutable_baseline() = MakePrediction(plan.input, result.threshold, result.baseline);
   *response.mutable_target() = response.prediction().classes(result.target);
   AddUnits(plan.input, *response.mutable_units());
   response.mutable_importances()->Add(result.importances.begin(), result.importances.end());
@@ -66,11 +67,13 @@ v1::WhyResponse WhyReply(const WhyPlan& plan, const explain::WhyResult& result,
   for (const int unit : ranking | std::views::take(kStrongest)) {
     if (result.importances[unit] > kLeastShare * largest) response.add_strongest(unit);
   }
-  *response.mutable_enough() = DescribeEvidence(plan, result.enough);
-  *response.mutable_flip() = result.flip ? DescribeEvidence(plan, *result.flip) : v1::Evidence();
+  *response.mutable_enough() = DescribeEvidence(plan, result, result.enough);
+  *response.mutable_flip() =
+      result.flip ? DescribeEvidence(plan, result, *result.flip) : v1::Evidence();
   *response.mutable_usage() = MakeUsage(plan.input, usage, result.evaluations);
   response.mutable_usage()->set_unspent_evaluations(plan.max_evaluations - result.evaluations);
   DescribeRun(plan.input, SettingsOf(plan), response);
+  if (result.threshold) response.mutable_settings()->set_threshold(*result.threshold);
   AddWhyWarnings(plan, result, *response.mutable_warnings());
   return response;
 }

@@ -9,7 +9,13 @@ import safetensors.torch
 import torch
 import torch.nn.functional as F
 
-from tests.support.checkpoints import REPLACES, Reference, reference_optimizer, write_checkpoint
+from tests.support.checkpoints import (
+    DECODERS,
+    REPLACES,
+    Reference,
+    reference_optimizer,
+    write_checkpoint,
+)
 from tests.support.paths import BUILD
 
 TEXTS = [
@@ -23,6 +29,13 @@ CLASS_WEIGHTS = [1.0, 2.5, 0.4]
 RATES = [5e-4, 1e-3, 7e-4]
 WEIGHT_DECAY = 0.3
 MAX_NORM = 1.0
+# The modules that Pith holds as one, under the first's name.
+STACKED = {
+    ".query": (".key", ".value"),
+    "q_lin": ("k_lin", "v_lin"),
+    "q_proj": ("k_proj", "v_proj"),
+    "gate_proj": ("up_proj",),
+}
 
 
 def make_rows(reference, generator, head):
@@ -36,6 +49,7 @@ def make_rows(reference, generator, head):
         labels = sorted(generator.sample(range(3), count))
         score = generator.uniform(-2, 5) if head == "regression" else 0
         masked = [int(s is None or generator.random() < 0.4) for s in inputs.sequence_ids()]
+        masked[-1] = 1  # A decoder's head reads it.
         for keep in ([1] * len(ids), masked):
             row = {"ids": ids, "type_ids": type_ids, "keep": keep, "labels": labels, "score": score}
             rows.append(row | {"text": text, "pair": pair})
@@ -79,6 +93,9 @@ def reference_loss(reference, rows, replace, head):
         ),
         ("modernbert", "REPLACE_SLICE_OUT", "softmax", {}),
         ("modernbert", "REPLACE_ATTENTION_MASK", "softmax", {"classifier_pooling": "mean"}),
+        ("llama", "REPLACE_ZERO_VECTOR", "regression", {}),
+        ("qwen2", "REPLACE_SLICE_OUT", "sigmoid", {}),
+        ("qwen3", "REPLACE_ATTENTION_MASK", "softmax", {}),
     ],
 )
 def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, head, settings):
@@ -111,7 +128,8 @@ def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, head
         "weight_decay": WEIGHT_DECAY,
         "max_gradient_norm": MAX_NORM,
         "replace": REPLACES.index(replace),
-        "mask_id": reference.tokenizer.mask_token_id,
+        "mask_id": reference.tokenizer.mask_token_id or 0,
+        "causal": family in DECODERS,
     }
     program = BUILD / "tests" / "bin" / "train_steps"
     subprocess.run([program], input=json.dumps(plan), text=True, check=True)
@@ -121,8 +139,8 @@ def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, head
     means = {name[5:]: value for name, value in state.items() if name.startswith("mean/")}
     for name, mean in means.items():
         parts = [name]
-        for query, others in ((".query", (".key", ".value")), ("q_lin", ("k_lin", "v_lin"))):
-            parts += [name.replace(query, other) for other in others if query in name]
+        for first, others in STACKED.items():
+            parts += [name.replace(first, other) for other in others if first in name]
         expected = torch.cat([gradients[0][part] for part in parts])
         torch.testing.assert_close(10 * mean, expected, atol=1e-6, rtol=1e-4, msg=name)
     assert sum(mean.numel() for mean in means.values()) == model.num_parameters()

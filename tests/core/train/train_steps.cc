@@ -26,6 +26,7 @@ absl::Status TakeSteps(const nlohmann::json& plan) {
       Example& example = examples[rows.size()];
       example.sequence.replace = plan.at("replace");
       example.sequence.mask_id = plan.at("mask_id");
+      example.sequence.causal = plan.at("causal");
       row.at("labels").get_to(example.labels);
       row.at("score").get_to(example.score);
       explain::Mask mask = explain::Mask::None(static_cast<int>(row.at("ids").size()));

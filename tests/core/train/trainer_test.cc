@@ -70,6 +70,11 @@ class TrainerTest : public ::testing::Test {
     // So many that one epoch is enough. The earliest of equally good epochs is kept, and a variant
     // may get whole inputs right well before masked ones.
     task.train = LearnableExamples(384, 0);
+    for (auto* examples : {&task.train, &task.validation}) {
+      for (Example& example : *examples) {
+        example.sequence = testing::EndedFor(base.config().causal, example.sequence);
+      }
+    }
     task.options.epochs = 1;
     schedule::Scheduler scheduler({.workers = 2});
     const Result result =

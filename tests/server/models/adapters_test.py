@@ -18,6 +18,7 @@ from tests.support.checkpoints import Reference, logits_of
 from tests.support.parity import assert_close, check_random_masks
 from tests.support.server import Server, refusal
 from tests.support.small_models import (
+    DECODER_TOKENIZER_OF,
     TOKENIZER_OF,
     edit_json,
     files_of,
@@ -36,6 +37,7 @@ MODULES = {
     "distilbert": (["q_lin", "v_lin"], "word_embeddings"),
     "deberta-v2": (["query_proj", "key_proj"], "word_embeddings"),
     "modernbert": (["Wqkv", "Wo"], "tok_embeddings"),
+    **dict.fromkeys(DECODER_TOKENIZER_OF, (["k_proj", "gate_proj"], "embed_tokens")),
 }
 BERT_MODULES = (["query", "value"], "word_embeddings")
 
@@ -98,17 +100,21 @@ def draw_config(rng: random.Random, family: str) -> Any:
         settings["layers_to_transform"] = rng.choice([None, 1, [0, 1]])
         settings["modules_to_save"] = rng.choice([None, [words]])
         settings["exclude_modules"] = rng.choice([None, [attention[1]]])
-        if family != "modernbert" and settings["init_lora_weights"] != "gaussian":
+        if (
+            family not in ("modernbert", *DECODER_TOKENIZER_OF)
+            and settings["init_lora_weights"] != "gaussian"
+        ):
             settings["lora_bias"] = rng.random() < 0.5
     return peft.LoraConfig(task_type="SEQ_CLS", target_modules=targets, **settings)
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", range(55))
 def test_any_lora_gives_pefts_logits(
     loader: Server, tmp_path: Path, adapter: Path, seed: int
 ) -> None:
     rng = random.Random(seed)
-    family = list(TOKENIZER_OF)[seed % len(TOKENIZER_OF)]
+    families = [*TOKENIZER_OF, *DECODER_TOKENIZER_OF]
+    family = families[seed % len(families)]
     base = write_small(tmp_path / "base", family, num_labels=3)
     config = draw_config(rng, family)
     reference = write_adapter(adapter, base, config, safe_serialization=rng.random() < 0.7)
@@ -345,7 +351,7 @@ class TestOnTheHub:
     ) -> None:
         write_adapter(adapter, base)
         edit_json(adapter / CONFIG, base_model_name_or_path="org/base")
-        edit_json(base / "config.json", model_type="llama")
+        edit_json(base / "config.json", model_type="gpt2")
         hub.publish(files_of(adapter))
         hub.publish(files_of(base), repo="org/base")
         with self.serve(hub, tmp_path) as server:

@@ -16,6 +16,7 @@ from tests.support.checkpoints import Reference, logits_of
 from tests.support.parity import assert_close
 from tests.support.server import Refusal, Server
 from tests.support.small_models import (
+    DECODER_TOKENIZER_OF,
     TOKENIZER_OF,
     WORDS,
     edit_json,
@@ -164,7 +165,7 @@ def logits_if_it_runs(folder: Path, inputs: Any) -> list[float] | None:
     return None if report["missing_keys"] else logits
 
 
-@pytest.mark.parametrize("family", TOKENIZER_OF)
+@pytest.mark.parametrize("family", TOKENIZER_OF | DECODER_TOKENIZER_OF)
 def test_each_key_of_the_config_is_followed_or_refused_by_name(
     loader: Server, tmp_path: Path, family: str
 ) -> None:

@@ -141,7 +141,7 @@ Call Study::Describe(Call call, const std::string& what, std::size_t model, std:
   call.context = absl::StrCat(
       served.training().job_id(), "\n", served.precision(), "\n", static_cast<int>(served.head()),
       "\n", replace == v1::REPLACE_MARGINALIZE ? models[model].language_model : "",
-      served.reads_markers() ? "\nmarkers" : "");
+      served.reads_markers() ? "\nmarkers" : "", served.task().SerializeAsString());
   call.about =
       absl::StrCat(what, " with model \"", served.name(), "\" on line ", inputs[input].line);
   return call;

@@ -22,15 +22,18 @@ class MaskedHead {
         width_(context.config().head_width()),
         padded_length_(RoundUp(head.length, kernels_.panel_width)),
         scale_(static_cast<float>(context.config().score_scale())),
-        values_(From(context.workspace.RecordOf(head.layer).key_and_value, head.first_token,
-                     context.config().hidden + head.index * width_)) {
-    std::copy_n(&context.batch.keep[head.first_token], head.length, scratch_.keep);
+        values_(context.config().key_width()) {
+    std::fill_n(scratch_.keep, head.past, 1.0F);
+    std::copy_n(&context.batch.keep[head.first_token], head.length - head.past,
+                scratch_.keep + head.past);
     std::fill(scratch_.keep + head.length, scratch_.keep + padded_length_, 0.0F);
   }
 
   void Attend(Rows<float> attended) const {
-    Panels{.depth = head_.length, .columns = width_, .width = kernels_.panel_width}.Pack(
-        Const(values_), scratch_.key_rows);
+    if (head_.first_of_group) {
+      Panels{.depth = head_.length, .columns = width_, .width = kernels_.panel_width}.Pack(
+          scores_.Recorded(values_), scratch_.key_rows);
+    }
     for (int first = 0; first < head_.queries; first += HeadScratch::kBlockQueries) {
       const ScoreBlock block = scores_.BlockFrom(first);
       scores_.Score(block);
@@ -42,8 +45,10 @@ class MaskedHead {
   }
 
   void Reverse(Rows<float> d_attended) const {
-    scores_.PackColumns(values_, scratch_.value_columns);
-    ZeroRows(scratch_.d_values, head_.length, RoundUp(width_, kernels_.panel_width));
+    if (head_.first_of_group) {
+      scores_.PackColumns(scores_.Recorded(values_), scratch_.value_columns);
+      ZeroRows(scratch_.d_values, head_.length, RoundUp(width_, kernels_.panel_width));
+    }
     std::fill_n(scratch_.d_keep, padded_length_, 0.0F);
     std::fill_n(scratch_.d_attention, padded_length_, 0.0F);
 
@@ -57,10 +62,13 @@ class MaskedHead {
     const GradientWorkspace& workspace = context_.workspace;
     float* const d_keep = From(workspace.d_keep, head_.index, head_.first_token).data;
     float* const d_attention = From(workspace.d_attention, head_.index, head_.first_token).data;
-    for (int key = 0; key < head_.length; ++key) {
-      std::copy_n(From(scratch_.d_values, key).data, width_, From(values_, key).data);
-      d_keep[key] += scratch_.d_keep[key];
-      d_attention[key] += scratch_.d_attention[key];
+    const Rows<float> d_values = scores_.RecordedOwn(values_);
+    for (int token = 0, key = head_.past; key < head_.length; ++token, ++key) {
+      if (head_.last_of_group) {
+        std::copy_n(From(scratch_.d_values, key).data, width_, From(d_values, token).data);
+      }
+      d_keep[token] += scratch_.d_keep[key];
+      d_attention[token] += scratch_.d_attention[key];
     }
   }
 
@@ -78,15 +86,16 @@ class MaskedHead {
             .weights = From(scratch_.weights, query).data};
   }
 
-  // A removed token may have no kept one in its window. As its unit's `keep` rose from 0 it would
-  // attend within the unit, so that is what the gradient in `keep` must see.
+  // A removed token may have no kept one in its window, or before it. As its unit's `keep` rose
+  // from 0 it would attend within the unit, so that is what the gradient in `keep` must see.
   void WeighWithinUnit(const ScoreBlock& block, int query) const {
     const MaskedSoftmax row = SoftmaxOf(block, query);
-    const std::int32_t* const units = &context_.batch.units[head_.first_token + block.first_key];
+    const std::int32_t* const units = &context_.batch.units[head_.first_token];
     const std::int32_t own = context_.batch.units[head_.first_query + block.first_query + query];
-    for (int key = 0; key < block.keys; ++key) {
-      row.weights[key] =
-          units[key] == own ? row.shares[key] : -std::numeric_limits<float>::infinity();
+    for (int key = 0, token = block.first_key - head_.past; key < block.keys; ++key, ++token) {
+      row.weights[key] = token >= 0 && units[token] == own
+                             ? row.shares[key]
+                             : -std::numeric_limits<float>::infinity();
     }
     kernels_.softmax(row.weights, block.keys, scale_);
   }
@@ -123,27 +132,35 @@ class MaskedHead {
   const int width_;
   const int padded_length_;
   const float scale_;
-  const Rows<float> values_;
+  const int values_;  // How far they lie from their keys.
 };
 
 template <typename Visit>
 void ForEachHead(const GradientContext& context, int layer, Visit visit) {
   const schedule::Batch& batch = context.batch.rows;
-  const int heads = context.config().heads;
+  const int key_heads = context.config().key_heads();
+  const int group = context.config().key_group;
   const bool one_query = context.config().needs_head_tokens_only(layer);
-  const int parts = batch.rows() * heads;
+  const int parts = batch.rows() * key_heads;
 #pragma omp for schedule(dynamic)
   for (int part = 0; part < parts; ++part) {
-    const int row = part / heads;
+    const int row = part / key_heads;
     const int first = batch.row_starts[row];
-    const RowHead head{.layer = layer,
-                       .index = part % heads,
-                       .first_token = first,
-                       .length = batch.length(row),
-                       .first_query = one_query ? batch.head_token(row) : first,
-                       .queries = one_query ? 1 : batch.length(row),
-                       .first_output = one_query ? row : first};
-    visit(MaskedHead(context, head));
+    const int past = batch.past(row).tokens;
+    for (int member = 0; member < group; ++member) {
+      const RowHead head{.layer = layer,
+                         .row = row,
+                         .index = part % key_heads * group + member,
+                         .first_token = first,
+                         .past = past,
+                         .length = past + batch.length(row),
+                         .first_query = one_query ? batch.head_token(row) : first,
+                         .queries = one_query ? 1 : batch.length(row),
+                         .first_output = one_query ? row : first,
+                         .first_of_group = member == 0,
+                         .last_of_group = member == group - 1};
+      visit(MaskedHead(context, head));
+    }
   }
 }
 

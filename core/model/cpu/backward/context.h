@@ -17,10 +17,6 @@ struct GradientContext {
 
   const Config& config() const { return encoder.config; }
   int tokens() const { return batch.rows.row_starts.back(); }
-  Norm NormOf(const NormWeights& norm) const {
-    return {config().hidden, norm.weight.data(), norm.bias.data(),
-            static_cast<float>(config().norm_epsilon)};
-  }
 };
 
 // A row for each token, or for each token that the head reads.

@@ -40,7 +40,7 @@ struct GradientKernels {
   // Activates `values` in place, and writes the results' derivatives in them to `slopes`. Unless
   // `gates` is null, they multiply the results, and are replaced by the derivatives in them.
   void (*activate)(Activation activation, int length, float* values, float* slopes, float* gates);
-  // Turns the gradient in LayerNorm's output for `input` into that in `input`.
+  // Turns the gradient in a norm's output for `input` into that in `input`.
   void (*reverse_normalize)(const Norm& norm, const float* input, float* d_row);
   // False, with the scores left as they were, if every key is removed or scores minus infinity.
   bool (*softmax)(const MaskedSoftmax& row);

@@ -26,7 +26,7 @@ TokenRows ReverseLayer(const Config& config, const ReverseOps& ops, int index, T
       ops.AddLinear(d, layer.attention_out, pre_norm ? nullptr : &layer.attention_norm);
   if (config.needs_head_tokens_only(index)) d = ops.HeadTokens(d);
   ops.Join(d, ops.Attention(index, d_attended),
-           pre_norm && index > 0 ? &layer.attention_norm : nullptr);
+           config.normalizes_attention_input(index) ? &layer.attention_norm : nullptr);
   return d;
 }
 

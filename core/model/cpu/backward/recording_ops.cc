@@ -8,7 +8,7 @@ namespace pith::model::cpu {
 
 TokenRows RecordingOps::NormalizeInto(Rows<float> to, const TokenRows& x,
                                       const NormWeights& norm) const {
-  const Norm job = context_.NormOf(norm);
+  const Norm job = norm.In(context_.config());
   const TokenRows recorded{record_.InputOf(norm, layer_), x.rows};
   const TokenRows normalized{to, x.rows};
 #pragma omp for

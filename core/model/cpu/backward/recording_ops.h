@@ -8,8 +8,9 @@ namespace pith::model::cpu {
 // Every thread of an OpenMP team calls each method, in step.
 class RecordingOps {
  public:
-  static constexpr Steps kSteps = {Step::kPreNorm, Step::kGate, Step::kRotary, Step::kDistances,
-                                   Step::kScoreScale};
+  static constexpr Steps kSteps = {Step::kPreNorm,     Step::kGate,       Step::kRotary,
+                                   Step::kDistances,   Step::kScoreScale, Step::kCausal,
+                                   Step::kGroupedKeys, Step::kRmsNorm,    Step::kHeadNorms};
 
   RecordingOps(const GradientContext& context, int index)
       : context_(context),

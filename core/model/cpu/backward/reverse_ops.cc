@@ -20,7 +20,7 @@ void MultiplyBy(float* to, const float* factors, int length) {
 }  // namespace
 
 void ReverseOps::Normalize(const TokenRows& d, int row, const NormWeights& norm) const {
-  context_.kernels.reverse_normalize(context_.NormOf(norm),
+  context_.kernels.reverse_normalize(norm.In(context_.config()),
                                      From(record_.InputOf(norm, layer_), row).data, d[row]);
 }
 

@@ -5,6 +5,8 @@
 #include <limits>
 #include <span>
 
+#include "core/model/cpu/causal.h"
+
 namespace pith::model::cpu {
 
 void ZeroRows(Rows<float> rows, int count, int columns) {
@@ -23,9 +25,16 @@ HeadScores::HeadScores(const GradientContext& context, const RowHead& head,
       query_positions_(context.batch.rows.positions.data() + head.first_query),
       key_positions_(context.batch.rows.positions.data() + head.first_token) {
   const int panel = kernels_.panel_width;
-  Rotate(RecordedQueries(), head.first_query, head.queries, 1, scratch.queries);
-  Rotate(RecordedKeys(), head.first_token, head.length, 1, scratch.keys);
-  PackColumns(scratch.keys, scratch.key_columns);
+  Orient(RecordedQueries(), head.first_query, head.queries, layer_.query_norm, scratch.queries);
+  if (head.first_of_group) {
+    const SplitRows keys = Recorded(0);
+    for (int key = 0; key < head.past; ++key) {
+      std::copy_n(keys[key], width_, From(scratch.keys, key).data);
+    }
+    Orient(RecordedOwn(0), head.first_token, head.length - head.past, layer_.key_norm,
+           From(scratch.keys, head.past));
+    PackColumns({.rest = Const(scratch.keys)}, scratch.key_columns);
+  }
   if (!config_.scores_distances()) return;
 
   const auto [low, high] = std::ranges::minmax(std::span(key_positions_, head.length));
@@ -40,7 +49,9 @@ ScoreBlock HeadScores::BlockFrom(int first_query) const {
   const int queries = std::min(HeadScratch::kBlockQueries, head_.queries - first_query);
   int first = 0;
   int end = head_.length;
-  if (config_.is_local(head_.layer)) {
+  if (config_.causal) {
+    end = head_.past + head_.first_query - head_.first_token + first_query + queries;
+  } else if (config_.is_local(head_.layer)) {
     const auto ends = std::ranges::minmax(std::span(query_positions_ + first_query, queries));
     const auto seen = [&](int key) {
       return key_positions_[key] >= ends.min - config_.rotary.window &&
@@ -100,9 +111,11 @@ void HeadScores::Score(const ScoreBlock& block) const {
     });
   }
   if (config_.is_local(head_.layer)) HideBeyondWindow(block);
+  if (config_.causal) HideLaterKeys(block);
 }
 
 void HeadScores::StartReverse() const {
+  if (!head_.first_of_group) return;
   Panels{.depth = head_.length, .columns = width_, .width = kernels_.panel_width}.Pack(
       Const(scratch_.keys), scratch_.key_rows);
   ZeroRows(scratch_.d_keys, head_.length, RoundUp(width_, kernels_.panel_width));
@@ -135,17 +148,24 @@ void HeadScores::FinishReverse() const {
     ReverseDistances(layer_.distance_queries, scratch_.d_key_distances, head_.length,
                      scratch_.d_keys);
   }
-  Rotate(scratch_.d_queries, head_.first_query, head_.queries, -1, RecordedQueries());
-  Rotate(scratch_.d_keys, head_.first_token, head_.length, -1, RecordedKeys());
+  ReverseOrient(RecordedQueries(), head_.first_query, head_.queries, layer_.query_norm,
+                scratch_.d_queries);
+  if (!head_.last_of_group) return;
+  ReverseOrient(RecordedOwn(0), head_.first_token, head_.length - head_.past, layer_.key_norm,
+                From(scratch_.d_keys, head_.past));
 }
 
-void HeadScores::PackColumns(Rows<float> of_keys, float* panels) const {
+void HeadScores::PackColumns(const SplitRows& of_keys, float* panels) const {
   const int panel = kernels_.panel_width;
   for (int first = 0; first < head_.length; first += panel) {
     const Rows<float> to{panels + std::ptrdiff_t{first} * width_, panel};
     const int keys = std::min(panel, head_.length - first);
     if (keys < panel) ZeroRows(to, width_, panel);
-    context_.kernels.transpose(Const(From(of_keys, first)), keys, width_, to);
+    const int early = std::clamp(of_keys.count - first, 0, keys);
+    if (early > 0) context_.kernels.transpose(From(of_keys.first, first), early, width_, to);
+    if (early == keys) continue;
+    context_.kernels.transpose(From(of_keys.rest, first + early - of_keys.count), keys - early,
+                               width_, From(to, 0, early));
   }
 }
 
@@ -183,30 +203,59 @@ Rows<float> HeadScores::RecordedQueries() const {
               head_.index * width_);
 }
 
-Rows<float> HeadScores::RecordedKeys() const {
+Rows<float> HeadScores::RecordedOwn(int offset) const {
   return From(context_.workspace.RecordOf(head_.layer).key_and_value, head_.first_token,
-              head_.index * width_);
+              head_.index / config_.key_group * width_ + offset);
 }
 
-void HeadScores::Rotate(Rows<float> from, int first_token, int count, float direction,
-                        Rows<float> to) const {
+SplitRows HeadScores::Recorded(int offset) const {
+  return AfterPrefix(config_, context_.batch.rows, context_.tables, head_.layer, head_.row,
+                     head_.index / config_.key_group * width_ + offset, RecordedOwn(offset));
+}
+
+void HeadScores::Orient(Rows<float> recorded, int first_token, int count, const NormWeights& norm,
+                        Rows<float> oriented) const {
+  for (int token = 0; token < count; ++token) {
+    float* const vector = From(oriented, token).data;
+    std::copy_n(From(recorded, token).data, width_, vector);
+    if (config_.head_norms) kernels_.normalize(norm.In(config_), vector);
+    if (config_.rotates()) Rotate(first_token + token, 1, vector);
+  }
+}
+
+void HeadScores::ReverseOrient(Rows<float> recorded, int first_token, int count,
+                               const NormWeights& norm, Rows<float> d_oriented) const {
+  for (int token = 0; token < count; ++token) {
+    float* const d_vector = From(d_oriented, token).data;
+    float* const vector = From(recorded, token).data;
+    if (config_.rotates()) Rotate(first_token + token, -1, d_vector);
+    if (config_.head_norms) context_.kernels.reverse_normalize(norm.In(config_), vector, d_vector);
+    std::copy_n(d_vector, width_, vector);
+  }
+}
+
+void HeadScores::Rotate(int token, float direction, float* vector) const {
   const int half = width_ / 2;
   const float* const rotations = config_.is_local(head_.layer) ? context_.tables.local_rotations
                                                                : context_.tables.global_rotations;
-  for (int token = 0; token < count; ++token) {
-    const float* const in = From(from, token).data;
-    float* const out = From(to, token).data;
-    if (!config_.rotates()) {
-      std::copy_n(in, width_, out);
-      continue;
-    }
-    const float* const cos = rotations + std::ptrdiff_t{first_token + token} * width_;
-    const float* const sin = cos + half;
+  const float* const cos = rotations + std::ptrdiff_t{token} * width_;
+  const float* const sin = cos + half;
 #pragma omp simd
-    for (int i = 0; i < half; ++i) {
-      out[i] = in[i] * cos[i] - in[half + i] * sin[i] * direction;
-      out[half + i] = in[half + i] * cos[i] + in[i] * sin[i] * direction;
-    }
+  for (int i = 0; i < half; ++i) {
+    const float x = vector[i];
+    const float y = vector[half + i];
+    vector[i] = x * cos[i] - y * sin[i] * direction;
+    vector[half + i] = y * cos[i] + x * sin[i] * direction;
+  }
+}
+
+void HeadScores::HideLaterKeys(const ScoreBlock& block) const {
+  for (int query = 0; query < block.queries; ++query) {
+    float* const scores = From(scratch_.shares, query).data;
+    const int seen = block.keys - (block.queries - 1 - query);
+    std::fill(scores + seen, scores + block.keys, -std::numeric_limits<float>::infinity());
+    HideOtherBranches(context_.batch.rows, head_.row, head_.first_query + block.first_query + query,
+                      scores + head_.past);
   }
 }
 

@@ -7,12 +7,17 @@ namespace pith::model::cpu {
 // One head of one row in one layer.
 struct RowHead {
   int layer = 0;
+  int row = 0;
   int index = 0;
   int first_token = 0;
-  int length = 0;
+  int past = 0;         // The keys of its prefix.
+  int length = 0;       // Of all its keys.
   int first_query = 0;  // A place in the batch, like `first_token`.
   int queries = 0;
   int first_output = 0;  // The first query's row in the layer's output.
+  // Heads that share keys run in turn on one thread, and sum their gradients in those.
+  bool first_of_group = true;
+  bool last_of_group = true;
 };
 
 // Some consecutive queries of a head, and the run of keys that they may see. Both count from the
@@ -25,7 +30,7 @@ struct ScoreBlock {
 };
 
 // A head's attention scores, before scaling, a block at a time: the products of queries and keys,
-// with any rotation, distances and window. It runs on the calling thread.
+// with any norms, rotation, distances, window and causal mask. It runs on the calling thread.
 class HeadScores {
  public:
   // Copies the head's queries and keys from the layer's record.
@@ -41,8 +46,14 @@ class HeadScores {
   void Reverse(const ScoreBlock& block) const;
   void FinishReverse() const;
 
+  // The head's values, or with `offset` 0 its keys, which are as the record and any prefix hold
+  // them.
+  SplitRows Recorded(int offset) const;
+  // The row's own part of those.
+  Rows<float> RecordedOwn(int offset) const;
+
   // Packs a vector for each key into panels with a column for each.
-  void PackColumns(Rows<float> of_keys, float* panels) const;
+  void PackColumns(const SplitRows& of_keys, float* panels) const;
 
   // For a block's `matrix` of the shape [queries, keys]. The first writes its product with the
   // keys' vectors, which are packed in HeadScratch::key_rows, to a row for each query. The second
@@ -53,9 +64,15 @@ class HeadScores {
 
  private:
   Rows<float> RecordedQueries() const;
-  Rows<float> RecordedKeys() const;
-  // `direction` is 1, or -1 for the inverse. A model without rotary positions only copies.
-  void Rotate(Rows<float> from, int first_token, int count, float direction, Rows<float> to) const;
+  // From `count` recorded vectors, through any norm and rotation, to `oriented`. The second goes
+  // back from the gradients in those, which it uses up, and replaces the recorded ones.
+  void Orient(Rows<float> recorded, int first_token, int count, const NormWeights& norm,
+              Rows<float> oriented) const;
+  void ReverseOrient(Rows<float> recorded, int first_token, int count, const NormWeights& norm,
+                     Rows<float> d_oriented) const;
+  // In place. `direction` is 1, or -1 for the inverse.
+  void Rotate(int token, float direction, float* vector) const;
+  void HideLaterKeys(const ScoreBlock& block) const;
   void HideBeyondWindow(const ScoreBlock& block) const;
   void ScoreDistances(const PackedDistances& distances, Rows<float> vectors, int count,
                       Rows<float> by_bucket) const;

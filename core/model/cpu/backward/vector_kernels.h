@@ -84,14 +84,14 @@ class VectorGradientKernels : VectorMath<Isa> {
       ForEachPart(norm.width, [&](Part part) { sums += part.Trim(term(part)); });
       return Sum(sums) / static_cast<float>(norm.width);
     };
-    const float mean = mean_of([&](Part part) { return part.Of(input); });
+    const float mean = norm.subtracts_mean ? mean_of([&](Part part) { return part.Of(input); }) : 0;
     const auto centred = [&](Part part) { return part.Of(input) - mean; };
     const auto d_normal = [&](Part part) { return part.Of(d_row) * part.Of(norm.weight); };
     const float variance =
         mean_of([&](Part part) { return centred(part) * centred(part); }) + norm.epsilon;
     const float scale = 1 / __builtin_sqrtf(variance);
     // What is left of the gradient without its parts along the mean and along the input itself.
-    const float d_mean = mean_of(d_normal);
+    const float d_mean = norm.subtracts_mean ? mean_of(d_normal) : 0;
     const float along =
         mean_of([&](Part part) { return d_normal(part) * centred(part); }) / variance;
     ForEachPart(norm.width, [&](Part part) {

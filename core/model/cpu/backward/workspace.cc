@@ -31,8 +31,8 @@ class Arena {
 };
 
 LayerRecord TakeRecord(Arena& arena, const Config& config, int tokens) {
-  return {.query = arena.TakeRows(tokens, config.hidden),
-          .key_and_value = arena.TakeRows(tokens, 2 * config.hidden),
+  return {.query = arena.TakeRows(tokens, config.query_width()),
+          .key_and_value = arena.TakeRows(tokens, 2 * config.key_width()),
           .attention_norm_input = arena.TakeRows(tokens, config.hidden),
           .output_norm_input = arena.TakeRows(tokens, config.hidden),
           .up_slopes = arena.TakeRows(tokens, config.intermediate),
@@ -67,13 +67,14 @@ HeadScratch TakeScratch(Arena& arena, const Config& config, int longest) {
 }
 
 GradientWorkspace TakeWorkspace(Arena& arena, const Config& config, const WorkspaceShape& shape) {
-  GradientWorkspace workspace{.x = arena.TakeRows(shape.tokens, config.hidden),
-                              .head_tokens = arena.TakeRows(shape.rows, config.hidden),
-                              .branch = arena.TakeRows(shape.tokens, config.hidden),
-                              .attended = arena.TakeRows(shape.tokens, config.hidden),
-                              .wide = arena.TakeRows(shape.tokens, config.intermediate),
-                              .d_keep = arena.TakeRows(config.heads, shape.tokens),
-                              .d_attention = arena.TakeRows(config.heads, shape.tokens)};
+  GradientWorkspace workspace{
+      .x = arena.TakeRows(shape.tokens, config.hidden),
+      .head_tokens = arena.TakeRows(shape.rows, config.hidden),
+      .branch = arena.TakeRows(shape.tokens, config.hidden),
+      .attended = arena.TakeRows(shape.tokens, std::max(config.hidden, config.query_width())),
+      .wide = arena.TakeRows(shape.tokens, config.intermediate),
+      .d_keep = arena.TakeRows(config.heads, shape.tokens),
+      .d_attention = arena.TakeRows(config.heads, shape.tokens)};
   Arena one_record;
   TakeRecord(one_record, config, shape.tokens);
   const auto recorded = static_cast<int>(

@@ -12,7 +12,7 @@ namespace pith::model::cpu {
 // What the backward pass needs of one layer's forward pass, with a row for each token. It
 // overwrites the projections and the slopes with gradients.
 struct LayerRecord {
-  Rows<float> query, key_and_value;  // Not yet rotated.
+  Rows<float> query, key_and_value;  // Not yet normalised or rotated.
   Rows<float> attention_norm_input, output_norm_input;
   // The derivatives of the feed-forward's activations, in the outputs of `up` and of any gate.
   Rows<float> up_slopes, gate_slopes;
@@ -42,7 +42,7 @@ struct HeadScratch {
 struct WorkspaceShape {
   int rows = 0;
   int tokens = 0;
-  int longest = 0;
+  int longest = 0;  // With any prefix.
   int threads = 1;
   // As many of the last layers as fit in this keep their records, and at least one. Each of the
   // others keeps its input, and is run again when the backward pass reaches it.

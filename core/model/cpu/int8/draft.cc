@@ -37,7 +37,9 @@ Encoder MakeDraft(const Encoder& exact, const Kernels& kernels) {
                             .down = quantize(layer.down),
                             .output_norm = layer.output_norm,
                             .distance_keys = layer.distance_keys,
-                            .distance_queries = layer.distance_queries});
+                            .distance_queries = layer.distance_queries,
+                            .query_norm = layer.query_norm,
+                            .key_norm = layer.key_norm});
     if (layer.gate) draft.layers.back().gate = quantize(*layer.gate);
   }
   return draft;

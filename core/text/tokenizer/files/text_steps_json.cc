@@ -156,6 +156,7 @@ class StepReader {
       if (name == type) return Checked<PreTokenizer>(step, {}, {make()});
     }
     if (type == "ByteLevel") {
+      spec_.is_byte_level = true;
       // Only a post-processor acts on trim_offsets.
       return Checked<PreTokenizer>(
           step, {"add_prefix_space", "use_regex", "trim_offsets"},
@@ -171,8 +172,30 @@ class StepReader {
       }
       return Checked<PreTokenizer>(step, {"behavior"}, {PunctuationPreTokenizer()});
     }
+    if (type == "Digits") {
+      return Checked<PreTokenizer>(step, {"individual_digits"},
+                                   {DigitsPreTokenizer(step.at("individual_digits").get<bool>())});
+    }
+    if (type == "Split") return ReadSplit(step);
     if (type == "Metaspace") return ReadMetaspace(step);
     return Unsupported(path_, Cat("the pre_tokenizer ", Quote(type)));
+  }
+
+  Result<PreTokenizer> ReadSplit(const Json& step) const {
+    const Json& written = step.at("pattern");
+    const WordPattern pattern =
+        KnownWordPattern(OptionalField<std::string>(written, "Regex").value_or(""));
+    if (pattern == nullptr) {
+      return Unsupported(path_, Cat("the pre_tokenizer \"Split\" with the pattern ",
+                                    Printable(written.dump(), 200)));
+    }
+    // The known patterns leave nothing between their matches, so these keep the same words.
+    const auto behavior = step.at("behavior").get<std::string>();
+    if (behavior != "Isolated" && (behavior != "Removed" || Field(step, "invert") != true)) {
+      return Unsupported(path_, Cat("the behavior ", Quote(behavior), " of Split"));
+    }
+    return Checked<PreTokenizer>(step, {"pattern", "behavior", "invert"},
+                                 {PatternPreTokenizer(pattern)});
   }
 
   Result<PreTokenizer> ReadMetaspace(const Json& step) const {

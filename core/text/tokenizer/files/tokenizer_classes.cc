@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/text/tokenizer/files/decoder_classes.h"
 #include "core/text/tokenizer/steps/replace.h"
 
 namespace pith::text {
@@ -107,8 +108,10 @@ std::int32_t UnknownIdOf(TokenizerClass kind, const TokenizerConfig& config,
 }  // namespace
 
 std::optional<TokenizerClass> FindClass(const TokenizerConfig& config, Family fallback) {
+  if (const std::optional<TokenizerClass> kind = FindDecoderClass(config)) return kind;
   if (const ClassName* entry = FindClassName(config)) return entry->kind;
-  if (HasNoClass(config) || !config.class_name.empty() || fallback == Family::kUnigram) {
+  if (HasNoClass(config) || ServesDecoder(config) || !config.class_name.empty() ||
+      fallback == Family::kUnigram) {
     return std::nullopt;
   }
   return fallback == Family::kWordPiece ? TokenizerClass::kBert : TokenizerClass::kRoberta;
@@ -123,6 +126,7 @@ bool IgnoresTokenizerJson(const TokenizerConfig& config) {
 bool HasPlainClass(const TokenizerConfig& config) {
   constexpr std::string_view kPlain[] = {"PreTrainedTokenizer", "PythonBackend",
                                          "TokenizersBackend"};
+  if (ServesDecoder(config) && (config.class_name.empty() || FindDecoderClass(config))) return true;
   return HasNoClass(config) || std::ranges::count(kPlain, config.class_name) > 0;
 }
 
@@ -137,7 +141,8 @@ std::optional<bool> ClassSendsSegments(const TokenizerConfig& config) {
 
 Family FamilyOf(TokenizerClass kind) {
   if (kind == TokenizerClass::kBert) return Family::kWordPiece;
-  return kind == TokenizerClass::kRoberta ? Family::kByteLevelBpe : Family::kUnigram;
+  return kind == TokenizerClass::kRoberta || IsDecoderClass(kind) ? Family::kByteLevelBpe
+                                                                  : Family::kUnigram;
 }
 
 Family FamilyOf(const PipelineSpec& spec) {
@@ -146,6 +151,8 @@ Family FamilyOf(const PipelineSpec& spec) {
 }
 
 void AddDefaultTokens(std::optional<TokenizerClass> kind, Family family, TokenizerConfig& config) {
+  if (IsDecoderClass(kind) || (!kind && ServesDecoder(config)))
+    return AddDecoderTokens(kind, config);
   const bool as_deberta =
       kind ? kind == TokenizerClass::kDebertaV2 : config.model_type == "deberta-v2";
   if (family == Family::kWordPiece || as_deberta || HasNoClass(config)) {
@@ -171,6 +178,10 @@ void AddDefaultTokens(std::optional<TokenizerClass> kind, Family family, Tokeniz
 
 absl::Status UseStepsOf(TokenizerClass kind, const TokenizerConfig& config, const Vocabulary& ids,
                         PipelineSpec& spec) {
+  if (IsDecoderClass(kind)) {
+    UseDecoderSteps(kind, config, spec);
+    return absl::OkStatus();
+  }
   const auto id_of = [&](const char* role) -> absl::StatusOr<std::int32_t> {
     if (const std::optional<std::int32_t> id = FindId(ids, role)) return *id;
     return MissingToken(config.roles.at(role));
@@ -193,7 +204,7 @@ absl::Status UseStepsOf(TokenizerClass kind, const TokenizerConfig& config, cons
       spec.post_processor = BertPostProcessor(cls, sep);
       break;
     case TokenizerClass::kRoberta:
-      std::get<BpeOptions>(spec.model).unknown_token.reset();
+      spec.model = BpeOptions{.merges = std::move(std::get<BpeOptions>(spec.model).merges)};
       spec.normalizer = NormalizerSequence({});
       spec.pre_tokenizer =
           ByteLevelPreTokenizer({.add_prefix_space = config.add_prefix_space.value_or(false)});
@@ -204,7 +215,7 @@ absl::Status UseStepsOf(TokenizerClass kind, const TokenizerConfig& config, cons
       UseXlmRobertaSteps(config, spec);
       spec.post_processor = RobertaPostProcessor(cls, sep, /*trim_offsets=*/false);
       break;
-    case TokenizerClass::kDebertaV2:
+    default:
       UseDebertaSteps(config, spec);
       spec.post_processor = BertPostProcessor(cls, sep);
       break;

@@ -12,7 +12,16 @@
 
 namespace pith::text {
 
-enum class TokenizerClass { kBert, kRoberta, kXlmRoberta, kCamembert, kDebertaV2 };
+enum class TokenizerClass {
+  kBert,
+  kRoberta,
+  kXlmRoberta,
+  kCamembert,
+  kDebertaV2,
+  kGpt2,
+  kQwen2,
+  kLlama
+};
 
 // The class that AutoTokenizer picks. Unset if it is one that is known only through tokenizer.json.
 std::optional<TokenizerClass> FindClass(const TokenizerConfig& config, Family fallback);

@@ -85,6 +85,9 @@ void ReadOptions(const Json& root, TokenizerConfig& config) {
   read("tokenize_chinese_chars", config.split_ideographs);
   read("split_by_punct", config.split_by_punctuation);
   read("trim_offsets", config.trim_offsets);
+  read("legacy", config.legacy);
+  config.add_bos_token = OptionalField<bool>(root, "add_bos_token");
+  config.add_eos_token = OptionalField<bool>(root, "add_eos_token");
   config.lower_case = OptionalField<bool>(root, "do_lower_case");
   config.strip_accents = OptionalField<bool>(root, "strip_accents");
   config.add_prefix_space = OptionalField<bool>(root, "add_prefix_space");

@@ -44,6 +44,11 @@ struct TokenizerConfig {
   std::optional<bool> lower_case;
   std::optional<bool> strip_accents;
   std::optional<bool> add_prefix_space;
+  // Llama's: whether text after a special token gets the space too.
+  bool legacy = false;
+  // transformers 5 acts on these only without a tokenizer.json.
+  std::optional<bool> add_bos_token;
+  std::optional<bool> add_eos_token;
   bool split_ideographs = true;
   bool split_by_punctuation = false;
   bool trim_offsets = true;

@@ -32,7 +32,7 @@ class Reader {
     PITH_RETURN_IF_ERROR(ReadModel(root.at("model")));
     PITH_RETURN_IF_ERROR(ReadAddedTokens(Field(root, "added_tokens")));
     PITH_RETURN_IF_ERROR(ReadTextSteps(path_, root, spec_));
-    PITH_RETURN_IF_ERROR(ReadPostProcessor(Field(root, "post_processor")));
+    PITH_RETURN_IF_ERROR(ReadPostProcessors(Field(root, "post_processor")));
     const Json& truncation = Field(root, "truncation");
     spec_.post_processor.cuts_start =
         truncation.is_object() && Field(truncation, "direction") == "Left";
@@ -69,8 +69,7 @@ class Reader {
         {"vocab", "merges", "unk_token", "fuse_unk", "dropout", "continuing_subword_prefix",
          "end_of_word_suffix", "byte_fallback", "ignore_merges"}));
     // Files list these options even when they are off.
-    for (const char* option : {"dropout", "continuing_subword_prefix", "end_of_word_suffix",
-                               "byte_fallback", "ignore_merges"}) {
+    for (const char* option : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
       const Json& value = Field(model, option);
       if (std::ranges::count(Json::array({nullptr, false, 0, ""}), value) == 0) {
         return UnsupportedOption(path_, option, "BPE");
@@ -79,6 +78,8 @@ class Reader {
     auto& options = spec_.model.emplace<BpeOptions>();
     options.unknown_token = OptionalField<std::string>(model, "unk_token");
     options.fuse_unknown = OptionalField<bool>(model, "fuse_unk").value_or(false);
+    options.byte_fallback = OptionalField<bool>(model, "byte_fallback").value_or(false);
+    options.ignore_merges = OptionalField<bool>(model, "ignore_merges").value_or(false);
     for (const Json& entry : model.at("merges").get_ref<const Json::array_t&>()) {
       const absl::StatusOr<Merge> merge =
           entry.is_array() && entry.size() == 2
@@ -133,8 +134,22 @@ class Reader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadPostProcessor(const Json& step) {
+  // Of a Sequence, one member lays the tokens out and the others only trim offsets.
+  absl::Status ReadPostProcessors(const Json& step) {
     if (step.is_null()) return absl::OkStatus();
+    if (TypeOf(step) != "Sequence") return ReadPostProcessor(step);
+    int layouts = 0;
+    for (const Json& member : step.at("processors").get_ref<const Json::array_t&>()) {
+      const std::string type = TypeOf(member);
+      if (type != "ByteLevel" && (type != "TemplateProcessing" || ++layouts > 1)) {
+        return UnsupportedProcessor(step);
+      }
+      PITH_RETURN_IF_ERROR(ReadPostProcessor(member));
+    }
+    return CheckOptions(path_, step, "Sequence", {"processors"});
+  }
+
+  absl::Status ReadPostProcessor(const Json& step) {
     const std::string type = TypeOf(step);
     const bool trim_offsets = OptionalField<bool>(step, "trim_offsets").value_or(true);
     PostProcessor& processor = spec_.post_processor;

@@ -11,7 +11,8 @@ void AddedTokenFinder::Add(CharSpan pattern, const AddedToken& token) {
 }
 
 void AddedTokenFinder::Split(CharSpan text, const std::function<void(const Subword&)>& on_token,
-                             const std::function<void(CharSpan)>& on_text) const {
+                             const std::function<void(CharSpan)>& on_text,
+                             const Filter& counts) const {
   std::size_t reported = 0;
   // The search goes on right after a match, even if the match took in the white space there.
   for (std::size_t next = 0; next < text.size() && !tokens_.empty();) {
@@ -21,6 +22,10 @@ void AddedTokenFinder::Split(CharSpan text, const std::function<void(const Subwo
     if (!match) continue;
 
     const AddedToken& token = tokens_[match->value];
+    if (counts && !counts(token, text[begin].begin, text[next - 1].end)) {
+      next = begin + 1;
+      continue;
+    }
     if (token.single_word && ((begin > 0 && IsWordCharacter(text[begin - 1].code)) ||
                               (next < text.size() && IsWordCharacter(text[next].code)))) {
       continue;

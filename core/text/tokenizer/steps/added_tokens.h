@@ -32,9 +32,12 @@ class AddedTokenFinder {
   // Looks for `token`, spelled as `pattern`.
   void Add(CharSpan pattern, const AddedToken& token);
 
+  // Whether a token that the bytes [begin, end) of the caller's text spell counts.
+  using Filter = std::function<bool(const AddedToken& token, int begin, int end)>;
+
   // Reports, in order, the tokens in `text` and the non-empty stretches between them.
   void Split(CharSpan text, const std::function<void(const Subword&)>& on_token,
-             const std::function<void(CharSpan)>& on_text) const;
+             const std::function<void(CharSpan)>& on_text, const Filter& counts = nullptr) const;
 
  private:
   std::vector<AddedToken> tokens_;

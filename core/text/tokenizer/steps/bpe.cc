@@ -1,9 +1,13 @@
 #include "core/text/tokenizer/steps/bpe.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <queue>
 #include <utility>
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_format.h>
 
 #include "core/base/error.h"
 
@@ -15,10 +19,16 @@ class Bpe final : public SubwordModel {
   Bpe(const BpeOptions& options, std::optional<std::int32_t> unknown_id,
       const Vocabulary& vocabulary, std::span<const std::int32_t> reserved)
       : unknown_id_(unknown_id), fuse_unknown_(options.fuse_unknown) {
-    const auto allowed = [&](std::int32_t id) { return std::ranges::count(reserved, id) == 0; };
+    const absl::flat_hash_set<std::int32_t> excluded(reserved.begin(), reserved.end());
+    const auto allowed = [&](std::int32_t id) { return !excluded.contains(id); };
     for (const auto& [piece, id] : vocabulary) {
       const Chars chars = DecodeUtf8(piece);
       if (chars.size() == 1 && allowed(id)) alphabet_[chars[0].code] = id;
+      if (options.ignore_merges && allowed(id)) whole_words_[piece] = id;
+    }
+    for (std::size_t byte = 0; options.byte_fallback && byte < bytes_.size(); ++byte) {
+      const auto id = FindId(vocabulary, absl::StrFormat("<0x%02X>", byte));
+      if (id && allowed(*id)) bytes_[byte] = id;
     }
     for (int rank = 0; rank < std::ssize(options.merges); ++rank) {
       const Merge& merge = options.merges[rank];
@@ -27,6 +37,10 @@ class Bpe final : public SubwordModel {
   }
 
   void Split(CharSpan word, std::vector<Subword>& subwords) const override {
+    if (const auto id =
+            whole_words_.empty() ? std::nullopt : FindId(whole_words_, EncodeUtf8(word))) {
+      return subwords.push_back({*id, word.front().begin, word.back().end});
+    }
     std::vector<Symbol> symbols = Spell(word);
     ApplyMerges(symbols);
     for (int i = 0; i < std::ssize(symbols); i = symbols[i].next) {
@@ -56,17 +70,31 @@ class Bpe final : public SubwordModel {
     };
     bool after_unknown = false;
     for (const Char& c : word) {
-      const auto known = alphabet_.find(c.code);
-      if (known != alphabet_.end()) {
+      const bool fuses = std::exchange(after_unknown, false) && fuse_unknown_;
+      if (const auto known = alphabet_.find(c.code); known != alphabet_.end()) {
         append(known->second, c);
-      } else if (unknown_id_ && fuse_unknown_ && after_unknown) {
-        symbols.back().subword.end = c.end;
+      } else if (const std::vector<std::int32_t> ids = BytesOf(c.code); !ids.empty()) {
+        for (const std::int32_t id : ids) append(id, c);
       } else if (unknown_id_) {
-        append(*unknown_id_, c);
+        after_unknown = true;
+        if (!fuses) append(*unknown_id_, c);
+        symbols.back().subword.end = c.end;
       }
-      after_unknown = known == alphabet_.end();
     }
     return symbols;
+  }
+
+  // Empty unless each of the character's bytes has a piece.
+  std::vector<std::int32_t> BytesOf(char32_t code) const {
+    std::string bytes;
+    AppendUtf8(code, bytes);
+    std::vector<std::int32_t> ids;
+    for (const char byte : bytes) {
+      const std::optional<std::int32_t>& id = bytes_[static_cast<unsigned char>(byte)];
+      if (!id) return {};
+      ids.push_back(*id);
+    }
+    return ids;
   }
 
   // The rule that merges symbol `left` with the next one, or null.
@@ -106,6 +134,8 @@ class Bpe final : public SubwordModel {
   std::optional<std::int32_t> unknown_id_;
   bool fuse_unknown_;
   absl::flat_hash_map<char32_t, std::int32_t> alphabet_;
+  std::array<std::optional<std::int32_t>, 256> bytes_;
+  Vocabulary whole_words_;
   absl::flat_hash_map<std::pair<std::int32_t, std::int32_t>, Rule> rules_;
 };
 

@@ -35,6 +35,10 @@ struct BpeOptions {
   std::optional<std::string> unknown_token;
   // One unknown token stands for a whole run of such characters.
   bool fuse_unknown = false;
+  // Such a character is first spelled as pieces like "<0xE2>", if the vocabulary has them.
+  bool byte_fallback = false;
+  // A word that is in the vocabulary is one piece, whatever the merges would make of it.
+  bool ignore_merges = false;
 };
 
 // Byte-pair encoding. No word is cut into a piece whose id is `reserved`.

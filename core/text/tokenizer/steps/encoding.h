@@ -19,10 +19,14 @@ struct Range {
 struct Token {
   std::int32_t id = 0;
   std::int32_t type_id = 0;
-  // The whole characters that the token came from. Unset on the special tokens around segments.
+  // The whole characters that the token came from. Unset on the special tokens around segments,
+  // and on a template's.
   std::optional<Range> range;
   // Tokens of one segment with the same number are pieces of one pre-tokenised word.
   int word = 0;
+  // Never masked, though it has a range: it also holds part of a template, or a head reads it. Only
+  // a segment's first and last tokens can be.
+  bool fixed = false;
 };
 
 // One input as a model reads it.

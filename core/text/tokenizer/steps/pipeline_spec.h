@@ -43,6 +43,7 @@ struct PipelineSpec {
   // The first of its steps that is a character map. Empty if none is.
   Normalizer character_map;
   PreTokenizer pre_tokenizer = PreTokenizerSequence({});
+  bool is_byte_level = false;  // Whether tokenizer.json has that pre-tokeniser.
   std::variant<WordPieceOptions, BpeOptions, UnigramOptions> model;
   PostProcessor post_processor;
 

@@ -82,7 +82,8 @@ absl::StatusOr<Encoding> PostProcess(const PostProcessor& processor,
   encoding.tokens.reserve(specials + kept[0] + kept[1]);
   for (const Slot& slot : slots) {
     if (!slot.segment) {
-      encoding.tokens.push_back({.id = slot.id, .type_id = slot.type_id});
+      encoding.tokens.push_back(
+          {slot.id, slot.type_id, slot.range, slot.word, slot.range.has_value()});
       continue;
     }
     for (const Token& token : segments[*slot.segment].tokens) {

@@ -17,6 +17,9 @@ struct Slot {
   std::optional<int> segment;
   std::int32_t id = 0;
   std::int32_t type_id = 0;
+  // Of a token that a task's template shares with a segment. As in Token.
+  std::optional<Range> range;
+  int word = 0;
 
   friend bool operator==(const Slot&, const Slot&) = default;
 };

@@ -1,9 +1,7 @@
 #include "core/text/tokenizer/steps/pre_tokenizer.h"
 
-#include <algorithm>
 #include <array>
 #include <string>
-#include <string_view>
 #include <utility>
 
 namespace pith::text {
@@ -19,33 +17,6 @@ constexpr std::array<char32_t, 256> kByteAlphabet = [] {
   }
   return alphabet;
 }();
-
-enum class Kind { kLetter, kNumber, kSpace, kOther };
-
-Kind KindOf(const Char& c) {
-  if (IsLetter(c.code)) return Kind::kLetter;
-  if (IsWhiteSpace(c.code)) return Kind::kSpace;
-  return IsNumber(c.code) ? Kind::kNumber : Kind::kOther;
-}
-
-// The length of the match, at the start of `text`, of GPT-2's pattern:
-//   's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+
-// A pattern engine would bring its own Unicode version and its own limits on long runs.
-std::size_t FirstWordLength(CharSpan text) {
-  if (text[0].code == '\'') {
-    for (const std::u32string_view ending : {U"'s", U"'t", U"'re", U"'ve", U"'m", U"'ll", U"'d"}) {
-      if (text.size() >= ending.size() &&
-          std::ranges::equal(text.first(ending.size()), ending, {}, &Char::code)) {
-        return ending.size();
-      }
-    }
-  }
-  std::size_t length = text[0].code == ' ' && text.size() > 1 ? 2 : 1;
-  const Kind kind = KindOf(text[length - 1]);
-  while (length < text.size() && KindOf(text[length]) == kind) ++length;
-  const bool leaves_last_space = kind == Kind::kSpace && length > 1 && length < text.size();
-  return leaves_last_space ? length - 1 : length;
-}
 
 void SpellBytes(CharSpan word, Chars& spelled) {
   spelled.clear();
@@ -117,6 +88,24 @@ PreTokenizer WordCharacterPreTokenizer() {
 
 PreTokenizer BertPreTokenizer() { return SplitAtCharacters(IsWhiteSpace, IsBertPunctuation); }
 
+PreTokenizer DigitsPreTokenizer(bool individual) {
+  return [individual](CharSpan text, const WordSink& sink) {
+    SplitBetween(text, sink, [individual](char32_t left, char32_t right) {
+      return IsDigit(left) != IsDigit(right) || (individual && IsDigit(left));
+    });
+  };
+}
+
+PreTokenizer PatternPreTokenizer(WordPattern pattern) {
+  return [pattern](CharSpan text, const WordSink& sink) {
+    while (!text.empty()) {
+      const std::size_t length = pattern(text);
+      sink(text.first(length));
+      text = text.subspan(length);
+    }
+  };
+}
+
 PreTokenizer ByteLevelPreTokenizer(const ByteLevelOptions& options) {
   return [options](CharSpan text, const WordSink& sink) {
     Chars prefixed;
@@ -127,7 +116,7 @@ PreTokenizer ByteLevelPreTokenizer(const ByteLevelOptions& options) {
     }
     Chars spelled;
     while (!text.empty()) {
-      const std::size_t length = options.use_regex ? FirstWordLength(text) : text.size();
+      const std::size_t length = options.use_regex ? Gpt2WordLength(text) : text.size();
       SpellBytes(text.first(length), spelled);
       sink(spelled);
       text = text.subspan(length);

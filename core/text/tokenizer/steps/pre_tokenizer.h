@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/text/tokenizer/steps/word_patterns.h"
 #include "core/text/unicode/unicode.h"
 
 namespace pith::text {
@@ -27,6 +28,11 @@ PreTokenizer WordCharacterPreTokenizer();
 
 // Splits at white space, and makes each punctuation character a word.
 PreTokenizer BertPreTokenizer();
+
+// Makes each run of digits a word, or each `individual` one.
+PreTokenizer DigitsPreTokenizer(bool individual);
+
+PreTokenizer PatternPreTokenizer(WordPattern pattern);
 
 struct ByteLevelOptions {
   // Read the first word as if a space came before it.

@@ -52,10 +52,12 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
     if (options.device.gpu) testing::RequireGpu();
   }
 
-  // Fused kernels are not asked of a model that they cannot take, so that every warning is a fault.
+  // Fused kernels and graphs are not asked of a model that they cannot take, so that every warning
+  // is a fault.
   static Backends LoadOnDevice(const testing::RandomModel& model) {
     BackendOptions options = GetParam().options;
     options.fused_kernels = options.fused_kernels && CheckFusable(model.config()).ok();
+    options.cuda_graphs = options.cuda_graphs && !model.config().causal;
     return LoadBackends(model.config(), model.file(), options).value();
   }
 
@@ -63,7 +65,7 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
   static SharedBackend ExpectOptionsInUse(const Config& config, const LoadedBackend& loaded) {
     EXPECT_TRUE(!config.scores_distances() || !loaded.flash_attention);
     EXPECT_EQ(loaded.fused_kernels, GetParam().options.fused_kernels && CheckFusable(config).ok());
-    EXPECT_EQ(loaded.cuda_graphs, GetParam().options.cuda_graphs);
+    EXPECT_EQ(loaded.cuda_graphs, GetParam().options.cuda_graphs && !config.causal);
     return loaded.backend;
   }
 
@@ -76,8 +78,11 @@ class DeviceTest : public ::testing::TestWithParam<Variant> {
     for (const Sequence& sequence : sequences) {
       const int units = sequence.units();
       const std::vector<Mask> masks = testing::RandomMasks(random_, units, 24);
-      rounds.emplace_back(testing::StartRound(*workers.Open({actual, sequence}), {masks}),
-                          testing::StartRound(*one_lane.Open({expected, sequence, true}), {masks}));
+      rounds.emplace_back(
+          testing::StartRound(
+              *workers.Open({.backend = actual, .sequence = sequence, .shares_prefix = true}),
+              {masks}),
+          testing::StartRound(*one_lane.Open({expected, sequence, true}), {masks}));
     }
     std::vector<double> all;
     for (auto& [actual_round, expected_round] : rounds) {
@@ -108,8 +113,9 @@ TEST_P(DeviceTest, ConcurrentRequestsOnSeveralLanesMatchFloat32) {
     SCOPED_TRACE(variant.name);
     const testing::RandomModel model(variant, {.hidden = 128, .heads = 2});
     std::vector<Sequence> sequences;
-    for (const int units : {1, 2, 7, 24, 24, 24, 63, 129, 511}) {
-      sequences.push_back(testing::RandomSequence(random_, units));
+    for (const int units : {1, 2, 7, 24, 24, 24, 63, 129, 510}) {
+      sequences.push_back(
+          testing::EndedFor(model.config().causal, testing::RandomSequence(random_, units)));
     }
     ExpectSameProbabilities(ExpectOptionsInUse(model.config(), LoadOnDevice(model).packed),
                             LoadBackends(model.config(), model.file(), {}).value().packed.backend,
@@ -120,11 +126,61 @@ TEST_P(DeviceTest, ConcurrentRequestsOnSeveralLanesMatchFloat32) {
 TEST_P(DeviceTest, ALanguageModelMatchesFloat32) {
   for (const testing::ModelVariant& variant : testing::ModelVariants()) {
     SCOPED_TRACE(variant.name);
+    if (FindFamily(variant.model_type)->is_decoder) continue;  // The next test has those.
     const testing::RandomModel model(variant, {.predicts_tokens = true});
     ExpectSameProbabilities(
         LoadOnDevice(model).packed.backend,
         LoadBackends(model.config(), model.file(), {}).value().packed.backend,
         {testing::RandomSequence(random_, 7), testing::RandomSequence(random_, 63)});
+  }
+}
+
+// Requests with prefixes and labels of their own share batches. The reference shares nothing.
+TEST_P(DeviceTest, ADecodersLabelsAndGradientsAfterAPrefixMatchWholeRows) {
+  const std::vector<std::vector<std::int32_t>> labels = {{5}, {6, 7, 8}, {6, 9}, {3, 4}};
+  for (const testing::ModelVariant& variant : testing::ModelVariants()) {
+    if (!FindFamily(variant.model_type)->is_decoder) continue;
+    SCOPED_TRACE(variant.name);
+    const testing::RandomModel model(variant, {.predicts_tokens = true});
+    const Backends actual = LoadOnDevice(model);
+    const Backends expected =
+        LoadBackends(model.config(), model.file(), {.cpu_kernels = false}).value();
+    Scheduler workers({.workers = 3, .max_batch_tokens = 512});
+    std::vector<std::shared_ptr<schedule::Session>> sessions;  // In pairs.
+    std::vector<testing::FutureLogits> rounds;
+    for (const auto& [fixed, count] : {std::pair(0, 2), {3, 4}, {37, 1}, {300, 3}}) {
+      Sequence sequence = testing::EndedFor(true, testing::RandomSequence(random_, 12));
+      sequence.tokens.erase(sequence.tokens.begin());
+      for (int token = 0; token < fixed; ++token) {
+        sequence.tokens.insert(sequence.tokens.begin(), {.id = random_.Below(100)});
+      }
+      sequence.continuations =
+          std::make_shared<schedule::Continuations>(std::span(labels).last(count));
+      const std::vector<Mask> masks = testing::RandomMasks(random_, 12, 24);
+      for (const Backends* each : {&actual, &expected}) {
+        sessions.push_back(workers.Open({.backend = each->packed.backend,
+                                         .sequence = sequence,
+                                         .exclusive = each == &expected,
+                                         .gradients = each->gradients,
+                                         .shares_prefix = each == &actual}));
+        rounds.push_back(testing::StartRound(*sessions.back(), {masks}));
+      }
+    }
+    const auto near = ::testing::FloatNear(static_cast<float>(10 * GetParam().tolerance));
+    for (std::size_t i = 0; i < sessions.size(); i += 2) {
+      EXPECT_THAT(rounds[i].get().value().values,
+                  ::testing::Pointwise(near, rounds[i + 1].get().value().values));
+      for (const auto variable : {explain::Variable::kMask, explain::Variable::kAttention}) {
+        const explain::GradientRound round{
+            .variable = variable,
+            .probes = {{.mask = ~testing::RandomMasks(random_, 12, 1).front(), .fade = 0.5}},
+            .head = explain::Head::kLikelihood};
+        const auto gradient = [&](std::size_t session) {
+          return testing::StartGradients(*sessions[session], round).get().value().by_unit.front();
+        };
+        EXPECT_THAT(gradient(i), ::testing::Pointwise(near, gradient(i + 1)));
+      }
+    }
   }
 }
 
@@ -135,7 +191,8 @@ TEST_P(DeviceTest, GradientsOnSeveralLanesMatchTheCpus) {
     const auto actual = LoadOnDevice(model).gradients;
     const auto expected = LoadBackends(model.config(), model.file(), {}).value().gradients;
     Scheduler workers({.workers = 3, .max_batch_tokens = 256});
-    const Sequence sequence = testing::RandomSequence(random_, 24);
+    const Sequence sequence =
+        testing::EndedFor(model.config().causal, testing::RandomSequence(random_, 24));
     for (const auto variable : {explain::Variable::kMask, explain::Variable::kPathFromMaskToken}) {
       explain::GradientRound round{.variable = variable};
       for (const Mask& mask : testing::RandomMasks(random_, 24, 20)) {

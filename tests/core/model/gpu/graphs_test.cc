@@ -165,6 +165,7 @@ TEST_F(GraphBackendTest, EveryFamilyReplaysRowsWhosePositionsReachTheEndOfItsTab
   Random random(0);
   for (const testing::ModelVariant& variant : testing::ModelVariants()) {
     SCOPED_TRACE(variant.name);
+    if (FindFamily(variant.model_type)->is_decoder) continue;  // It gets no graphs.
     Use(variant);
     const auto backend = MakeGraphBackend(EagerOptions(), *plain_).value();
     replays_ = 0;

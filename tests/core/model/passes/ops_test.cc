@@ -2,6 +2,8 @@
 // a new step a variant in tests/support/random_model.cc.
 #include "core/model/cpu/ops.h"
 
+#include <algorithm>
+#include <array>
 #include <functional>
 #include <string>
 #include <vector>
@@ -38,16 +40,18 @@ struct Tracing {
 
   const auto& layer(int index) const { return ops.layer(index); }
   auto Normalize(const auto&... all) const { return Note("Normalize", ops.Normalize(all...)); }
-  auto Attention(const auto&... all) const { return Note("Attention", ops.Attention(all...)); }
+  auto Attention(const auto&... all) const {
+    return Note("Attention", ops.Attention(all...), config.query_width());
+  }
   auto HeadTokens(const auto& x) const { return Note("HeadTokens", ops.HeadTokens(x)); }
   auto AddLinear(const auto&... all) const { return Note("AddLinear", ops.AddLinear(all...)); }
   auto AddConvolution(const auto& x) const { return Note("AddConvolution", ops.AddConvolution(x)); }
   auto Expand(const auto&... all) const {
-    return Note("Expand", ops.Expand(all...), &Config::intermediate);
+    return Note("Expand", ops.Expand(all...), config.intermediate);
   }
 
-  auto Note(const char* name, auto result, int Config::* width = &Config::hidden) const {
-    trace.emplace_back(name, CopyOf(result, config.*width));
+  auto Note(const char* name, auto result, int width = 0) const {
+    trace.emplace_back(name, CopyOf(result, width > 0 ? width : config.hidden));
     return result;
   }
 
@@ -133,8 +137,9 @@ constexpr BackendRow kBackends[] = {{"Binned", TorchOps::kSteps, RunBinned},
                                     {"Training", TorchOps::kSteps, RunTraining},
                                     {"CpuKernels", cpu::Ops::kSteps, RunCpuKernels}};
 
-// Rows with gaps in their positions, whose heads read a first, a last and a middle token.
-schedule::Batch GappedRows() {
+// Rows with gaps in their positions, whose heads read a first, a last and a middle token. For a
+// decoder, the last row ends in two branches.
+schedule::Batch GappedRows(const Config& config) {
   schedule::Batch batch{.head_offsets = {0, 2, 4}};
   for (const std::vector<int>& row : {std::vector{0}, {0, 1, 30}, {0, 2, 3, 4, 5, 9, 10, 26, 70}}) {
     for (const int position : row) {
@@ -144,6 +149,10 @@ schedule::Batch GappedRows() {
       batch.positions.push_back(position);
     }
     batch.row_starts.push_back(static_cast<int>(batch.tokens.size()));
+  }
+  if (config.causal) {
+    std::ranges::copy(std::array{1, 1, 2, 2}, batch.type_ids.end() - 4);
+    std::ranges::copy(std::array{6, 7, 6, 7}, batch.positions.end() - 4);
   }
   return batch;
 }
@@ -164,7 +173,7 @@ TEST_P(OpsTest, EveryOperationEqualsTheReferenceInEveryModelThatItTakes) {
     ++models;
     const Subject subject{
         model.config(), LoadWeights(model.config(), model.file(), c10::kCPU, backend.type).value(),
-        GappedRows()};
+        GappedRows(model.config())};
     const testing::ReferenceOps reference(subject.config, subject.weights, subject.batch);
     const Trace expected = subject.Run(reference, reference.embeddings());
     const Trace actual = backend.run(subject);

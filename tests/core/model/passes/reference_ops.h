@@ -31,9 +31,9 @@ class ReferenceOps {
   const model::LayerWeights& layer(int index) const { return weights_.layers[index]; }
 
   at::Tensor Normalize(const at::Tensor& x, const model::Affine& norm) const {
-    const at::Tensor centred = x - x.mean(1, true);
+    const at::Tensor centred = config_.rms_norm ? x : x - x.mean(-1, true);
     const at::Tensor y =
-        centred / (centred.square().mean(1, true) + config_.norm_epsilon).sqrt() * norm.weight;
+        centred / (centred.square().mean(-1, true) + config_.norm_epsilon).sqrt() * norm.weight;
     return norm.bias.defined() ? y + norm.bias : y;
   }
 
@@ -44,7 +44,16 @@ class ReferenceOps {
   }
 
   at::Tensor Attention(int index, const at::Tensor& x) const {
-    const at::Tensor qkv = Apply(layer(index).qkv, x).view({x.size(0), 3, config_.heads, -1});
+    std::vector<at::Tensor> parts =
+        Apply(layer(index).qkv, x)
+            .view({x.size(0), -1, config_.head_width()})
+            .split_with_sizes({config_.heads, config_.key_heads(), config_.key_heads()}, 1);
+    if (config_.head_norms) {
+      parts[0] = Normalize(parts[0], layer(index).query_norm);
+      parts[1] = Normalize(parts[1], layer(index).key_norm);
+    }
+    for (const int part : {1, 2}) parts[part] = parts[part].repeat_interleave(config_.key_group, 1);
+    const at::Tensor qkv = at::stack(parts, 1);
     const model::DistanceVectors distances =
         ProjectDistances(config_, layer(index), DistanceTable(config_, weights_));
     std::vector<at::Tensor> outputs;
@@ -55,6 +64,8 @@ class ReferenceOps {
         for (int to = batch_.row_starts[row]; to < batch_.row_starts[row + 1]; ++to) {
           const int apart = Position(from) - Position(to);
           if (config_.is_local(index) && std::abs(apart) > config_.rotary.window) continue;
+          const bool apart_branch = Branch(to) != 0 && Branch(to) != Branch(from);
+          if (config_.causal && (apart < 0 || apart_branch)) continue;
           scores.push_back(Score(index, qkv[from][0], qkv[to][1], apart, distances));
           values.push_back(qkv[to][2]);
         }
@@ -101,6 +112,8 @@ class ReferenceOps {
 
   int Position(int token) const { return batch_.positions[batch_.tokens[token]]; }
 
+  int Branch(int token) const { return batch_.type_ids[batch_.tokens[token]]; }
+
   // For each head. Only the difference of two rotations counts, so the query takes all of it.
   at::Tensor Score(int index, at::Tensor query, const at::Tensor& key, int apart,
                    const model::DistanceVectors& distances) const {
@@ -119,7 +132,8 @@ class ReferenceOps {
       if (distances.keys.defined()) terms += query * distances.keys[bucket];
       if (distances.queries.defined()) terms += key * distances.queries[bucket];
     }
-    return terms.sum(1) / std::sqrt(config_.head_width() * config_.score_terms);
+    return terms.sum(1) * config_.rotary.score_gain /
+           std::sqrt(config_.head_width() * config_.score_terms);
   }
 
   const model::Config& config_;

@@ -52,6 +52,7 @@ class Oracle {
       by_token.push_back(token.unit == Sequence::kAlwaysKept ? 1 : by_unit[token.unit]);
     }
     row.tokens = row.positions;
+    if (config_.causal) row.head_offsets = {sequence.size() - 1};
     const DeviceBatch lists = Upload(config_, row, c10::kCPU);
     const at::Tensor values = at::tensor(by_token, at::kDouble);
     MaskedTokens tokens{weights_.words.index_select(0, lists.ids), values, at::tensor(units)};
@@ -84,9 +85,14 @@ void ExpectPackedEqualsMasked(const RandomModel& model, const BackendOptions& op
     Sequence sequence = testing::RandomSequence(random, units);
     sequence.tokens.back().type_id = 1;
     sequence.tokens.push_back({.id = 2, .type_id = 1});
+    sequence.causal = model.config().causal;
     const std::vector<Mask> masks = testing::RandomMasks(random, units, 12);
     const explain::Logits packed =
-        testing::StartRound(*scheduler.Open({backend, sequence}), {masks}).get().value();
+        testing::StartRound(
+            *scheduler.Open({.backend = backend, .sequence = sequence, .shares_prefix = true}),
+            {masks})
+            .get()
+            .value();
     for (int row = 0; row < packed.rows(); ++row) {
       const at::Tensor masked = oracle.Logits(sequence, Variable::kMask, AsNumbers(masks[row]));
       for (int label = 0; label < 3; ++label) {
@@ -139,8 +145,9 @@ TEST_P(VariantTest, TheHeadReadsTheTokenThatTheBatchNamesWhateverTheRowsOrder) {
   const std::string settings =
       Cat(R"({"max_position_embeddings": 700)", variant().settings == "{}" ? "" : ",",
           variant().settings.substr(1));
+  const bool decoder = FindFamily(variant().model_type)->is_decoder;
   const RandomModel model({.model_type = variant().model_type, .settings = settings},
-                          {.hidden = 36, .layers = 2, .heads = 2, .predicts_tokens = true});
+                          {.hidden = 36, .layers = 2, .heads = 2, .predicts_tokens = !decoder});
   schedule::Batch batch = TrialBatch(model.config(), 600);
   const std::span<int> last = std::span(batch.tokens).last(600);
   batch.head_offsets = {0, 0, 0, 0, 550};
@@ -151,6 +158,7 @@ TEST_P(VariantTest, TheHeadReadsTheTokenThatTheBatchNamesWhateverTheRowsOrder) {
   };
   const std::vector<float> expected = run(false);
   EXPECT_THAT(run(true), ::testing::Pointwise(::testing::FloatNear(1e-5), expected));
+  if (decoder) return;  // Its rows go by position.
   std::swap(last[0], last[550]);
   batch.head_offsets.clear();
   Random(0).ShuffleFront(last.subspan(1), 599);
@@ -216,6 +224,9 @@ TEST_P(VariantTest, EveryKindOfGradientEqualsFiniteDifferencesEvenAtRemovedUnits
       sequence.mask_id = 99;
       sequence.tokens.push_back({.id = 7, .unit = units - 1});
       sequence.tokens.push_back({.id = 2});
+      sequence.causal = model.config().causal;
+      // A decoder's first token can be removed, and then has no kept one to attend to.
+      if (sequence.causal && head == explain::Head::kSigmoid) sequence.tokens.front().unit = 0;
       const explain::GradientRound round{
           .variable = variable,
           .probes = {{Mask::None(units), 0},

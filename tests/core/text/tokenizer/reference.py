@@ -14,7 +14,7 @@ from transformers import AutoTokenizer
 from tests.support.paths import BUILD, read_examples
 
 FAMILIES = {"bert": "wordpiece", "distilbert": "wordpiece", "electra": "wordpiece"}
-FAMILIES |= {"roberta": "bpe", "modernbert": "bpe"}
+FAMILIES |= {"roberta": "bpe", "modernbert": "bpe", "llama": "bpe", "qwen2": "bpe", "qwen3": "bpe"}
 OLDER_FILES = ["vocab.txt", "vocab.json", "merges.txt"]
 
 FRAGMENTS = [

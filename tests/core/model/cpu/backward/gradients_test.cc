@@ -152,7 +152,13 @@ TEST_P(EachVariantTest, EqualAutogradsWithGapsAtEveryDepthAndKeep) {
         passes.ExpectAgreement(RandomRows(random_, {3, 19}, {keep}));
       }
     }
-    Passes(language_model, kernels).ExpectAgreement(RandomRows(random_, {5, 16}));
+    GradientBatch batch = RandomRows(random_, {5, 16});
+    if (language_model.config().causal) {
+      AddTrialHeads(language_model.config(), batch.rows);
+      batch.objectives = {{}, {.head = explain::Head::kLikelihood, .target = 1}};
+      batch.keep[4] = batch.keep.back() = 1;
+    }
+    Passes(language_model, kernels).ExpectAgreement(batch);
   }
 }
 

@@ -36,7 +36,8 @@ TEST_P(DraftVariantTest, WhateverTheCpuKernelsServeHasADraftNearFloat32) {
   if (loaded.draft == nullptr) return;
 
   Random random(0);
-  const schedule::Sequence sequence = testing::RandomSequence(random, 50);
+  const schedule::Sequence sequence =
+      testing::EndedFor(model.config().causal, testing::RandomSequence(random, 50));
   const std::vector<explain::Mask> masks = testing::RandomMasks(random, 50, 40);
   schedule::Scheduler scheduler({.max_batch_tokens = 4096});
   const auto run = [&](const auto& backend) {

@@ -1,0 +1,162 @@
+"""Where a task comes from, and how a bad one is refused."""
+
+import codecs
+import json
+import subprocess
+
+import grpc
+import pytest
+
+from tests.support.api import model_pb2
+from tests.support.checkpoints import logits_of
+from tests.support.prompted import task
+from tests.support.server import Server, failed_start, refusal, run_pith, server_command
+from tests.support.small_models import load
+
+TEXT = "the film was good"
+FORM = "Review: {text}\nAnswer:"
+NAMED = {
+    "template": FORM,
+    "labels": [{"name": "yes", "text": " good"}, {"name": "no", "text": " bad"}],
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "form", "reason", "words"),
+    [
+        ("llama", None, "TASK_REQUIRED", "--task"),
+        ("llama", {}, "INVALID_LABELS", "no labels"),
+        ("llama", task("", " a"), "INVALID_TEMPLATE", "lacks {text}"),
+        ("llama", task("Answer:", " a"), "INVALID_TEMPLATE", "lacks {text}"),
+        ("llama", task("{txt}", " a"), "INVALID_TEMPLATE", "{txt}"),
+        ("llama", task("{text} {text}", " a"), "INVALID_TEMPLATE", "twice"),
+        ("llama", task("{text} {label}", " a"), "INVALID_TEMPLATE", "{label}"),
+        ("llama", task("{text} {text_pair}", " a"), "INVALID_TEMPLATE", "has none"),
+        ("llama", task("good " * 1100 + "{text}", " a"), "TASK_TOO_LONG", "template"),
+        ("llama", task(FORM, " good" * 1100), "TASK_TOO_LONG", "longest label"),
+        (
+            "llama",
+            task(FORM, *(" good" * 900 + x for x in "abcdefghijk")),
+            "TASK_TOO_LONG",
+            "labels",
+        ),
+        ("llama", task(FORM + "x" * 300_000, " a"), "TEXT_TOO_LARGE", "task"),
+        ("llama", task(FORM, *map(str, range(257))), "TOO_MANY_ITEMS", "task.labels"),
+        ("llama", task(FORM, " a", " a"), "INVALID_LABELS", "Two labels"),
+        ("llama", task(FORM, " a", ""), "INVALID_LABELS", "neither"),
+        ("qwen2", task(FORM, " café", " cafe\u0301"), "INVALID_LABELS", "tell them apart"),
+        ("llama", task(FORM, " a", entailment_label="x"), "CONFLICTING_FIELDS", "entailment"),
+        ("nli", task("It was {}.", "a", "b"), "INVALID_TEMPLATE", "{label}"),
+        ("nli", task("{text} is {label}", "a", "b"), "INVALID_TEMPLATE", "without {text}"),
+        ("nli", task("{label}"), "INVALID_TEMPLATE", "no labels"),
+        ("nli", task("{text}", multi_label=True), "CONFLICTING_FIELDS", "multi_label"),
+        ("nli", task("", "film " * 600), "TASK_TOO_LONG", "hypothesis"),
+        ("nli", task("", "a", entailment_label="x"), "NOT_AN_NLI_MODEL", '"x"'),
+        ("nli-bert", task("", "Film", "film"), "INVALID_LABELS", "tell them apart"),
+    ],
+)
+def test_a_bad_task_is_refused_before_any_work(served, model, form, reason, words):
+    before = served.metric("pith_tokens_computed_total")
+    for call in (served.predict, served.why, served.explain):
+        error = refusal(call, TEXT, model=model, task=form)
+        assert (error.code, error.reason) == (grpc.StatusCode.INVALID_ARGUMENT, reason)
+        assert words in error.message
+    assert served.metric("pith_tokens_computed_total") == before
+
+
+def test_what_a_task_has_no_place_for_is_refused(served):
+    pair = {"text": TEXT, "text_pair": TEXT}
+    assert "no place" in refusal(served.predict, pair, model="llama", task=NAMED).message
+    zero_shot = {"model": "nli", "task": task("", "a", "b")}
+    assert refusal(served.predict, pair, **zero_shot).reason == "CONFLICTING_FIELDS"
+    error = refusal(served.why, TEXT, replace="REPLACE_MARGINALIZE", **zero_shot)
+    assert error.reason == "CONFLICTING_FIELDS"
+    error = refusal(served.why, TEXT, model="llama", task=NAMED, target_label=" good")
+    assert (error.reason, '"yes", "no"' in error.message) == ("UNKNOWN_LABEL", True)
+    error = refusal(served.predict, {"text": TEXT, "max_tokens": 8}, model="llama", task=NAMED)
+    assert (error.reason, "template" in error.message) == ("TOKEN_LIMIT_TOO_LOW", True)
+
+
+def test_a_label_that_starts_with_another_draws_a_warning(served):
+    form = task(FORM, " good film", " bad", " good")
+    (warning,) = served.predict(TEXT, model="llama", task=form).warnings
+    assert warning.reason == "LABEL_NEVER_CHOSEN"
+    assert '" good film" start with all those of " good"' in warning.message
+
+
+def test_a_models_own_task_applies_unless_a_request_has_one(served, root):
+    model = load(served, root / "llama", task=NAMED)
+    assert (model.labels, model.needs_task, model.task.template) == (["yes", "no"], True, FORM)
+    reply = served.predict(TEXT, model="m")
+    assert reply.prediction == served.predict(TEXT, model="llama", task=NAMED).prediction
+    assert reply.settings.task == model.task
+    # Labels alone go with the model's template.
+    answer = served.predict(TEXT, model="m", task=task("", " good"))
+    assert logits_of(answer.prediction) == pytest.approx(logits_of(reply.prediction)[:1], abs=1e-5)
+
+    assert load(served, root / "nli", task=task("", "a", "b")).labels == ["a", "b"]
+    plain = served.predict(TEXT, model="m", task={})
+    assert plain.prediction == served.predict(TEXT, model="nli").prediction
+    assert refusal(load, served, root / "llama", task=task("x", " a")).reason == "INVALID_TEMPLATE"
+    assert refusal(load, served, root / "llama", head=1).reason == "INVALID_HEAD"
+    assert refusal(load, served, root / "nli", head="HEAD_LIKELIHOOD").reason == "INVALID_HEAD"
+    assert served.models.GetModel(model_pb2.GetModelRequest(name="m")).model.labels == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(NAMED).encode(),
+        codecs.BOM_UTF8 + json.dumps({"task": NAMED}, indent=2).replace("\n", "\r\n").encode(),
+    ],
+)
+def test_the_server_and_the_command_read_a_task_from_a_file(served, root, tmp_path, content):
+    file = tmp_path / "task.json"
+    file.write_bytes(content)
+    expected = served.predict(TEXT, model="llama", task=NAMED).prediction
+    with Server({"guard": root / "llama"}, "--task", f"guard={file}", "--threads", "1") as server:
+        assert server.predict(TEXT).prediction == expected
+        assert "Review: {text}" in server.pith("models", "show").stdout
+    output = served.pith("why", TEXT, "--model", "llama", "--task", file, "--json").stdout
+    assert json.loads(output)["prediction"]["label"] == expected.label
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b'{"template": "{text}", "lables": []}', "lables"),
+        (b'{"template": "{text}", "labels": ["yes"]}', '"name" and a "text"'),
+        (b'{"template": "{text}",}', "not JSON"),
+        (json.dumps(NAMED).encode("utf-16"), "UTF-8"),
+        (b"", "not JSON"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_fault(root, tmp_path, content, words):
+    file = tmp_path / "task.json"
+    file.write_bytes(content)
+    for result in (
+        failed_start({"m": root / "llama"}, "--task", f"m={file}"),
+        run_pith("why", TEXT, "--task", file, code=2),
+    ):
+        assert "task.json" in result.stderr
+        assert words in result.stderr
+
+
+def test_the_commands_flags_make_a_task_and_outrank_its_file(served, tmp_path):
+    def task_of(*flags):
+        output = served.pith("predict", TEXT, "--json", *flags).stdout
+        return json.loads(output)["settings"]["task"]
+
+    sent = task_of("--model", "nli", "--labels", "film,cafe", "--multi_label")
+    assert [label["text"] for label in sent["labels"]] == ["film", "cafe"]
+    assert sent["template"] == "This example is {label}."
+    (tmp_path / "task.json").write_text(json.dumps(NAMED))
+    sent = task_of("--model", "llama", "--answer", " a, b", "--task", tmp_path / "task.json")
+    assert (sent["template"], sent["labels"]) == (FORM, [{"name": "answer", "text": " a, b"}])
+
+
+def test_check_describes_a_language_model(root):
+    command = server_command({}, "--check", root / "qwen3")
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "its labels come from a task" in report
+    assert "Next token" in report
