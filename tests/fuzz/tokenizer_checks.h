@@ -5,6 +5,8 @@
 #include <array>
 #include <string_view>
 
+#include "core/base/error.h"
+#include "core/text/prompt.h"
 #include "core/text/tokenizer/tokenizer.h"
 #include "core/text/unicode/unicode.h"
 #include "core/text/units.h"
@@ -44,23 +46,49 @@ inline void CheckUnits(const Segments& segments, const text::Encoding& encoding,
   }
 }
 
+inline void CheckTokens(const text::Tokenizer& tokenizer, const Segments& segments,
+                        const text::Encoding& encoding, int max_tokens) {
+  PITH_FUZZ_CHECK(std::ssize(encoding.tokens) == std::min(max_tokens, encoding.original_tokens));
+  for (const text::Token& token : encoding.tokens) {
+    PITH_FUZZ_CHECK(token.id >= 0 && IsUtf8(tokenizer.Piece(token.id)));
+    if (token.range) CheckRange(segments, *token.range);
+  }
+  for (const text::Range& range : encoding.dropped) CheckRange(segments, range);
+  using enum text::Granularity;
+  for (const auto granularity : {kToken, kWord, kSentence}) {
+    CheckUnits(segments, encoding, granularity);
+  }
+}
+
 // Returns no tokens if the input is refused for a good reason.
 inline text::Encoding CheckEncoding(const text::Tokenizer& tokenizer, const Segments& segments,
                                     int max_tokens) {
   const auto encoding = tokenizer.Encode(segments[0], segments[1], max_tokens);
   PITH_FUZZ_CHECK(encoding.ok() == (IsUtf8(segments[0]) && IsUtf8(segments[1])));
   if (!encoding.ok()) return {};
+  CheckTokens(tokenizer, segments, *encoding, max_tokens);
+  return *encoding;
+}
 
-  PITH_FUZZ_CHECK(std::ssize(encoding->tokens) == std::min(max_tokens, encoding->original_tokens));
-  for (const text::Token& token : encoding->tokens) {
-    PITH_FUZZ_CHECK(token.id >= 0 && IsUtf8(tokenizer.Piece(token.id)));
-    if (token.range) CheckRange(segments, *token.range);
+// The same inside the template `form`, which has the segments that it has places for.
+inline text::Encoding CheckEncodingIn(const text::Tokenizer& tokenizer, std::string_view form,
+                                      const Segments& segments, int max_tokens) {
+  if (!IsUtf8(form) || !IsUtf8(segments[0]) || !IsUtf8(segments[1])) return {};
+  const auto parts = text::ParseTemplate(form);
+  if (!parts.ok()) return {};
+  Segments placed;
+  for (const text::Part& part : *parts) {
+    if (part.segment == text::kLabelPlace) return {};
+    if (part.segment) placed.at(*part.segment) = segments.at(*part.segment);
   }
-  for (const text::Range& range : encoding->dropped) CheckRange(segments, range);
-  using enum text::Granularity;
-  for (const auto granularity : {kToken, kWord, kSentence}) {
-    CheckUnits(segments, *encoding, granularity);
+  const auto encoding =
+      tokenizer.EncodeIn({.first = *parts, .add_special_tokens = form.size() % 2 == 0}, placed[0],
+                         placed[1], max_tokens);
+  if (!encoding.ok()) {
+    PITH_FUZZ_CHECK(ReasonOf(encoding.status()) == "TOKEN_LIMIT_TOO_LOW");
+    return {};
   }
+  CheckTokens(tokenizer, placed, *encoding, max_tokens);
   return *encoding;
 }
 

@@ -62,6 +62,7 @@ void LoadAndEncode(std::string_view input) {
   }
   CheckEncoding(**tokenizer, {typed, ""}, kMaxTokens);
   CheckEncoding(**tokenizer, {" ab  e\u0301, ﬁ 很", "b</s>[SEP]🦊 "}, kMaxTokens);
+  CheckEncodingIn(**tokenizer, "<s>a{text} {text_pair}b", {typed, "12 a"}, kMaxTokens);
 }
 
 }  // namespace

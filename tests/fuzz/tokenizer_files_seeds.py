@@ -53,6 +53,16 @@ PRE_TOKENIZERS = [
     [],
 ]
 CLASSES = ["XLMRobertaTokenizer", "CamembertTokenizer", "DebertaV2Tokenizer"]
+GPT2_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+DECODER_STEPS = [
+    step("Digits", individual_digits=True),
+    step("Split", pattern={"Regex": GPT2_WORDS}, behavior="Isolated", invert=False),
+]
+DECODER = {
+    "pre_tokenizer": step("Sequence", pretokenizers=DECODER_STEPS),
+    "post_processor": step("Sequence", processors=[PROCESSORS[3], PROCESSORS[0]]),
+    "model": BPE | {"byte_fallback": True, "ignore_merges": True},
+}
 
 
 def tokenizer(index):
@@ -93,6 +103,8 @@ def folders():
         options = {"tokenizer_class": name, "split_by_punct": True, "do_lower_case": True}
         yield [tokenizer(index * 3), options | {"added_tokens_decoder": {"12": {"content": "c"}}}]
     yield [tokenizer(1), "", {"model_type": "modernbert"}]
+    for name in ("PreTrainedTokenizerFast", "LlamaTokenizer", "Qwen2Tokenizer"):
+        yield [DECODER, {"tokenizer_class": name, "add_bos_token": True}, {"model_type": "llama"}]
     reading = {"model_input_names": ["input_ids"], "model_max_length": 9, "truncation_side": "left"}
     markers = {"extra_special_tokens": ["ab", "<e>"], "own_token": "b", "pith_read_markers": True}
     yield [tokenizer(2), reading | markers, {"transformers_version": "5.0"}]

@@ -1,4 +1,5 @@
 // A text and its pair, with the byte 0x1E between them, through small tokenizers of every kind.
+// They are also filled into a template, which follows the byte 0x1F.
 #include <algorithm>
 #include <memory>
 #include <string>
@@ -28,24 +29,47 @@ text::Files DebertaFiles() {
   return files;
 }
 
+// Each of these vocabularies starts with its five special tokens.
+bool IsPlain(const text::Tokenizer& tokenizer, const text::Token& token) {
+  const std::string_view piece = tokenizer.Piece(token.id);
+  return token.id >= 5 || piece == "[UNK]" || piece == "<unk>";
+}
+
+// Byte-level BPE under Qwen2's class, which splits by a pattern of its own.
+text::Files QwenFiles() {
+  text::Files files = text::BpeFiles();
+  files["config.json"] = R"({"model_type": "qwen2"})";
+  files["tokenizer_config.json"] = R"({"bos_token": "<s>", "eos_token": "</s>",
+    "pad_token": "<pad>", "unk_token": "<unk>", "mask_token": "<mask>"})";
+  return files;
+}
+
+Segments SplitAt(std::string_view input, char separator) {
+  const std::size_t cut = std::min(input.find(separator), input.size());
+  return {input.substr(0, cut), input.substr(std::min(cut + 1, input.size()))};
+}
+
 void EncodeWithEach(std::string_view input) {
   static const auto kDeberta = text::LoadFiles(DebertaFiles(), Family::kUnigram).value();
-  const std::size_t cut = std::min(input.find('\x1E'), input.size());
-  const Segments segments = {input.substr(0, cut), input.substr(std::min(cut + 1, input.size()))};
-  const int max_tokens = input.size() % 2 == 0 ? text::kNoLimit : 4 + static_cast<int>(cut % 16);
+  static const auto kQwen = text::LoadFiles(QwenFiles(), Family::kByteLevelBpe).value();
+  const auto [texts, form] = SplitAt(input, '\x1F');
+  const Segments segments = SplitAt(texts, '\x1E');
+  const int max_tokens =
+      input.size() % 2 == 0 ? text::kNoLimit : 4 + static_cast<int>(segments[0].size() % 16);
 
   for (const text::Tokenizer* tokenizer :
        {&text::SmallTokenizer(Family::kWordPiece), &text::SmallTokenizer(Family::kByteLevelBpe),
-        &text::SmallTokenizer(Family::kUnigram), kDeberta.get()}) {
-    const text::Encoding encoding = CheckEncoding(*tokenizer, segments, max_tokens);
+        &text::SmallTokenizer(Family::kUnigram), kDeberta.get(), kQwen.get()}) {
     text::Range before;
-    for (const text::Token& token : encoding.tokens) {
+    for (const text::Token& token : CheckEncoding(*tokenizer, segments, max_tokens).tokens) {
       if (!token.range) continue;
-      // Each of these vocabularies starts with its five special tokens.
-      const std::string_view piece = tokenizer->Piece(token.id);
-      PITH_FUZZ_CHECK(token.id >= 5 || piece == "[UNK]" || piece == "<unk>");
+      PITH_FUZZ_CHECK(IsPlain(*tokenizer, token));
       PITH_FUZZ_CHECK(token.range->segment > before.segment || token.range->begin >= before.begin);
       before = *token.range;
+    }
+    for (const text::Token& token :
+         CheckEncodingIn(*tokenizer, form, segments, max_tokens).tokens) {
+      PITH_FUZZ_CHECK(!token.range || IsPlain(*tokenizer, token));
     }
   }
 }

@@ -57,3 +57,15 @@ def cuda_server(models, *flags, device="cuda", **settings):
         yield server
         assert control.violations == 0, server.log()
         assert " OFF" not in server.log()
+
+
+def cost(server, call):
+    """What `call` asks of the device, once its shapes have been seen, and in how many batches."""
+
+    def read():
+        return server.gpu.counts() | {"batches": server.metric("pith_batch_tokens_count")}
+
+    call()
+    before = read()
+    call()
+    return {name: count - before[name] for name, count in read().items()}

@@ -10,7 +10,7 @@ import pytest
 from tests.support import training
 from tests.support.api import common_pb2, explain_pb2
 from tests.support.checkpoints import REPLACES
-from tests.support.stand_in import BOTH_OPTIONS, cuda_server, needs_stand_in
+from tests.support.stand_in import BOTH_OPTIONS, cost, cuda_server, needs_stand_in
 
 pytestmark = needs_stand_in
 
@@ -19,18 +19,6 @@ SENTENCE = (
 )
 METHODS = explain_pb2.Method.keys()[1:]
 BOTH_METRICS = ["METRIC_SUFFICIENCY", "METRIC_COMPREHENSIVENESS"]
-
-
-def cost(server, call):
-    """What `call` asks of the device, once its shapes have been seen, and in how many batches."""
-
-    def read():
-        return server.gpu.counts() | {"batches": server.metric("pith_batch_tokens_count")}
-
-    call()
-    before = read()
-    call()
-    return {name: count - before[name] for name, count in read().items()}
 
 
 def default_costs(server, families):

@@ -7,8 +7,9 @@ import subprocess
 import grpc
 import pytest
 
-from tests.support.api import model_pb2
+from tests.support.api import model_pb2, pith
 from tests.support.checkpoints import logits_of
+from tests.support.paths import ROOT
 from tests.support.prompted import task
 from tests.support.server import Server, failed_start, refusal, run_pith, server_command
 from tests.support.small_models import load
@@ -153,6 +154,38 @@ def test_the_commands_flags_make_a_task_and_outrank_its_file(served, tmp_path):
     (tmp_path / "task.json").write_text(json.dumps(NAMED))
     sent = task_of("--model", "llama", "--answer", " a, b", "--task", tmp_path / "task.json")
     assert (sent["template"], sent["labels"]) == (FORM, [{"name": "answer", "text": " a, b"}])
+
+
+@pytest.mark.parametrize("file", sorted(ROOT.glob("examples/tasks/*")), ids=lambda file: file.name)
+def test_each_example_suits_its_kind_of_model(served, file):
+    model = "nli" if file.name.startswith("nli") else "smol"
+    written = json.loads(file.read_text())
+    pair = ["--pair", "Who?"] if "{text_pair}" in written["template"] else []
+    output = served.pith("predict", TEXT, *pair, "--model", model, "--task", file, "--json").stdout
+    labels = [score["label"] for score in json.loads(output)["prediction"]["classes"]]
+    assert labels == [label["name"] for label in written["labels"]]
+
+
+@pytest.mark.parametrize(
+    ("model", "form", "flags"),
+    [
+        ("nli", {"labels": ["film", "cafe"]}, ["--labels", "film,cafe"]),
+        (
+            "llama",
+            {"template": FORM, "labels": [{"name": "answer", "text": " a good film"}]},
+            ["--template", FORM, "--answer", " a good film"],
+        ),
+    ],
+)
+def test_the_python_client_takes_a_task_and_prints_what_the_command_does(
+    served, model, form, flags
+):
+    with pith.Client(served.address) as client:
+        answer = client.why(TEXT, model=model, task=form, reproducible=True)
+        with pytest.raises(TypeError, match="labels are a list"):
+            client.why(TEXT, model=model, task={"labels": "film"})
+    shown = served.pith("why", TEXT, "--model", model, "--reproducible", *flags)
+    assert str(answer).splitlines() == shown.stdout.splitlines()
 
 
 def test_check_describes_a_language_model(root):

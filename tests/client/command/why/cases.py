@@ -235,6 +235,19 @@ CASES = {
         enough=([1], single(4.24, 2.5)),
         flip=([1], single(-1e-6, 2.5)),
     ),
+    "a language model's answer, however unlikely": Case(
+        [
+            "Score 1.0%, above the threshold of 3.1e-11.   Good [soup]",
+            '"soup" alone is enough: score 2.5%, above the threshold.',
+            'Without "soup": score 2.8e-20, below the threshold.',
+        ],
+        text="Good soup",
+        settings={"head": "HEAD_LIKELIHOOD", "threshold": 3.1e-11},
+        prediction=single(0.01, 3.1e-11),
+        target=0,
+        enough=([1], single(0.025, 3.1e-11)),
+        flip=([1], single(2.8e-20, 3.1e-11)),
+    ),
     "regression without one": Case(
         [
             "Score -1.5000.   Good [soup]",
