@@ -36,7 +36,8 @@ double Probability(Head head, double log_odds) {
 double LogOddsOf(Head head, double probability) {
   if (head == Head::kRegression) return probability;
   constexpr double kLeast = 1e-12;
-  const double p = std::clamp(probability, kLeast, 1 - kLeast);
+  const double lowest = head == Head::kLikelihood ? std::numeric_limits<double>::min() : kLeast;
+  const double p = std::clamp(probability, lowest, 1 - kLeast);
   return std::log(p / (1 - p));
 }
 

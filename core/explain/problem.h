@@ -26,7 +26,8 @@ struct EarlyStopping {
 
 // What a smallest set has to achieve.
 struct SmallestGoal {
-  // For sufficiency: keeping it alone may lose this much of the target's probability.
+  // For sufficiency: keeping it alone may lose this much of the target's probability, or of a
+  // likelihood this share.
   double tolerance = 0;
   // For comprehensiveness: removing it takes that probability under this or, if unset, leaves
   // another label with the highest logit. It must be the search's SearchOptions::threshold.
@@ -54,6 +55,9 @@ struct Problem {
   // Fires when nobody wants the answer any more. A long computation may then give any result.
   std::stop_token stop;
 
+  // What gains and saliences are measured in. A text's likelihood may be far too small to change by
+  // any set amount, so its log-odds stand in for it, as a regression's output does.
+  Head scale() const { return head == Head::kLikelihood ? Head::kRegression : head; }
   bool asks_for(Metric metric) const { return std::ranges::count(metrics, metric) > 0; }
   int levels() const { return static_cast<int>(sizes.size()); }
   std::int64_t cells() const { return std::ssize(metrics) * levels(); }

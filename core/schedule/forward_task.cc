@@ -23,6 +23,9 @@ class ForwardTask final : public Task {
               .model = backend_.get(),
               .deadline = round.deadline,
               .required = round.required * input_->rows_per_mask};
+    // Each token also attends to the prefix, which is in no row's cost.
+    constexpr int kMostPrefixScores = 1 << 24;
+    if (input_->prefix) shape_.max_batch_cost = kMostPrefixScores / input_->prefix_tokens();
     shape_.costs.reserve(rows);
     const bool has_units = rows > 0 && masks_.front().size() > 0;
     const Sequence& first = input_->sequences.front();

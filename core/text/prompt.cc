@@ -57,9 +57,8 @@ absl::StatusOr<std::vector<Part>> ParseTemplate(std::string_view text) {
   return parts;
 }
 
-absl::StatusOr<std::vector<std::int32_t>> EncodeContinuation(const Tokenizer& tokenizer,
-                                                             std::string_view context,
-                                                             std::string_view text) {
+absl::StatusOr<Continuation> EncodeContinuation(const Tokenizer& tokenizer,
+                                                std::string_view context, std::string_view text) {
   using Ids = std::vector<std::int32_t>;
   const auto encode = [&](std::string whole) -> absl::StatusOr<Ids> {
     PITH_ASSIGN_OR_RETURN(
@@ -73,7 +72,9 @@ absl::StatusOr<std::vector<std::int32_t>> EncodeContinuation(const Tokenizer& to
   PITH_ASSIGN_OR_RETURN(const Ids before, encode(std::string(context)));
   PITH_ASSIGN_OR_RETURN(const Ids both, encode(Cat(context, text)));
   const auto [left, rest] = std::ranges::mismatch(before, both);
-  return left == before.end() ? Ids(rest, both.end()) : encode(std::string(text));
+  if (left == before.end()) return Continuation{.ids = Ids(rest, both.end())};
+  PITH_ASSIGN_OR_RETURN(Ids alone, encode(std::string(text)));
+  return Continuation{.ids = std::move(alone), .splits_token = true};
 }
 
 }  // namespace pith::text

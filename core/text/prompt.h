@@ -21,10 +21,14 @@ inline constexpr int kLabelPlace = 2;
 // "the template".
 absl::StatusOr<std::vector<Part>> ParseTemplate(std::string_view text);
 
-// The ids of `text` where it follows `context`, both of which may spell special tokens. If the two
-// would share a token, they are those of `text` alone.
-absl::StatusOr<std::vector<std::int32_t>> EncodeContinuation(const Tokenizer& tokenizer,
-                                                             std::string_view context,
-                                                             std::string_view text);
+struct Continuation {
+  std::vector<std::int32_t> ids;
+  // Whether it would share a token with its context. The ids are then those of its text alone.
+  bool splits_token = false;
+};
+
+// Encodes `text` where it follows `context`. Both may spell special tokens.
+absl::StatusOr<Continuation> EncodeContinuation(const Tokenizer& tokenizer,
+                                                std::string_view context, std::string_view text);
 
 }  // namespace pith::text

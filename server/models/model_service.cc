@@ -184,6 +184,7 @@ class ModelService final : public BlockingService {
     model.mutable_labels()->Assign(labels.begin(), labels.end());
     if (task != nullptr) *model.mutable_task() = task->message;
     model.set_needs_task(classifier.config.predicts_next);
+    model.set_lacks_mask_token(!classifier.tokenizer->mask_id());
     model.set_max_tokens(classifier.config.max_tokens());
     model.set_stated_max_tokens(served.stated_max_tokens);
     DescribeTraits(classifier.tokenizer->traits(), model);

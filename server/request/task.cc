@@ -4,6 +4,8 @@
 #include <limits>
 #include <set>
 
+#include <absl/strings/match.h>
+
 #include "core/base/error.h"
 #include "core/text/prompt.h"
 #include "server/request/request_fields.h"
@@ -36,6 +38,23 @@ void FillLabelDefaults(v1::Task& message) {
     if (label.name().empty()) label.set_name(label.text());
     if (label.text().empty()) label.set_text(label.name());
   }
+}
+
+// Fills in the template or the labels that `task` leaves out, from the model's own task.
+void Inherit(const v1::Task& usual, bool language_model, v1::Task& task) {
+  const bool keeps_own_head = !language_model && task.labels().empty() &&
+                              !task.template_().empty() &&
+                              !absl::StrContains(task.template_(), "{label}");
+  if (usual.labels().empty() || keeps_own_head) return;
+  if (task.template_().empty()) {
+    task.set_template_(usual.template_());
+    if (!task.has_add_special_tokens()) task.set_add_special_tokens(usual.add_special_tokens());
+  }
+  if (task.labels().empty()) {
+    *task.mutable_labels() = usual.labels();
+    if (usual.multi_label()) task.set_multi_label(true);
+  }
+  if (task.entailment_label().empty()) task.set_entailment_label(usual.entailment_label());
 }
 
 absl::Status CheckPlaces(const std::vector<Part>& parts, bool zero_shot, bool language_model) {
@@ -114,19 +133,10 @@ absl::StatusOr<TaskHandle> ReadTask(const v1::Task& message, const model::Classi
   PITH_RETURN_IF_ERROR(CheckTaskAlone(message));
   Task task{.message = message, .labels = classifier.labels, .head = classifier.head};
   v1::Task& filled = task.message;
+  if (usual != nullptr) Inherit(usual->message, language_model, filled);
   FillLabelDefaults(filled);
-  const bool zero_shot = !language_model && !message.labels().empty();
-  if (message.template_().empty() && !message.labels().empty()) {
-    if (usual != nullptr && !usual->message.labels().empty()) {
-      filled = usual->message;
-      filled.clear_labels();
-      filled.clear_multi_label();
-      filled.MergeFrom(message);
-      FillLabelDefaults(filled);
-    } else if (zero_shot) {
-      filled.set_template_(kUsualHypothesis);
-    }
-  }
+  const bool zero_shot = !language_model && !filled.labels().empty();
+  if (zero_shot && filled.template_().empty()) filled.set_template_(kUsualHypothesis);
   filled.set_add_special_tokens(!filled.has_add_special_tokens() || filled.add_special_tokens());
   if (!zero_shot && !filled.entailment_label().empty()) {
     return ConflictingFields("task.entailment_label", "a task that is not zero-shot");
@@ -148,6 +158,12 @@ absl::StatusOr<TaskHandle> ReadTask(const v1::Task& message, const model::Classi
     for (const v1::TaskLabel& label : filled.labels()) task.labels.push_back(label.name());
     const explain::Head alone = zero_shot ? explain::Head::kSigmoid : explain::Head::kLikelihood;
     task.head = filled.multi_label() || task.labels.size() == 1 ? alone : explain::Head::kSoftmax;
+  }
+  if (!classifier.config.causal && !task.form.add_special_tokens &&
+      (zero_shot || task.form.first.front().text.empty())) {
+    return InvalidTemplate(
+        "The model's head reads a special token at the start of the input, and without "
+        "task.add_special_tokens there is none. Leave that field unset.");
   }
   if (language_model) PITH_RETURN_IF_ERROR(ReadContinuations(classifier, task));
   PITH_RETURN_IF_ERROR(zero_shot ? ReadHypotheses(classifier, task)

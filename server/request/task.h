@@ -1,9 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -24,8 +22,7 @@ struct Task {
   // At most one is set.
   std::shared_ptr<const schedule::Continuations> continuations;
   std::shared_ptr<const schedule::ZeroShot> zero_shot;
-  // A label that can never be chosen, and the label whose tokens it starts with.
-  std::optional<std::pair<int, int>> outranked;
+  std::vector<v1::Warning> warnings;  // For every reply under it.
 };
 
 using TaskHandle = std::shared_ptr<const Task>;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <optional>
+#include <utility>
 
 #include <absl/strings/match.h>
 
@@ -29,7 +31,8 @@ class LabelsByTokens {
                              "them different texts."));
   }
 
-  // As Task::outranked. In this order, tokens come right after any that they start with.
+  // A label that can never be chosen, and the label whose tokens it starts with. In this order,
+  // tokens come right after any that they start with.
   std::optional<std::pair<int, int>> FindOutranked() const {
     const auto starts_with = [](const auto& shorter, const auto& longer) {
       return std::ranges::mismatch(shorter.first, longer.first).in1 == shorter.first.end();
@@ -51,6 +54,12 @@ std::string_view EndOfTemplate(const text::Template& form) {
   if (end.size() > kBytes) end.remove_prefix(end.size() - kBytes);
   while (!end.empty() && (end.front() & 0xC0) == 0x80) end.remove_prefix(1);
   return end.empty() ? "a" : end;
+}
+
+void Warn(Task& task, const std::string& reason, const std::string& message) {
+  v1::Warning& warning = task.warnings.emplace_back();
+  warning.set_reason(reason);
+  warning.set_message(message);
 }
 
 absl::StatusOr<int> FindEntailment(const std::vector<std::string>& labels,
@@ -83,10 +92,13 @@ absl::Status ReadContinuations(const model::Classifier& classifier, Task& task) 
   std::vector<TokenIds> labels;
   LabelsByTokens distinct(task);
   int tokens = 0;
+  std::optional<std::string> unjoined;
   for (const v1::TaskLabel& label : task.message.labels()) {
     PITH_ASSIGN_OR_RETURN(
-        TokenIds ids,
+        text::Continuation continuation,
         text::EncodeContinuation(*classifier.tokenizer, EndOfTemplate(task.form), label.text()));
+    TokenIds& ids = continuation.ids;
+    if (continuation.splits_token && !unjoined) unjoined = label.name();
     if (ids.empty() || std::ranges::max(ids) >= classifier.config.vocabulary) {
       return InvalidLabels(Cat("The model has no tokens for the text of the label ",
                                Quote(label.name()), ". Give it another text."));
@@ -96,7 +108,19 @@ absl::Status ReadContinuations(const model::Classifier& classifier, Task& task) 
     labels.push_back(std::move(ids));
   }
   if (tokens > kMaxLabelTokens) return TaskTooLong("The labels take", tokens, kMaxLabelTokens);
-  if (task.head == explain::Head::kSoftmax) task.outranked = distinct.FindOutranked();
+  if (unjoined) {
+    Warn(task, "LABEL_SPLITS_TOKEN",
+         Cat("The end of the template and the start of the label ", Quote(*unjoined),
+             " would be one token in ordinary text, so the model scores tokens that it has rarely "
+             "seen together. End the template without a space, and start each label with one."));
+  }
+  if (const auto pair = distinct.FindOutranked(); pair && task.head == explain::Head::kSoftmax) {
+    Warn(task, "LABEL_NEVER_CHOSEN",
+         Cat("The tokens of the label ", Quote(task.labels[pair->first]),
+             " start with all those of ", Quote(task.labels[pair->second]),
+             ", so it can never be the likelier one. End each label's text, as with a full stop or "
+             "the model's end token."));
+  }
   task.continuations = std::make_shared<const schedule::Continuations>(labels);
   return absl::OkStatus();
 }
@@ -112,6 +136,14 @@ absl::Status ReadHypotheses(const model::Classifier& classifier, Task& task) {
     zero_shot.contradiction = zero_shot.entailment == 0 ? std::ssize(classifier.labels) - 1 : 0;
   }
 
+  // Spaces may take no tokens, but they take time.
+  if (const std::size_t bytes = task.message.template_().size() * task.labels.size();
+      bytes > kMaxTaskBytes) {
+    return InvalidArgument("TEXT_TOO_LARGE",
+                           Cat("The hypotheses have ", bytes, " bytes but the limit is ",
+                               kMaxTaskBytes, ". Shorten the template, or use fewer labels."),
+                           {{"bytes", bytes}, {"max_bytes", kMaxTaskBytes}});
+  }
   const std::vector<text::Part> parts = std::move(task.form.first);
   const auto form_of = [&](int label) {
     std::string hypothesis;

@@ -88,10 +88,12 @@ absl::StatusOr<std::string> DataHash(v1::TrainRequest& request) {
 struct BaseFiles {
   hub::Snapshot snapshot;
   bool read_markers = false;
+  bool has_task = false;
 };
 
 absl::StatusOr<BaseFiles> FilesOf(const ServedModel& model) {
-  BaseFiles files{model.files, model.classifier.tokenizer->traits().reads_markers};
+  BaseFiles files{model.files, model.classifier.tokenizer->traits().reads_markers,
+                  model.task != nullptr};
   // Trained versions and Hub commits never change, but a plain folder can be saved over.
   if (model.source.empty()) {
     PITH_RETURN_IF_ERROR(VerifyTrained(model.files.folder));
@@ -220,6 +222,11 @@ absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& stat
   PITH_ASSIGN_OR_RETURN(const train::BaseModel base,
                         train::InspectBaseModel(files.snapshot.folders(), files.read_markers));
   PITH_RETURN_IF_ERROR(PlanJob(base, request, job, submitter.interruption));
+  if (files.has_task) {
+    Warn(job, "TASK_NOT_USED",
+         "The base model's task is not used. The new model reads each example's text as it is, and "
+         "has the data's labels. To train it with a prompt, put that in the texts.");
+  }
 
   job.set_id(NewJobId());
   const v1::TrainSettings& settings = job.settings();

@@ -150,6 +150,15 @@ def test_a_model_too_large_for_the_memory_is_refused_from_its_config(served, tmp
     assert "OUT_OF_MEMORY" in failed_start({}, "--check", tmp_path).stderr
 
 
+def test_an_input_has_a_limit_however_many_positions_the_model_has(served, tmp_path):
+    assert (
+        load(served, write_small(tmp_path, "qwen2", max_position_embeddings=131072)).max_tokens
+        == 8192
+    )
+    error = refusal(served.predict, "the" + " good" * 8192, model="m")
+    assert (error.reason, error.values["max_tokens"]) == ("INPUT_TOO_LONG", "8192")
+
+
 @pytest.mark.parametrize("unit", ["UNIT_TOKEN", "UNIT_WORD", "UNIT_SENTENCE"])
 @pytest.mark.parametrize("text", ["Good. It was unputdownable", "Good. So dull.", "Good film \n"])
 def test_the_last_token_is_in_no_unit(served, oracle, text, unit):
@@ -158,7 +167,7 @@ def test_the_last_token_is_in_no_unit(served, oracle, text, unit):
     assert tokens[0].HasField("unit_index")
     assert not tokens[-1].HasField("unit_index")
     reasons = [each.reason for each in served.why(text, model="qwen2", unit=unit).warnings]
-    assert ("LAST_WORD_ALWAYS_KEPT" in reasons) == text[-1].isalpha()
+    assert ("WORD_ALWAYS_KEPT" in reasons) == text[-1].isalpha()
 
 
 def test_each_window_has_its_own_last_token(served, oracle):

@@ -75,6 +75,8 @@ RandomModel::RandomModel(const ModelVariant& variant, const Shape& shape) {
                             .mul(is_matrix ? 1 / std::sqrt(stacked[1]) : 0.1)
                             .add(is_norm_weight ? 1 : 0);
   }
+  // A decoder has no norm to bring its embeddings to the size of what its layers add to them.
+  if (config_.causal && !shape.predicts_tokens) weights.words.mul_(std::sqrt(config_.hidden));
   const std::filesystem::path path = folder_.path() / "model.safetensors";
   if (const absl::Status status = model::SaveWeights(config_, weights, path); !status.ok()) {
     throw std::runtime_error(status.ToString());

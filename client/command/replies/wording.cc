@@ -38,6 +38,7 @@ std::string UnitNoun(const v1::Settings& settings) {
 std::string Probability(double value, v1::Head head) {
   if (head == v1::HEAD_REGRESSION) return absl::StrFormat("%.4f", WithoutNegativeZero(value));
   if (value >= 0.9995) return ">99.9%";
+  if (head == v1::HEAD_LIKELIHOOD && value < kLeastLikelihood) return "<1e-300";
   // A whole text's probability is often far smaller, and still says much.
   if (value < 0.0005) return head == v1::HEAD_LIKELIHOOD ? absl::StrFormat("%.1e", value) : "<0.1%";
   return absl::StrFormat("%.1f%%", 100 * value);

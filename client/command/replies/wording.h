@@ -9,6 +9,9 @@
 
 namespace pith::cli {
 
+// Below this, a double soon loses its digits.
+inline constexpr double kLeastLikelihood = 1e-300;
+
 // Its id, or else its line.
 std::string RecordName(const Record& record);
 

@@ -1,6 +1,7 @@
 #include "client/command/why/decision.h"
 
 #include <algorithm>
+#include <numbers>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -40,14 +41,15 @@ Sentence Decision::Verdict() const {
   if (threshold_) {
     std::string limit = head_ == v1::HEAD_REGRESSION ? absl::StrFormat("%g", *threshold_)
                                                      : absl::StrFormat("%g%%", 100 * *threshold_);
-    if (head_ == v1::HEAD_LIKELIHOOD) limit = Value(*threshold_);
+    if (head_ == v1::HEAD_LIKELIHOOD)
+      limit = Value(*threshold_, response_.settings().log_threshold());
     return NamedScore(target, "Score") + absl::StrCat(SideOfThreshold(target), " of ", limit, ".");
   }
   if (IsPlainScore()) return NamedScore(target, "Score") + ".";
   Sentence predicted = Outcome(response_.prediction());
   if (!IsWhyNot()) return predicted;
   return predicted + " Why not " + Sentence::Label(target.label()) +
-         absl::StrCat(" (", Value(target.probability()), ")?");
+         absl::StrCat(" (", Value(target.probability(), target.logit()), ")?");
 }
 
 Sentence Decision::Outcome(const v1::Prediction& prediction) const {
@@ -71,15 +73,18 @@ std::optional<Sentence> Decision::OtherLabels() const {
   return list;
 }
 
-std::string Decision::Value(double probability) const {
+std::string Decision::Value(double probability, double logit) const {
+  if (head_ == v1::HEAD_LIKELIHOOD && probability < kLeastLikelihood && logit < 0) {
+    return absl::StrFormat("1e%.0f", logit / std::numbers::ln10);
+  }
   return ProbabilityInWords(probability, head_);
 }
 
 Sentence Decision::NamedScore(const v1::ClassScore& score, const std::string& unnamed) const {
   if (response_.prediction().classes_size() == 1 && score.label() == kUnnamedOutput) {
-    return absl::StrCat(unnamed, " ", Value(score.probability()));
+    return absl::StrCat(unnamed, " ", Value(score.probability(), score.logit()));
   }
-  return Sentence::Label(score.label()) + " at " + Value(score.probability());
+  return Sentence::Label(score.label()) + " at " + Value(score.probability(), score.logit());
 }
 
 }  // namespace pith::cli

@@ -27,7 +27,8 @@ class Decision {
   std::optional<Sentence> OtherLabels() const;
 
  private:
-  std::string Value(double probability) const;
+  // A likelihood that is too small for a double is written from its `logit`.
+  std::string Value(double probability, double logit = 0) const;
   // "toxic at 3.1%", or `unnamed` and the value for a single output that has no name.
   Sentence NamedScore(const v1::ClassScore& score, const std::string& unnamed) const;
 

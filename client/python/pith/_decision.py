@@ -1,11 +1,14 @@
 """Predictions in the terms of a decision: a label, a side of a threshold, or a plain score."""
 
+import math
 from collections.abc import Callable
 
 from pith.v1 import common_pb2, explain_pb2
 
 # What a checkpoint's only output is called when its authors gave it no name.
 _UNNAMED_OUTPUT = "LABEL_0"
+# Below this, a float soon loses its digits.
+_LEAST_LIKELIHOOD = 1e-300
 
 
 class Decision:
@@ -30,7 +33,7 @@ class Decision:
         if self._threshold is not None:
             limit = f"{self._threshold:g}" if self._is_regression else f"{100 * self._threshold:g}%"
             if self._is_likelihood:
-                limit = self._value(self._threshold)
+                limit = self._value(self._threshold, self._response.settings.log_threshold)
             return f"{self._score(target, 'Score')} of {limit}."
         if self.is_plain_score:
             return f"{self._score(target, 'Score')}."
@@ -50,7 +53,7 @@ class Decision:
     def other_labels(self) -> str | None:
         """Where a threshold lets several labels apply, those that do besides the target."""
         others = [
-            f"{self._label(score.label)} at {self._value(score.probability)}"
+            f"{self._label(score.label)} at {self._value(score.probability, score.logit)}"
             for score in self._response.prediction.classes
             if score.selected and score.index != self._response.target.index
         ]
@@ -63,13 +66,16 @@ class Decision:
         if len(self._response.prediction.classes) == 1 and score.label == _UNNAMED_OUTPUT:
             name = unnamed
         side = f", {'above' if score.selected else 'below'} the threshold"
-        return f"{name} {self._value(score.probability)}{'' if self.is_plain_score else side}"
+        value = self._value(score.probability, score.logit)
+        return f"{name} {value}{'' if self.is_plain_score else side}"
 
-    def _value(self, probability: float) -> str:
+    def _value(self, probability: float, logit: float = 0) -> str:
         if self._is_regression:
             return f"{probability:z.4f}"
         if probability >= 0.9995:
             return "over 99.9%"
+        if self._is_likelihood and probability < _LEAST_LIKELIHOOD:
+            return f"1e{logit / math.log(10):.0f}" if logit < 0 else "under 1e-300"
         if self._is_likelihood and probability < 0.0005:
             return f"{probability:.1e}"
         return "under 0.1%" if probability < 0.0005 else f"{probability:.1%}"

@@ -61,7 +61,7 @@ class DraftedSearch final : public Method {
     constexpr double kLeastGain = 0.005;
     const double best = Merit(cell.metric, cell.log_odds);
     const double hope = Merit(cell.metric, runner_up.log_odds) + kDraftError;
-    return Probability(problem_.head, hope) - Probability(problem_.head, best) > kLeastGain;
+    return Probability(problem_.scale(), hope) - Probability(problem_.scale(), best) > kLeastGain;
   }
 
   Proposal ProposeFinalists(bool late) {

@@ -185,7 +185,7 @@ class GradientSearch final : public Method {
     double total = 0;
     for (std::size_t level = 0; level < scores.size(); ++level) {
       run.cells[level].evaluations += problem_.cost_per_mask;
-      total += Probability(problem_.head, scores[level].log_odds);
+      total += Probability(problem_.scale(), scores[level].log_odds);
     }
     if (scores.size() < run.cells.size()) return false;
     if (scorings_left_ == 0) {

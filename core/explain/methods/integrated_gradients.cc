@@ -33,7 +33,7 @@ class PathIntegral final : public Estimator {
   static constexpr int kPointsPerRound = 64;
 
   PathIntegral(const Problem& problem, int steps)
-      : head_(problem.head), steps_(steps), points_(SpreadPoints(steps)), sums_(problem.units) {}
+      : head_(problem.scale()), steps_(steps), points_(SpreadPoints(steps)), sums_(problem.units) {}
 
   bool finished() const override { return observed_ > steps_; }
 

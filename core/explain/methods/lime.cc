@@ -19,7 +19,7 @@ class LimeEstimator final : public Estimator {
  public:
   LimeEstimator(const Problem& problem, int samples)
       : units_(problem.units),
-        head_(problem.head),
+        head_(problem.scale()),
         samples_(samples),
         random_(problem.seed),
         sampler_(units_),

@@ -8,7 +8,7 @@ namespace {
 class GradientTimesInput final : public Estimator {
  public:
   explicit GradientTimesInput(const Problem& problem)
-      : units_(problem.units), head_(problem.head) {}
+      : units_(problem.units), head_(problem.scale()) {}
 
   bool finished() const override { return !salience_.importances.empty(); }
 

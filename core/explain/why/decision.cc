@@ -25,9 +25,8 @@ Decision::Decision(const Question& question, std::span<const float> whole,
     : question_(question), target_(question.target.value_or(PredictedLabel(whole))) {
   if (question.head == Head::kLikelihood && !question.threshold) {
     const float loss = std::max((whole[target_] - empty[target_]) / 2, std::numbers::ln2_v<float>);
-    const std::array line = {whole[target_] - loss};
-    question_.threshold = std::exp(double{line[0]});
-    threshold_log_odds_ = LogOdds(question.head, line, 0);
+    log_threshold_ = whole[target_] - loss;
+    question_.threshold = std::exp(double{*log_threshold_});
     enough_side_ = flip_side_ = {target_, 1};
   } else if (can_flip() && !question.threshold) {
     enough_side_ = {PredictedLabel(whole), 1};
@@ -41,9 +40,10 @@ Decision::Decision(const Question& question, std::span<const float> whole,
 
 Verdict Decision::Stands(std::span<const float> logits) const {
   if (!question_.threshold) return IsPredicted(logits, enough_side_.label);
-  if (threshold_log_odds_) {
-    const double margin = LogOdds(question_.head, logits, target_) - *threshold_log_odds_;
-    return {margin >= 0, margin};
+  if (log_threshold_) {
+    const std::array line = {*log_threshold_};
+    return {logits[target_] >= line[0],
+            LogOdds(question_.head, logits, target_) - LogOdds(question_.head, line, 0)};
   }
   const bool assigned = ProbabilityOf(logits, target_) >= *question_.threshold;
   return {assigned == (enough_side_.sign > 0), MarginOver(*question_.threshold, logits)};
@@ -52,7 +52,7 @@ Verdict Decision::Stands(std::span<const float> logits) const {
 Verdict Decision::Enough(std::span<const float> logits) const {
   const auto [label, sign] = enough_side_;
   // So unlikely a text cannot lose more than the tolerance.
-  if (threshold_log_odds_ && whole_probability_ <= question_.tolerance) return Stands(logits);
+  if (log_threshold_ && whole_probability_ <= question_.tolerance) return Stands(logits);
   const Verdict near{
       sign * (whole_probability_ - ProbabilityOf(logits, label)) <= question_.tolerance,
       MarginOver(whole_probability_ - sign * question_.tolerance, logits)};

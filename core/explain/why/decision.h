@@ -43,6 +43,8 @@ class Decision {
   int target() const { return target_; }
   // The question's, or the one that it derived for a likelihood.
   std::optional<double> threshold() const { return question_.threshold; }
+  // The log of a derived one, which as a probability may round to 0.
+  std::optional<double> log_threshold() const { return log_threshold_; }
   bool can_flip() const { return question_.threshold || question_.head != Head::kRegression; }
   // The same but for "why not?" among labels, where a set that is enough keeps the predicted label
   // and one that flips stands in the target's way.
@@ -61,8 +63,7 @@ class Decision {
 
   Question question_;
   int target_;
-  // Of a derived threshold, which as a probability may round to 0.
-  std::optional<double> threshold_log_odds_;
+  std::optional<float> log_threshold_;
   Side enough_side_;
   Side flip_side_;
   double whole_probability_;  // Of the enough side's label.

@@ -54,6 +54,7 @@ class WhySearch : public std::enable_shared_from_this<WhySearch> {
     const Decision& decision = decision_.emplace(problem_.question, logits.row(0), logits.row(1));
     result_.target = decision.target();
     result_.threshold = decision.threshold();
+    result_.log_threshold = decision.log_threshold();
     result_.same_when_empty = decision.can_flip() && decision.Stands(result_.baseline).met;
 
     Differentiate(kFade);

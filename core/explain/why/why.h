@@ -44,7 +44,9 @@ struct WhyResult {
   std::vector<float> logits;    // Of the whole input.
   std::vector<float> baseline;  // With every unit removed.
   int target = 0;
-  std::optional<double> threshold;  // Decision::threshold().
+  // As Decision has them.
+  std::optional<double> threshold;
+  std::optional<double> log_threshold;
   // Whether `baseline` gives the whole input's decision.
   bool same_when_empty = false;
   // By unit. Above zero speaks for the decision.

@@ -138,4 +138,9 @@ std::int64_t ReservedBytes(int index) {
   return stats.reserved_bytes.at(kAllPools).current;
 }
 
+std::int64_t TotalBytes(int index) {
+  const auto [free, total] = c10::getDeviceAllocator(c10::kCUDA)->getMemoryInfo(Gpu(index).index());
+  return static_cast<std::int64_t>(total);
+}
+
 }  // namespace pith::cuda

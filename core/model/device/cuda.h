@@ -51,4 +51,7 @@ void ReleaseCachedMemory(int index);
 // The memory that LibTorch holds on GPU `index`, in use or cached.
 std::int64_t ReservedBytes(int index);
 
+// All the memory of GPU `index`.
+std::int64_t TotalBytes(int index);
+
 }  // namespace pith::cuda

@@ -40,9 +40,10 @@ absl::StatusOr<double> TryDraftOnText(const Classifier& classifier) {
   if (config.predicts_next) {
     std::vector<std::vector<std::int32_t>> labels;
     for (const char* label : {" good", " bad"}) {
-      PITH_ASSIGN_OR_RETURN(labels.emplace_back(),
+      PITH_ASSIGN_OR_RETURN(const text::Continuation encoded,
                             text::EncodeContinuation(tokenizer, "is", label));
-      if (labels.back().empty()) return absl::FailedPreconditionError("It could not be tried.");
+      if (encoded.ids.empty()) return absl::FailedPreconditionError("It could not be tried.");
+      labels.push_back(encoded.ids);
     }
     sample->continuations = std::make_shared<schedule::Continuations>(labels);
   }

@@ -7,8 +7,9 @@
 
 namespace pith::model {
 
-// Refuses a model that is to run on the CPU and needs more memory than is free, going by its shape
-// alone. Linux would grant more than it has, and then kill the server. A GPU refuses by itself.
+// Refuses a model that cannot fit, going by its shape alone. On the CPU, Linux would grant more
+// than it has, and then kill the server. A GPU refuses by itself, so only a decoder is checked
+// there, to save its download.
 absl::Status CheckRoomForModel(const Config& config, const BackendOptions& options);
 
 }  // namespace pith::model

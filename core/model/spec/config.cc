@@ -1,5 +1,6 @@
 #include "core/model/spec/config.h"
 
+#include <algorithm>
 #include <set>
 
 #include <absl/strings/str_join.h>
@@ -74,6 +75,9 @@ absl::StatusOr<Config> ReadSettings(ConfigFile file) {
   constexpr int kShortestPair = 6;
   config.positions = file.Integer("max_position_embeddings", config.first_position + kShortestPair,
                                   ConfigFile::kMaxSize, config.positions);
+  // A row is one batch, which cannot be interrupted, and its time grows with its length squared.
+  constexpr int kMostDecoderPositions = 8192;
+  if (config.causal) config.positions = std::min(config.positions, kMostDecoderPositions);
   config.tied_words = config.causal ? file.Get("tie_word_embeddings", false)
                                     : file.Find("tie_word_embeddings") != false;
   config.labels = ReadLabels(file);

@@ -79,6 +79,7 @@ class Pipeline final : public Tokenizer {
         post_processor_(std::move(spec.post_processor)),
         spellings_(std::move(spellings)),
         mask_id_(spec.mask_id),
+        guards_tags_(spec.guards_tags),
         special_ids_(spec.reserved_ids),
         traits_(std::move(spec.traits)) {
     if (spec.unknown_id) special_ids_.push_back(*spec.unknown_id);
@@ -122,7 +123,9 @@ class Pipeline final : public Tokenizer {
       }
       const FilledParts filled(slot.segment == 0 ? form.first : form.second, segments);
       const auto counts = [&](const AddedToken& token, int begin, int end) {
-        if (!token.special || filled.IsOwn(begin, end)) return true;
+        const bool is_tag = token.content.starts_with('<') && token.content.ends_with('>');
+        const bool guarded = token.special || (guards_tags_ && is_tag);
+        if (!guarded || filled.IsOwn(begin, end)) return true;
         if (!special) special = token.id;
         return false;
       };
@@ -205,6 +208,7 @@ class Pipeline final : public Tokenizer {
   PostProcessor post_processor_;
   Spellings spellings_;
   std::optional<std::int32_t> mask_id_;
+  bool guards_tags_;
   std::vector<std::int32_t> special_ids_;
   TokenizerTraits traits_;
 };

@@ -92,6 +92,7 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Assemble(PipelineSpec spec, Tok
                                                           const TokenizerOptions& options) {
   spec.traits.reads_markers = options.read_markers || config.read_markers;
   spec.splits_special_tokens = config.split_special_tokens;
+  spec.guards_tags = ServesDecoder(config);
   AddDefaultTokens(kind, FamilyOf(spec), config);
   PITH_ASSIGN_OR_RETURN(const Vocabulary added, MergeAddedTokens(config, kind.has_value(), spec));
   Vocabulary ids_by_role;

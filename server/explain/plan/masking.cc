@@ -32,7 +32,10 @@ absl::Status CheckReadable(const ServedLanguageModel& served, const PreparedInpu
 absl::StatusOr<Masking> ReadMarginalize(const MaskingFields& fields, const PreparedInput& input,
                                         const LanguageModels& language_models) {
   if (input.task && !input.task->message.labels().empty()) {
-    return ConflictingFields("REPLACE_MARGINALIZE", "a task that has labels");
+    return Error(absl::StatusCode::kFailedPrecondition, "NO_LANGUAGE_MODEL",
+                 "No masked language model can fill in the text of a task that has labels, as "
+                 "REPLACE_MARGINALIZE needs. Choose another Replace function.",
+                 {{"model", input.model->name}});
   }
   if (!input.model->classifier.tokenizer->mask_id()) {
     return Error(

@@ -16,6 +16,25 @@ bool HasLetterOrDigit(const InputText& input, const text::Range& range) {
       [](const text::Char& c) { return text::IsLetter(c.code) || text::IsNumber(c.code); });
 }
 
+void WarnOfFixedWords(const PreparedInput& input,
+                      google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
+  const std::vector<text::Token>& tokens = input.encoding.tokens;
+  const auto fixed = std::ranges::find_if(tokens, [&](const text::Token& token) {
+    return token.fixed && token.range && HasLetterOrDigit(input.text, *token.range);
+  });
+  if (fixed == tokens.end()) return;
+  AddWarning(
+      "WORD_ALWAYS_KEPT",
+      input.model->classifier.config.causal && std::next(fixed) == tokens.end()
+          ? "The model's answer is read at the input's last token, so the last word is never "
+            "removed and cannot be in an explanation. End the text with punctuation, or use "
+            "a task whose template goes on after it."
+          : "A word at one end of the text shares a token with the template, so it is never "
+            "removed and cannot be in an explanation. Put a space or a line break between "
+            "the placeholder and the rest of the template.",
+      warnings);
+}
+
 }  // namespace
 
 v1::Prediction MakePrediction(const Subject& subject, std::optional<double> threshold,
@@ -49,14 +68,7 @@ void AddWarning(std::string_view reason, std::string message,
 
 void AddWarnings(const PreparedInput& input, v1::Replace replace,
                  google::protobuf::RepeatedPtrField<v1::Warning>& warnings) {
-  const text::Token& last = input.encoding.tokens.back();
-  if (last.fixed && last.range && HasLetterOrDigit(input.text, *last.range)) {
-    AddWarning("LAST_WORD_ALWAYS_KEPT",
-               "The model's answer is read at the input's last token, so the last word is never "
-               "removed and cannot be in an explanation. End the text with punctuation, or use a "
-               "task whose template goes on after it.",
-               warnings);
-  }
+  WarnOfFixedWords(input, warnings);
   // A language model's completions are ordinary text, and Train cannot make them.
   if (input.model->TrainedWith(replace) || replace == v1::REPLACE_MARGINALIZE) return;
   AddWarning(
@@ -99,15 +111,7 @@ void AddReadingWarnings(const PreparedInput& input,
                        : "If it separates two segments, send the second as text_pair."),
                warnings);
   }
-  if (input.task && input.task->outranked) {
-    const auto [longer, shorter] = *input.task->outranked;
-    AddWarning("LABEL_NEVER_CHOSEN",
-               Cat("The tokens of the label ", Quote(input.labels()[longer]),
-                   " start with all those of ", Quote(input.labels()[shorter]),
-                   ", so it can never be the likelier one. End each label's text, as with a full "
-                   "stop or the model's end token."),
-               warnings);
-  }
+  if (input.task) warnings.Add(input.task->warnings.begin(), input.task->warnings.end());
 }
 
 std::int64_t PassesOf(const schedule::Usage& usage) {

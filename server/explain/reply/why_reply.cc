@@ -14,12 +14,22 @@ constexpr int kStrongest = 3;
 // Of the largest importance of either sign, for a unit to be named among the strongest.
 constexpr double kLeastShare = 0.2;
 
+v1::Prediction PredictionUnder(const WhyPlan& plan, const explain::WhyResult& result,
+                               std::span<const float> logits) {
+  v1::Prediction prediction = MakePrediction(plan.input, result.threshold, logits);
+  if (!result.log_threshold) return prediction;
+  for (v1::ClassScore& score : *prediction.mutable_classes()) {
+    score.set_selected(score.logit() >= *result.log_threshold);
+  }
+  return prediction;
+}
+
 v1::Evidence DescribeEvidence(const WhyPlan& plan, const explain::WhyResult& result,
                               const explain::Evidence& evidence) {
   v1::Evidence message;
   message.set_found(true);
   AddSet(plan.input, evidence.set, message);
-  *message.mutable_prediction() = MakePrediction(plan.input, result.threshold, evidence.logits);
+  *message.mutable_prediction() = PredictionUnder(plan, result, evidence.logits);
   message.set_minimal(evidence.minimal);
   message.set_proven(evidence.proven);
   return message;
@@ -56,8 +66,8 @@ void AddWhyWarnings(const WhyPlan& plan, const explain::WhyResult& result,
 v1::WhyResponse WhyReply(const WhyPlan& plan, const explain::WhyResult& result,
                          const schedule::Usage& usage) {
   v1::WhyResponse response;
-  *response.mutable_prediction() = MakePrediction(plan.input, result.threshold, result.logits);
-  *response.mutable_baseline() = MakePrediction(plan.input, result.threshold, result.baseline);
+  *response.mutable_prediction() = PredictionUnder(plan, result, result.logits);
+  *response.mutable_baseline() = PredictionUnder(plan, result, result.baseline);
   *response.mutable_target() = response.prediction().classes(result.target);
   AddUnits(plan.input, *response.mutable_units());
   response.mutable_importances()->Add(result.importances.begin(), result.importances.end());
@@ -74,6 +84,7 @@ v1::WhyResponse WhyReply(const WhyPlan& plan, const explain::WhyResult& result,
   response.mutable_usage()->set_unspent_evaluations(plan.max_evaluations - result.evaluations);
   DescribeRun(plan.input, SettingsOf(plan), response);
   if (result.threshold) response.mutable_settings()->set_threshold(*result.threshold);
+  if (result.log_threshold) response.mutable_settings()->set_log_threshold(*result.log_threshold);
   AddWhyWarnings(plan, result, *response.mutable_warnings());
   return response;
 }

@@ -6,8 +6,9 @@ from tests.support import training
 from tests.support.api import explain_pb2
 from tests.support.checkpoints import DECODERS
 from tests.support.prompted import CAUSAL, task
-from tests.support.small_models import write_small
-from tests.support.stand_in import BOTH_OPTIONS, cost, cuda_server, needs_stand_in
+from tests.support.server import refusal
+from tests.support.small_models import edit_json, load, write_small
+from tests.support.stand_in import cost, cuda_server, needs_stand_in
 
 pytestmark = needs_stand_in
 
@@ -35,7 +36,9 @@ def models(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def served(models, tmp_path_factory):
-    with cuda_server(models, "--state_dir", tmp_path_factory.mktemp("state")) as server:
+    state = tmp_path_factory.mktemp("state")
+    flags = ["--state_dir", state, "--model_root", state.parent]
+    with cuda_server(models, *flags) as server:
         yield server
 
 
@@ -52,12 +55,19 @@ def test_every_method_runs_with_one_wait_a_batch(served, method):
         assert counts["waits"] == counts["batches"], subject
 
 
-@pytest.mark.parametrize("flags", [["--precision", "float32"], BOTH_OPTIONS])
-def test_why_runs_with_one_wait_a_round_under_each_option(models, flags):
-    with cuda_server(models, *flags) as server:
+@pytest.mark.parametrize(("precision", "capability"), [("auto", 90), ("auto", 75), ("float32", 90)])
+def test_why_runs_with_one_wait_a_round(models, precision, capability):
+    with cuda_server(models, "--precision", precision, compute_capability=capability) as server:
         for subject in SUBJECTS:
             counts = cost(server, lambda subject=subject: server.why(TEXT, **subject))
             assert counts["waits"] == server.why(TEXT, **subject).usage.rounds, subject
+
+
+def test_a_model_too_large_for_the_card_is_refused_from_its_config(served, tmp_path):
+    sizes = {"hidden_size": 2**14, "intermediate_size": 2**16, "num_hidden_layers": 100}
+    edit_json(write_small(tmp_path, "llama") / "config.json", **sizes)
+    error = refusal(load, served, tmp_path)
+    assert (error.reason, "larger card" in error.message) == ("OUT_OF_MEMORY", True)
 
 
 def test_a_prefix_is_freed_with_its_call(served):

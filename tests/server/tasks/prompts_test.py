@@ -12,9 +12,9 @@ import torch
 from tests.support.api import explain_pb2
 from tests.support.checkpoints import DECODERS, Reference, logits_of, tokens_of
 from tests.support.parity import assert_close, check_random_masks
-from tests.support.prompted import Prompted, task
+from tests.support.prompted import CAUSAL, Prompted, task
 from tests.support.server import PATIENCE, refusal
-from tests.support.small_models import WORDS, load
+from tests.support.small_models import WORDS, load, small_tokenizer, write_small
 
 CHAT = "<|im_start|>user\nWas it good? {text}<|im_end|>\n<|im_start|>assistant\nIt was"
 REVIEW = task(CHAT, " good", " bad", " not so good", " not at all")
@@ -91,6 +91,16 @@ def test_the_callers_text_cannot_spell_a_special_token(served, prompted, model, 
     assert own
     assert none == []
     assert specials(text) == (own, ["SPECIAL_TOKEN_READ_AS_TEXT"])
+
+
+def test_nor_can_it_spell_a_tag_that_the_files_do_not_call_special(served, tmp_path):
+    tokenizer = small_tokenizer("qwen2")
+    tokenizer.add_tokens(["</think>", "acme-film"])
+    load(served, write_small(tmp_path, "qwen3", tokenizer, kind=CAUSAL))
+    tag, word = tokenizer.convert_tokens_to_ids(["</think>", "acme-film"])
+    reply = served.tokenize("acme-film</think>", model="m", task=task("{text} </think>", " good"))
+    assert [token.id for token in reply.tokens if token.id in (tag, word)] == [word, tag]
+    assert reasons(reply) == ["SPECIAL_TOKEN_READ_AS_TEXT"]
 
 
 @pytest.mark.parametrize(
@@ -179,11 +189,16 @@ def test_the_gradient_equals_pytorchs(either, prompted, model, labels):
     prompt = prompted(model).ids(form, **TEXT)
     scales = torch.ones(len(prompt), requires_grad=True)
     logits = prompted(model).run(form, prompt, scales=scales)
-    probability = logits.softmax(0)[reply.target.index] if len(labels) > 1 else logits.exp()
-    (gradient,) = torch.autograd.grad(probability, scales)
+    # A text by itself is too unlikely for its probability to move, so its log-odds stand in.
+    # The others' probabilities keep their digits where the target's rounds to 1.
+    others = [index for index in range(len(labels)) if index != reply.target.index]
+    measure = -logits.softmax(0)[others].sum() if others else logits[0]
+    (gradient,) = torch.autograd.grad(measure, scales)
     tokenized = either.tokenize(TEXT, model=model, task=form)
     expected = [gradient[tokens_of(tokenized, [i])].sum().item() for i in range(len(reply.units))]
-    assert list(reply.saliences[0].importances) == pytest.approx(expected, abs=1e-6, rel=1e-2)
+    largest = max(map(abs, expected))
+    assert largest > 0
+    assert list(reply.saliences[0].importances) == pytest.approx(expected, abs=1e-3 * largest)
 
 
 @pytest.mark.parametrize("form", [REVIEW, task(CHAT, " not so good")])
@@ -219,6 +234,39 @@ def test_a_label_by_itself_has_its_own_probability(served, prompted, form):
         assert (error.reason, "Set threshold" in error.message) == ("METHOD_NOT_APPLICABLE", True)
 
 
+def test_an_unlikely_answer_is_searched_and_ranked_by_its_log_odds(served):
+    fields = {"model": "qwen2", "task": task("{text}\nSo", " a" * 150), "counts": [2]}
+
+    def evidence(**more):
+        reply = served.explain(TEXT, metrics=["METRIC_COMPREHENSIVENESS"], **fields, **more)
+        assert reply.prediction.probability == 0
+        assert len(reply.explanations[0].spans) == 2
+        return reply.explanations[0].weight_of_evidence, reply.usage.evaluations
+
+    best, _ = evidence(method="METHOD_EXHAUSTIVE_SEARCH")
+    fast, evaluations = evidence(preset="PRESET_FAST")
+    assert evaluations > 4
+    assert fast > best / 2 > 0
+    assert evidence(method="METHOD_LIME")[0] > 0
+
+
+def test_the_smallest_set_may_lose_only_a_share_of_an_unlikely_answer(served, prompted):
+    text, form = "the film was dull", task("{text}\nSo", " good film")
+    tokenized = served.tokenize(text, model="qwen2", task=form)
+
+    def with_only(kept):
+        removed = tokens_of(tokenized, set(range(4)) - set(kept))
+        return prompted("qwen2").of(form).logits(text, removed=removed)[0]
+
+    sets = [each for size in range(5) for each in itertools.combinations(range(4), size)]
+    for tolerance in (0.05, 0.7):
+        enough = [x for x in sets if with_only(x) >= with_only(sets[-1]) + math.log1p(-tolerance)]
+        fields = {"goal": "GOAL_SMALLEST", "tolerance": tolerance}
+        (found,) = served.explain(text, model="qwen2", task=form, **fields).explanations
+        assert tuple(found.unit_indexes) in enough
+        assert len(found.unit_indexes) == len(enough[0])
+
+
 # The second answer is so unlikely that its probability rounds to 0.
 @pytest.mark.parametrize("answer", [" good film", " a" * 150])
 @pytest.mark.parametrize("model", DECODERS)
@@ -234,7 +282,10 @@ def test_why_finds_the_sentences_that_an_answer_rests_on(served, prompted, model
 
     whole = without([])
     line = whole - max((whole - without(units)) / 2, math.log(2))
-    assert reply.settings.threshold == pytest.approx(math.exp(line), rel=1e-2)
+    assert reply.settings.threshold == pytest.approx(math.exp(line), rel=1e-2, abs=1e-320)
+    assert reply.settings.log_threshold == pytest.approx(line, abs=1e-2)
+    assert reply.enough.prediction.classes[0].selected
+    assert not any(score.selected for score in reply.flip.prediction.classes)
     assert without(units - set(reply.enough.unit_indexes)) >= line
     flips = [
         removed

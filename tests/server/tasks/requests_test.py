@@ -7,6 +7,7 @@ import subprocess
 import grpc
 import pytest
 
+from tests.support import training
 from tests.support.api import model_pb2, pith
 from tests.support.checkpoints import logits_of
 from tests.support.paths import ROOT
@@ -51,6 +52,9 @@ NAMED = {
         ("nli", task("{text} is {label}", "a", "b"), "INVALID_TEMPLATE", "without {text}"),
         ("nli", task("{label}"), "INVALID_TEMPLATE", "no labels"),
         ("nli", task("{text}", multi_label=True), "CONFLICTING_FIELDS", "multi_label"),
+        ("nli", task("{label}" + " " * 2000, *map(str, range(200))), "TEXT_TOO_LARGE", "hypothes"),
+        ("reviews", task("{text}", add_special_tokens=False), "INVALID_TEMPLATE", "add_special"),
+        ("nli", task("", "a", add_special_tokens=False), "INVALID_TEMPLATE", "add_special"),
         ("nli", task("", "film " * 600), "TASK_TOO_LONG", "hypothesis"),
         ("nli", task("", "a", entailment_label="x"), "NOT_AN_NLI_MODEL", '"x"'),
         ("nli-bert", task("", "Film", "film"), "INVALID_LABELS", "tell them apart"),
@@ -71,7 +75,7 @@ def test_what_a_task_has_no_place_for_is_refused(served):
     zero_shot = {"model": "nli", "task": task("", "a", "b")}
     assert refusal(served.predict, pair, **zero_shot).reason == "CONFLICTING_FIELDS"
     error = refusal(served.why, TEXT, replace="REPLACE_MARGINALIZE", **zero_shot)
-    assert error.reason == "CONFLICTING_FIELDS"
+    assert error.reason == "NO_LANGUAGE_MODEL"
     error = refusal(served.why, TEXT, model="llama", task=NAMED, target_label=" good")
     assert (error.reason, '"yes", "no"' in error.message) == ("UNKNOWN_LABEL", True)
     error = refusal(served.predict, {"text": TEXT, "max_tokens": 8}, model="llama", task=NAMED)
@@ -83,6 +87,60 @@ def test_a_label_that_starts_with_another_draws_a_warning(served):
     (warning,) = served.predict(TEXT, model="llama", task=form).warnings
     assert warning.reason == "LABEL_NEVER_CHOSEN"
     assert '" good film" start with all those of " good"' in warning.message
+
+
+def test_a_label_that_would_join_the_templates_last_token_draws_a_warning(served):
+    (warning,) = served.predict(TEXT, model="smol", task=task(FORM + " ", "good", "bad")).warnings
+    assert (warning.reason, '"good"' in warning.message) == ("LABEL_SPLITS_TOKEN", True)
+    # A digit never joins a space.
+    assert not served.predict(TEXT, model="smol", task=task(FORM + " ", "1", "2")).warnings
+
+
+@pytest.mark.parametrize(("template", "kept"), [("un{text} was", True), ("un {text} was", False)])
+def test_a_word_that_shares_a_token_with_the_template_draws_a_warning(served, template, kept):
+    reply = served.why("der the film", model="smol", task=task(template, " good", " bad"))
+    assert ("der" not in [unit.text for unit in reply.units]) == kept
+    assert ("WORD_ALWAYS_KEPT" in [warning.reason for warning in reply.warnings]) == kept
+
+
+def test_a_request_changes_only_the_parts_of_the_models_task_that_it_names(served, root):
+    def settled(**fields):
+        sent = served.predict(TEXT, model="m", task=fields).settings.task
+        return sent.template, [label.name for label in sent.labels], sent.multi_label
+
+    load(served, root / "llama", task=NAMED)
+    assert settled(multi_label=True) == (FORM, ["yes", "no"], True)
+    assert settled(template="{text}:") == ("{text}:", ["yes", "no"], False)
+    load(served, root / "nli", task=task("It is {label}", "a", "b", multi_label=True))
+    assert settled(template="So {label}") == ("So {label}", ["a", "b"], True)
+    assert settled(labels=[{"name": "c"}, {"name": "d"}]) == ("It is {label}", ["c", "d"], False)
+    assert settled(template="So {text}") == ("So {text}", [], False)
+
+
+def test_training_says_that_it_does_not_use_its_bases_task(root, tmp_path):
+    (tmp_path / "task.json").write_text(json.dumps(NAMED))
+    flags = ["--task", f"m={tmp_path / 'task.json'}", "--state_dir", tmp_path / "state"]
+    with Server({"m": root / "llama"}, *flags, "--threads", "1") as server:
+        job = server.submit(**training.request("m", "tuned", epochs=1))
+    assert "TASK_NOT_USED" in [warning.reason for warning in job.warnings]
+
+
+@pytest.mark.parametrize(
+    ("experiment", "flags", "skipped"),
+    [
+        ("robustness", ["--masks", "2"], ["MASK Token", "Marginalize"]),
+        ("methods", ["--budget", "200"], ["integrated_gradients"]),
+    ],
+)
+def test_evaluate_skips_what_a_prompted_model_cannot_run(
+    served, root, tmp_path, experiment, flags, skipped
+):
+    load(served, root / "llama", task=NAMED)
+    data = tmp_path / "data.csv"
+    data.write_text("text,label\nthe film was good,yes\nthe cafe was dull,no\n")
+    places = ["--model", "m", "--data", data, "--output", tmp_path / "out"]
+    notes = served.pith("evaluate", experiment, *places, *flags).stderr
+    assert [name for name in skipped if f"{name} was skipped" in notes] == skipped
 
 
 def test_a_models_own_task_applies_unless_a_request_has_one(served, root):

@@ -93,6 +93,11 @@ absl::StatusOr<std::vector<v1::Replace>> FunctionsFor(Study& study, std::size_t 
   }
   std::vector<v1::Replace> functions = flags.functions;
   if (functions.empty()) functions.assign(std::begin(kAllFunctions), std::end(kAllFunctions));
+  if (flags.functions.empty() && served.lacks_mask_token()) {
+    study.Note(absl::StrCat("MASK Token was skipped for model \"", served.name(),
+                            "\", which has no mask token."));
+    std::erase(functions, v1::REPLACE_MASK_TOKEN);
+  }
   if (std::ranges::count(functions, v1::REPLACE_MARGINALIZE) == 0) return functions;
 
   absl::Status found = FindLanguageModel(study, model);

@@ -11,7 +11,7 @@ namespace pith::explain {
 class StallWatch {
  public:
   explicit StallWatch(const Problem& problem)
-      : rule_(problem.early_stopping), head_(problem.head) {}
+      : rule_(problem.early_stopping), head_(problem.scale()) {}
 
   // Call after each round, once `cell` is answered. Always false without early stopping.
   bool HasStalled(const Cell& cell);

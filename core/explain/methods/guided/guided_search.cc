@@ -49,8 +49,8 @@ class LevelsSearch final : public MetricSearch {
     std::vector<Guide::Goal> goals;
     for (const auto& [size, state] : sizes_) {
       if (!state.running()) continue;
-      const double best = Value(problem_.head, Merit(metric_, state.cell.log_odds));
-      const auto gain = [head = problem_.head, best, levels = state.levels](double merit) {
+      const double best = Value(problem_.scale(), Merit(metric_, state.cell.log_odds));
+      const auto gain = [head = problem_.scale(), best, levels = state.levels](double merit) {
         return levels * std::max(Value(head, merit) - best, 0.0);
       };
       goals.push_back({{size, gain, PassCost(metric_, size, problem_.units, kUsualFixedShare)}});

@@ -1,6 +1,7 @@
 #include "core/explain/methods/guided/smallest_set.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -18,6 +19,14 @@ double DirectionOf(const Problem& problem, const Outset& outset) {
   const bool under =
       goal.threshold && Probability(problem.head, outset.whole.log_odds) < *goal.threshold;
   return outset.metric == Metric::kComprehensiveness && goal.either_way && under ? -1 : 1;
+}
+
+// The least log-odds of a likelihood that has lost no more than the share `tolerance` of `whole`.
+double LeastLikelihood(double whole, double tolerance) {
+  constexpr double kMostLost = 1 - 1e-12;
+  const double log_whole = std::min(whole, 0.0) - std::log1p(std::exp(-std::abs(whole)));
+  const double log_least = log_whole + std::log1p(-std::min(tolerance, kMostLost));
+  return std::min(whole, log_least - std::log(-std::expm1(log_least)));
 }
 
 // After its first round, it scores only sets that are smaller than the best so far.
@@ -85,6 +94,7 @@ class SmallestSearch final : public MetricSearch {
 
   bool MeetsGoal(const Score& score) const {
     if (metric_ == Metric::kSufficiency) {
+      if (problem_.head == Head::kLikelihood) return score.log_odds >= Line();
       return DropBetween(problem_.head, whole_, score.log_odds).probability <= goal_.tolerance;
     }
     return goal_.threshold && direction_ > 0
@@ -92,13 +102,18 @@ class SmallestSearch final : public MetricSearch {
                : !score.keeps_decision;
   }
 
-  // By how much a score meets the goal. Among more than two labels, only its sign is exact.
+  // The log-odds at which the goal is just met. Among more than two labels, it may be met
+  // elsewhere.
+  double Line() const {
+    const Head head = problem_.head;
+    if (metric_ != Metric::kSufficiency) return LogOddsOf(head, goal_.threshold.value_or(0.5));
+    return head == Head::kLikelihood ? LeastLikelihood(whole_, goal_.tolerance)
+                                     : LogOddsOf(head, Probability(head, whole_) - goal_.tolerance);
+  }
+
+  // By how much a score meets the goal. Its sign is always exact.
   double Margin(const Score& score) const {
-    const double line = metric_ == Metric::kSufficiency
-                            ? Probability(problem_.head, whole_) - goal_.tolerance
-                            : goal_.threshold.value_or(0.5);
-    const double margin =
-        Merit(metric_, direction_ * (score.log_odds - LogOddsOf(problem_.head, line)));
+    const double margin = Merit(metric_, direction_ * (score.log_odds - Line()));
     return MeetsGoal(score) ? std::max(margin, 0.0) : std::min(margin, -1e-6);
   }
 

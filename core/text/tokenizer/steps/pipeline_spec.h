@@ -34,6 +34,9 @@ struct PipelineSpec {
   std::vector<AddedToken> markers;
   // Whether transformers, too, reads typed special tokens as plain text.
   bool splits_special_tokens = false;
+  // Whether, in a template, added tokens in angle brackets count as special. Qwen's files do not
+  // mark <think> or <tool_call> so, but a text could forge a turn with them.
+  bool guards_tags = false;
   // Ids that no text may yield, besides those that the post-processor adds.
   std::vector<std::int32_t> reserved_ids;
   std::optional<std::int32_t> mask_id;

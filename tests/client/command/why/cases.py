@@ -1,5 +1,6 @@
 """Replies of Why, each with the words in which the command and the Python client must put it."""
 
+import math
 import re
 from dataclasses import dataclass, field
 
@@ -22,6 +23,11 @@ def softmax(positive):
 def single(value, threshold=0.5):
     score = {"label": "LABEL_0", "probability": value}
     return score | {"classes": [score | {"selected": threshold is None or value >= threshold}]}
+
+
+def tiny(exponent):
+    score = {"label": "LABEL_0", "logit": exponent * math.log(10), "selected": exponent > -500}
+    return {"label": "LABEL_0", "classes": [score]}
 
 
 def tags(service):
@@ -247,6 +253,19 @@ CASES = {
         target=0,
         enough=([1], single(0.025, 3.1e-11)),
         flip=([1], single(2.8e-20, 3.1e-11)),
+    ),
+    "one whose probabilities round to 0": Case(
+        [
+            "Score 1e-400, above the threshold of 1e-500.   Good [soup]",
+            '"soup" alone is enough: score 1e-410, above the threshold.',
+            'Without "soup": score 1e-600, below the threshold.',
+        ],
+        text="Good soup",
+        settings={"head": "HEAD_LIKELIHOOD", "threshold": 0, "log_threshold": -500 * math.log(10)},
+        prediction=tiny(-400),
+        target=0,
+        enough=([1], tiny(-410)),
+        flip=([1], tiny(-600)),
     ),
     "regression without one": Case(
         [

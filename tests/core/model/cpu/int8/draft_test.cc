@@ -40,16 +40,21 @@ TEST_P(DraftVariantTest, WhateverTheCpuKernelsServeHasADraftNearFloat32) {
       testing::EndedFor(model.config().causal, testing::RandomSequence(random, 50));
   const std::vector<explain::Mask> masks = testing::RandomMasks(random, 50, 40);
   schedule::Scheduler scheduler({.max_batch_tokens = 4096});
-  const auto run = [&](const auto& backend) {
-    return testing::StartRound(*scheduler.Open({backend, sequence}), {masks}).get().value().values;
-  };
-  const std::vector<float> exact = run(loaded.backend);
-  const std::vector<float> draft = run(loaded.draft);
   double error = 0;
   double size = 0;
-  for (std::size_t i = 0; i < exact.size(); ++i) {
-    error += std::pow(draft[i] - exact[i], 2);
-    size += std::pow(exact[i], 2);
+  // A decoder's logits lean on its last token, so one such token says little about their size.
+  schedule::Sequence input = sequence;
+  for (int ending = 0; ending < (model.config().causal ? 8 : 1); ++ending) {
+    const auto run = [&](const auto& backend) {
+      return testing::StartRound(*scheduler.Open({backend, input}), {masks}).get().value().values;
+    };
+    const std::vector<float> exact = run(loaded.backend);
+    const std::vector<float> draft = run(loaded.draft);
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      error += std::pow(draft[i] - exact[i], 2);
+      size += std::pow(exact[i], 2);
+    }
+    ++input.tokens.back().id;
   }
   EXPECT_GT(error, 0);
   EXPECT_LT(std::sqrt(error / size), 0.06);
