@@ -85,7 +85,7 @@ class Loop:
             logits = self._model(
                 self._ids[start:].expand(len(masks), -1),
                 attention_mask=masks,
-                past_key_values=cache if cached else None,
+                cache=cache if cached else None,
                 use_cache=cached,
                 logits_to_keep=1,
             ).logits

@@ -87,7 +87,7 @@ Markup MetricBlock(const v1::Input& input, const v1::ExplainResponse& response, 
     Cells& row = rows.emplace_back(
         TextCells({absl::StrFormat("%.3g%% · %s", 100 * found.fraction(),
                                    cli::Count(found.count(), cli::UnitNoun(response.settings()))),
-                   cli::MarkedScore(found)}));
+                   cli::MarkedScore(found, response.settings())}));
     row.push_back(SetCell(input, found, response.settings()));
   }
   return Tag("h3", cli::MetricName(metric)) +

@@ -58,6 +58,7 @@ std::string MetricName(v1::Metric metric) {
 std::string MetricMeaning(v1::Metric metric, const v1::Settings& settings) {
   const std::string units = UnitNoun(settings) + "s";
   const char* quantity = settings.head() == v1::HEAD_REGRESSION ? "output" : "probability";
+  if (settings.head() == v1::HEAD_LIKELIHOOD) quantity = "log-odds";
   if (metric == v1::METRIC_SUFFICIENCY) {
     return absl::StrCat(quantity, " lost with only these ", units, " (lower is better)");
   }
@@ -67,9 +68,9 @@ std::string MetricMeaning(v1::Metric metric, const v1::Settings& settings) {
   return "";
 }
 
-std::string MarkedScore(const v1::Explanation& found) {
+std::string MarkedScore(const v1::Explanation& found, const v1::Settings& settings) {
   const StopSign* stop = SignOf(found);
-  return Difference(found.score()) + (stop == nullptr ? "" : stop->sign);
+  return Difference(ShownScore(found, settings)) + (stop == nullptr ? "" : stop->sign);
 }
 
 std::string AnchorNote(const v1::Anchor& anchor) {
@@ -82,7 +83,8 @@ std::string SmallestNote(const v1::Explanation& found, const v1::Settings& setti
   const v1::Smallest& smallest = found.smallest();
   std::string job = "changes the label when removed";
   if (found.metric() == v1::METRIC_SUFFICIENCY) {
-    job = absl::StrCat("loses at most ", settings.tolerance());
+    job = absl::StrCat("loses at most ", settings.tolerance(),
+                       settings.head() == v1::HEAD_LIKELIHOOD ? " times the probability" : "");
   } else if (settings.has_threshold()) {
     const bool rises = found.score() + found.masked_probability() < settings.threshold();
     job = absl::StrCat("takes the label ", rises ? "over " : "under ", settings.threshold(),
@@ -132,7 +134,9 @@ bool IsPadded(const v1::ExplainResponse& response) {
     bool has_larger = false;
     for (const v1::Explanation& found : response.explanations()) {
       if (found.metric() != smaller.metric()) continue;
-      if (std::abs(found.score() - smaller.score()) > kSameScore) return false;
+      const v1::Settings& settings = response.settings();
+      if (std::abs(ShownScore(found, settings) - ShownScore(smaller, settings)) > kSameScore)
+        return false;
       has_larger |= found.count() > smaller.count();
     }
     return has_larger;

@@ -16,7 +16,16 @@ std::string MetricName(v1::Metric metric);
 std::string MetricMeaning(v1::Metric metric, const v1::Settings& settings);
 
 // The score, and a sign for why its search stopped, which Footnotes() explains.
-std::string MarkedScore(const v1::Explanation& found);
+std::string MarkedScore(const v1::Explanation& found, const v1::Settings& settings);
+
+// What people are shown of a score. A text's likelihood is often too small to move visibly.
+inline double Shown(const v1::Settings& settings, double score, double weight_of_evidence) {
+  return settings.head() == v1::HEAD_LIKELIHOOD ? weight_of_evidence : score;
+}
+template <typename Scored>
+double ShownScore(const Scored& scored, const v1::Settings& settings) {
+  return Shown(settings, scored.score(), scored.weight_of_evidence());
+}
 std::string AnchorNote(const v1::Anchor& anchor);
 std::string SmallestNote(const v1::Explanation& found, const v1::Settings& settings);
 

@@ -59,17 +59,20 @@ std::string MetricHeading(v1::Metric metric, const v1::Settings& settings, const
 }
 
 // The rounds in which the score changed; of many, a few that span them.
-std::string TraceNote(const v1::Explanation& found, const Style& style) {
+std::string TraceNote(const v1::Explanation& found, const v1::Settings& settings,
+                      const Style& style) {
   std::vector<const v1::TracePoint*> changes;
   for (const v1::TracePoint& point : found.trace()) {
-    if (changes.empty() || point.score() != changes.back()->score()) changes.push_back(&point);
+    if (changes.empty() || ShownScore(point, settings) != ShownScore(*changes.back(), settings))
+      changes.push_back(&point);
   }
   const int count = changes.size();
   const int shown = style.full ? count : std::min(count, kTracePointsShown);
   std::string note = "By evaluations:";
   for (int i = 0; i < shown; ++i) {
     const v1::TracePoint& point = *changes[shown == count ? i : i * (count - 1) / (shown - 1)];
-    StrAppend(&note, i == 0 ? " " : ", ", Difference(point.score()), " at ", point.evaluations());
+    StrAppend(&note, i == 0 ? " " : ", ", Difference(ShownScore(point, settings)), " at ",
+              point.evaluations());
   }
   return note;
 }
@@ -104,7 +107,7 @@ std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
   std::vector<Row> rows;
   for (const v1::Explanation& found : response.explanations()) {
     rows.push_back({StrFormat("%.3g%%", 100 * found.fraction()), Count(found.count(), unit),
-                    MarkedScore(found)});
+                    MarkedScore(found, response.settings())});
   }
   const std::vector<std::string> levels = Align(rows, "rll");
 
@@ -129,7 +132,7 @@ std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
     if (found.has_smallest())
       text += Line(style.Paint(Ink::kFaint, SmallestNote(found, response.settings())), indent);
     if (!found.trace().empty())
-      text += Line(style.Paint(Ink::kFaint, TraceNote(found, style)), indent);
+      text += Line(style.Paint(Ink::kFaint, TraceNote(found, response.settings(), style)), indent);
   }
   for (const v1::Salience* salience : ChartedSaliences(response)) {
     StrAppend(&text, "\n", SalienceLines(response, *salience, style));
@@ -142,8 +145,12 @@ std::string Render(const v1::Input& input, const v1::ExplainResponse& response,
 std::string Render(const v1::Input& input, const v1::ScoreResponse& response, const Style& style) {
   std::vector<Row> rows = {{"Sufficiency", "Comprehensiveness"}};
   for (const v1::ExplanationScore& score : response.scores()) {
-    rows.push_back({score.has_sufficiency() ? Difference(score.sufficiency()) : "-",
-                    score.has_comprehensiveness() ? Difference(score.comprehensiveness()) : "-"});
+    const double kept =
+        Shown(response.settings(), score.sufficiency(), score.sufficiency_weight_of_evidence());
+    const double removed = Shown(response.settings(), score.comprehensiveness(),
+                                 score.comprehensiveness_weight_of_evidence());
+    rows.push_back({score.has_sufficiency() ? Difference(kept) : "-",
+                    score.has_comprehensiveness() ? Difference(removed) : "-"});
   }
   const std::vector<std::string> lines = Align(rows, "rr");
 

@@ -82,13 +82,18 @@ class Explained(Result[explain_pb2.ExplainResponse]):
 
         cut = self.response.truncation
         return [
-            [*_describe(found), marked(self.input, cut, found.spans, escape, write)]
+            [
+                *_describe(found, self.response.settings.head),
+                marked(self.input, cut, found.spans, escape, write),
+            ]
             for found in self.response.explanations
             if not self._is_vacuous(found)
         ]
 
 
-def _describe(found: explain_pb2.Explanation) -> list[str]:
+def _describe(found: explain_pb2.Explanation, head: int) -> list[str]:
     metric = explain_pb2.Metric.Name(found.metric).removeprefix("METRIC_").lower()
     failed = found.HasField("smallest") and not found.smallest.found
-    return [metric, "none found; closest" if failed else str(found.count), f"{found.score:+z.4f}"]
+    # A text's likelihood is often too small to move visibly.
+    score = found.weight_of_evidence if head == common_pb2.HEAD_LIKELIHOOD else found.score
+    return [metric, "none found; closest" if failed else str(found.count), f"{score:+z.4f}"]

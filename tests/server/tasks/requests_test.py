@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import subprocess
 
 import grpc
@@ -244,6 +245,21 @@ def test_the_python_client_takes_a_task_and_prints_what_the_command_does(
             client.why(TEXT, model=model, task={"labels": "film"})
     shown = served.pith("why", TEXT, "--model", model, "--reproducible", *flags)
     assert str(answer).splitlines() == shown.stdout.splitlines()
+
+
+def test_people_are_shown_the_log_odds_that_an_unlikely_answer_loses(served):
+    form = task(FORM, " a good film")
+    (found,) = served.explain(TEXT, model="llama", task=form, counts=[1]).explanations
+    assert abs(found.score) < 1e-4 < abs(found.weight_of_evidence)
+    flags = [TEXT, "--model", "llama", "--template", FORM, "--answer", " a good film"]
+    explained = served.pith("explain", *flags, "--counts", "1").stdout
+    scored = served.pith("score", *flags, "--keep", found.spans[0].text).stdout
+    with pith.Client(served.address) as client:
+        printed = str(client.explain(TEXT, model="llama", task=form, counts=[1]))
+    assert "log-odds lost" in explained
+    for text in (explained, scored, printed):
+        shown = [float(number) for number in re.findall(r"[+-]\d+\.\d{4}", text)]
+        assert shown[0] == pytest.approx(found.weight_of_evidence, abs=2e-4)
 
 
 def test_check_describes_a_language_model(root):
