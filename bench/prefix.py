@@ -72,7 +72,6 @@ class Loop:
             ]
         )
 
-    @torch.inference_mode()
     def run(self, batch: int, cached: bool) -> torch.Tensor:
         start = self._start if cached else 0
         prefix = self._model.model(self._ids[None, :start]).past_key_values if cached else []
@@ -155,7 +154,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
                     options.batch, cached=True
                 ),
             }
-            print(compare(runs, options.repeats))
+            with torch.inference_mode():
+                print(compare(runs, options.repeats))
     print(
         f"\n{2 * options.sets} masks of {len(read['units'])} tokens in {len(read['tokens'])},"
         f" on {threads} threads."
