@@ -146,12 +146,13 @@ def test_gradients_and_three_steps_match_pytorch(tmp_path, family, replace, head
     assert sum(mean.numel() for mean in means.values()) == model.num_parameters()
 
     # Adam divides a gradient by its own size, so where it is zero but for rounding (a key's bias
-    # has no effect on attention), the step is rounding error too, in PyTorch as well.
+    # has no effect on attention, nor almost any in slow rotations), the step is rounding error too,
+    # in PyTorch as well.
     trained = safetensors.torch.load_file(tmp_path / "model.safetensors")
     for name, expected in model.named_parameters():
         sizes = torch.stack([step[name].abs() for step in gradients])
         defined = ((sizes == 0) | (sizes > 1e-6)).all(0)
-        if name.endswith(("key.bias", "k_lin.bias", "pos_key_proj.bias")):
+        if name.endswith(("key.bias", "k_lin.bias", "pos_key_proj.bias", "k_proj.bias")):
             continue
         assert defined.float().mean() > 0.9, name
         assert not torch.equal(expected, before[name]), name

@@ -108,12 +108,12 @@ def draw_config(rng: random.Random, family: str) -> Any:
     return peft.LoraConfig(task_type="SEQ_CLS", target_modules=targets, **settings)
 
 
-@pytest.mark.parametrize("seed", range(55))
+@pytest.mark.parametrize("seed", range(60))
 def test_any_lora_gives_pefts_logits(
     loader: Server, tmp_path: Path, adapter: Path, seed: int
 ) -> None:
     rng = random.Random(seed)
-    families = [*TOKENIZER_OF, *DECODER_TOKENIZER_OF]
+    families = list(TOKENIZER_OF if seed < 48 else DECODER_TOKENIZER_OF)
     family = families[seed % len(families)]
     base = write_small(tmp_path / "base", family, num_labels=3)
     config = draw_config(rng, family)

@@ -139,6 +139,8 @@ def other_values(key: str, value: Any) -> list[Any]:
         return [value + 0.25]
     if value is None:
         return [True, 2]
+    if key == "rope_parameters" and "rope_theta" in value:
+        return [value | {"rope_theta": 50.0}, value | {"rope_type": "linear", "factor": 2.0}]
     if "act" in key:
         return ["relu", "mish"]
     return ["mean", "none"] if isinstance(value, str) else []

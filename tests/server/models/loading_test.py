@@ -101,7 +101,8 @@ def test_a_checkpoint_without_a_classifier_head_is_refused(tmp_path, kind):
     [
         (
             {"model_type": "gpt2"},
-            "bert, distilbert, roberta, xlm-roberta, camembert, electra, deberta-v2, modernbert.",
+            "bert, distilbert, roberta, xlm-roberta, camembert, electra, deberta-v2, modernbert, "
+            "llama, qwen2, qwen3.",
         ),
         ({"model_type": None}, "bert, distilbert, roberta"),
         ({"position_embedding_type": "relative_key"}, "position_embedding_type"),

@@ -298,7 +298,7 @@ UNFOLLOWED = [
     ("tokenizer_config.json", "fast_tokenizer_files", ["tokenizer.4.0.0.json"]),
     ("tokenizer_config.json", "init_inputs", ["other.txt"]),
     ("tokenizer_config.json", "tokenizer_class", "PhobertTokenizer"),
-    ("tokenizer.json", "pre_tokenizer", {"type": "Digits"}),
+    ("tokenizer.json", "pre_tokenizer", {"type": "UnicodeScripts"}),
 ]
 
 
