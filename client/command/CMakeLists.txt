@@ -1,6 +1,7 @@
 # A folder may include those to its right:
 #   why, explain > inputs > replies > session, pages > flags > examples > records > terminal
 #   manage, train, evaluate > session and so on
+#   audit > evaluate, inputs and so on
 
 pith_library(pith_cli
   SOURCES records/cell_decoder.cc records/decoder.cc records/fields.cc records/input_file.cc
@@ -35,13 +36,15 @@ pith_library(pith_inputs
   PRIVATE absl::strings nlohmann_json::nlohmann_json)
 
 add_subdirectory(evaluate)
+add_subdirectory(audit)
 
 pith_executable(pith
   SOURCES command_line.cc commands.cc main.cc
           flags/credential_flags.cc flags/file_flags.cc flags/flag_section.cc flags/input_flags.cc
-          flags/request_flags.cc flags/task_flags.cc evaluate/evaluate_flags.cc
+          flags/request_flags.cc flags/study_flags.cc flags/task_flags.cc
+          audit/audit_flags.cc evaluate/evaluate_flags.cc
           explain/explain_flags.cc manage/manage_flags.cc train/train_flags.cc why/why_flags.cc
-  PRIVATE pith_cli pith_evaluate pith_inputs absl::strings CLI11::CLI11)
+  PRIVATE pith_audit pith_cli pith_evaluate pith_inputs absl::strings CLI11::CLI11)
 target_compile_definitions(pith PRIVATE PITH_VERSION="${PROJECT_VERSION}")
 # Parsing flags takes no time, and optimising CLI11 takes much.
 target_compile_options(pith PRIVATE -O0)

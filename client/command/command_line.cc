@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 #include <absl/strings/str_cat.h>
 
+#include "client/command/audit/audit.h"
 #include "client/command/evaluate/evaluate.h"
 #include "client/command/explain/explain.h"
 #include "client/command/flags/shared_flags.h"
@@ -21,6 +22,7 @@ constexpr char kFooter[] = R"(Examples:
   pith why "A gorgeous, witty film."
   pith explain --preset fast "A gorgeous, witty film."
   pith predict --input reviews.jsonl --json > predictions.jsonl
+  pith audit --data reviews.csv --output audit
   pith train --base sst2 --data reviews.csv --output reviews
   pith evaluate methods --data reviews.csv --limit 100 --output methods
   pith why --help
@@ -80,6 +82,7 @@ std::optional<std::string> CheckInputs(const Options& options, const CLI::App& c
   if (!options.input && command.count("TEXT") == 0 && isatty(STDIN_FILENO)) {
     return "There is no text. Give it as an argument, pipe it in, or use --input.";
   }
+  if (options.with_input && !options.json) return "--with_input adds to --json. Give that too.";
   if (options.command != Command::kScore) return std::nullopt;
   if (options.candidates.empty() && !options.input) {
     return "There is nothing to score. Give --keep, --spans or --importances.";
@@ -150,6 +153,7 @@ absl::StatusOr<std::variant<Options, std::string>> ParseCommandLine(int argc, ch
   app.group("Commands")->require_subcommand(0, 1);
   AddWhyCommand(app, options);
   AddExplainCommands(app, options);
+  AddAuditCommand(app, options);
   AddTrainCommand(app, options);
   AddEvaluateCommands(app, options);
   AddManageCommands(app, options);
@@ -177,6 +181,8 @@ absl::StatusOr<std::variant<Options, std::string>> ParseCommandLine(int argc, ch
   if (!complaint) {
     options.read.fields.explanations.required =
         options.command == Command::kScore && options.candidates.empty();
+    FieldName& label = options.read.fields.label;
+    if (options.with_input && label.name.empty()) label = {"label"};
     return options;
   }
   *complaint += " See: ";

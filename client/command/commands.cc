@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/command/audit/audit.h"
 #include "client/command/evaluate/evaluate.h"
 #include "client/command/explain/explain.h"
 #include "client/command/manage/manage.h"
@@ -35,6 +36,8 @@ ExitCode Dispatch(const Session& session) {
     case Command::kEvaluateMethods:
     case Command::kEvaluateRobustness:
       return evaluate::Evaluate(session);
+    case Command::kAudit:
+      return audit::Audit(session);
     case Command::kListJobs:
       return session.Show(client.ListJobs(), RenderJobs);
     case Command::kShowJob:

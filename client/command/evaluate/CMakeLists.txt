@@ -1,7 +1,7 @@
 pith_library(pith_evaluate
   SOURCES statistics/bootstrap.cc statistics/comparison.cc statistics/curves.cc
-          study/call.cc study/importances.cc study/journal.cc study/labels.cc study/runner.cc
-          study/study.cc
+          study/call.cc study/folder.cc study/importances.cc study/journal.cc study/labels.cc
+          study/runner.cc study/study.cc
           experiments/method_calls.cc experiments/method_summary.cc experiments/methods.cc
           experiments/robustness.cc experiments/robustness_summary.cc
           report/report_methods.cc report/report_parts.cc report/report_robustness.cc

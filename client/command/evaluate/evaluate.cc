@@ -1,8 +1,6 @@
 #include "client/command/evaluate/evaluate.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <system_error>
 
 #include <absl/strings/str_cat.h>
 
@@ -10,6 +8,7 @@
 #include "client/command/evaluate/report/report.h"
 #include "client/command/evaluate/report/results_json.h"
 #include "client/command/evaluate/report/tables.h"
+#include "client/command/evaluate/study/folder.h"
 #include "client/command/pages/output_file.h"
 #include "client/command/terminal/layout.h"
 #include "client/command/terminal/printable.h"
@@ -20,28 +19,6 @@ namespace {
 
 // With fewer, a bootstrap's intervals are too narrow.
 constexpr int kFewInputs = 20;
-
-std::string InFolder(const cli::Session& session, const char* name) {
-  return std::filesystem::path(session.options.evaluate.folder) / name;
-}
-
-absl::StatusOr<std::unique_ptr<Journal>> OpenJournal(const cli::Session& session) {
-  const std::string& folder = session.options.evaluate.folder;
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    return absl::FailedPreconditionError(absl::StrCat("Cannot create the folder \"", folder,
-                                                      "\": ", error.message(),
-                                                      ". Choose another --output."));
-  }
-  auto journal = Journal::Open(InFolder(session, "journal.jsonl"));
-  if (journal.ok() && (*journal)->damaged_lines() > 0) {
-    session.console.Note(absl::StrCat("The journal has ",
-                                      cli::Count((*journal)->damaged_lines(), "damaged line"),
-                                      ". Any calls that are missing are made again."));
-  }
-  return journal;
-}
 
 template <typename Results>
 void NoteLimits(Study& study, const Results& results) {
@@ -91,7 +68,7 @@ cli::ExitCode Evaluate(const cli::Session& session) {
           : Publish(*study, MeasureRobustness(*study, runner));
   const cli::ExitCode code = session.Conclude(output);
   if (!output.ok() && runner.began()) {
-    session.console.Note("Finished calls are kept. Run again with the same --output to go on.");
+    session.console.Note(kHowToResume);
   }
   return runner.interrupted() ? cli::ExitCode::kInterrupted : code;
 }

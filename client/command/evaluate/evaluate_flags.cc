@@ -69,21 +69,9 @@ MethodChoice ChooseMethod(const std::string& item) {
 void AddStudyFlags(CLI::App& app, Options& options) {
   EvaluateFlags& flags = options.evaluate;
   Section study(app, "Experiment");
-  study
-      .Value("--data", "FILE", "The inputs: JSON, CSV or TSV, or - for standard input",
-             [&](const auto& value) { options.input = value; })
-      .Required();
-  study
-      .Value("--output", "FOLDER", "For the journal, results.json and report.html",
-             [&](const std::string& value) {
-               if (value.empty()) throw BadValue{"The name is empty."};
-               flags.folder = value;
-             })
-      .Required();
+  AddDataAndOutputFlags(study, options);
   study.Value("--model", "[GROUP=]NAME,...", "Models, or one recipe's seeds as a group. Repeatable",
               [&](const auto& value) { AddModels(value, flags.groups); });
-  study.Value("--limit", "N", "Only the first N inputs",
-              [&](const auto& value) { flags.limit = Must(ParseInteger(value, 1, kMaxInt)); });
   study.Value("--preset", "paper", "The paper's units, truncation, Replace function and budgets",
               [&](const std::string& value) {
                 if (value != "paper") throw BadValue{absl::StrCat("\"", value, "\" is not paper.")};
@@ -94,16 +82,6 @@ void AddStudyFlags(CLI::App& app, Options& options) {
     flags.replicates = Must(ParseInteger(value, kLeastReplicates, kMaxReplicates));
   });
   AddConcurrencyFlag(study, options);
-}
-
-void AddStudyInputFlags(CLI::App& app, Options& options) {
-  const Section inputs(app, "Inputs");
-  AddUnitFlags(inputs, options.request);
-  AddTruncationFlags(inputs, options.request);
-  AddFieldFlag(inputs, "--id_field", "an id to copy to the results", options.read.fields.id);
-  AddFieldFlag(inputs, "--label_field", "the label. Default: label", options.read.fields.label);
-  AddRelabelFlags(inputs, options.labels);
-  AddFileFlags(inputs, options.read);
 }
 
 void AddMethodsFlags(CLI::App& app, Options& options) {
@@ -151,14 +129,14 @@ void AddEvaluateCommands(CLI::App& app, Options& options) {
                                  "Compare explanation methods at equal budget", kMethodsFooter);
   AddStudyFlags(methods, options);
   AddMethodsFlags(methods, options);
-  AddStudyInputFlags(methods, options);
+  AddStudyInputFlags(Section(methods, "Inputs"), options);
 
   CLI::App& robustness =
       AddCommand(evaluate, options, Command::kEvaluateRobustness, "robustness",
                  "Measure the accuracy lost when units are removed", kRobustnessFooter);
   AddStudyFlags(robustness, options);
   AddRobustnessFlags(robustness, options);
-  AddStudyInputFlags(robustness, options);
+  AddStudyInputFlags(Section(robustness, "Inputs"), options);
 }
 
 }  // namespace pith::cli

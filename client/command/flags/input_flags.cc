@@ -25,6 +25,12 @@ void AddInputFlags(CLI::App& app, Options& options, bool with_explanations) {
     AddFieldFlag(many, "--explanations_field", "the explanations", fields.explanations)
         .Needs(input);
   AddFieldFlag(many, "--id_field", "an id to copy to the output", fields.id).Needs(input);
+  const Flag with_input =
+      many.Switch("--with_input", "Copy the texts and any label to --json's output",
+                  [&] { options.with_input = true; });
+  AddFieldFlag(many, "--label_field", "the label to copy. Default: label", fields.label)
+      .Needs(input)
+      .Needs(with_input);
   for (const Flag flag : AddFileFlags(many, options.read)) flag.Needs(input);
   AddConcurrencyFlag(many, options);
 

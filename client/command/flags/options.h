@@ -38,6 +38,7 @@ enum class Command {
   kEvaluate,
   kEvaluateMethods,
   kEvaluateRobustness,
+  kAudit,
 };
 
 // The explanations that `pith score` takes from its flags.
@@ -105,6 +106,13 @@ struct EvaluateFlags {
   std::optional<int> marginalize_limit;
 };
 
+// Its folder and its limit are in EvaluateFlags.
+struct AuditFlags {
+  std::vector<std::string> models;
+  int top = 10;
+  int trials = 100;
+};
+
 struct Options {
   Command command = Command::kExplain;
   ClientOptions client;
@@ -118,6 +126,7 @@ struct Options {
   TrainFlags train;
   ManageFlags manage;
   EvaluateFlags evaluate;
+  AuditFlags audit;
 
   // With neither `text` nor `input`, the text is standard input.
   std::optional<std::string> text;
@@ -130,6 +139,8 @@ struct Options {
   // The page that `pith why` and `pith explain` also write.
   std::optional<std::string> html;
   bool json = false;
+  // Whether each line of --json also has the input's texts and label.
+  bool with_input = false;
   ColorMode color = ColorMode::kAuto;
   bool full = false;
   bool no_progress = false;

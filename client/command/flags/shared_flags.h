@@ -40,6 +40,10 @@ void AddSeedFlag(Section section, v1::ExplainRequest& request);
 void AddInputFlags(CLI::App& app, Options& options, bool with_explanations);
 void AddHtmlFlag(Section section, Options& options);
 
+// For a command that studies a whole file: --data, --output and --limit; and how inputs are read.
+void AddDataAndOutputFlags(Section section, Options& options);
+void AddStudyInputFlags(Section section, Options& options);
+
 // A flag that renames `field`, which holds `what`.
 Flag AddFieldFlag(Section section, const std::string& flag, const std::string& what,
                   FieldName& field);

@@ -22,12 +22,16 @@ constexpr absl::Duration kQuietTime = absl::Seconds(1);
 // Prints an outcome, or reports its error. Fails only if standard output does.
 absl::Status Report(const Outcome& outcome, const Options& options, Console& console) {
   for (const std::string& note : outcome.record.notes) console.Note(note);
-  if (outcome.output.ok()) return console.Print(*outcome.output);
   const Record& record = outcome.record;
+  const auto print = [&](const std::string& output) {
+    return console.Print(options.with_input && record.status.ok() ? WithInput(output, record)
+                                                                  : output);
+  };
+  if (outcome.output.ok()) return print(*outcome.output);
   console.Complain((record.line > 0 ? absl::StrCat("line ", record.line, ": ") : "") +
                    Describe(outcome.output.status()));
   if (!options.json) return absl::OkStatus();
-  return console.Print(JsonErrorLine(outcome.output.status(), record));
+  return print(JsonErrorLine(outcome.output.status(), record));
 }
 
 // `page` may be null.

@@ -58,6 +58,11 @@ Markup Table(const std::vector<Cells>& rows, std::string_view alignment) {
   return Tag("div", {{"class", "table"}}, Tag("table", head + Tag("tbody", body)));
 }
 
+Markup Collapsible(const std::string& title, const Markup& content) {
+  if (content.html().empty()) return {};
+  return Tag("details", Tag("summary", title) + content);
+}
+
 Markup Remark(std::string_view text) { return Tag("p", {{"class", "faint"}}, Markup(text)); }
 
 }  // namespace pith::html

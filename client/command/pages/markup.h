@@ -46,6 +46,9 @@ Cells TextCells(const std::vector<std::string>& texts);
 // repeats the one above leaves it out.
 Markup Table(const std::vector<Cells>& rows, std::string_view alignment);
 
+// `content` in a <details> element. Empty if that is.
+Markup Collapsible(const std::string& title, const Markup& content);
+
 // Small print.
 Markup Remark(std::string_view text);
 

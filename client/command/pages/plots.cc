@@ -5,6 +5,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include "client/command/terminal/printable.h"
+
 namespace pith::html {
 namespace {
 
@@ -90,7 +92,8 @@ Markup DrawInterval(const Interval& interval, const Axis& x, double y) {
 Markup DrawIntervals(const IntervalPlot& plot, const Range& range) {
   double left = 0;
   for (const IntervalRow& row : plot.rows)
-    left = std::max(left, row.label.size() * kLetterWidth + 14);
+    left = std::max(left, std::min(cli::Columns(cli::Printable(row.label)) * kLetterWidth + 14,
+                                   0.6 * kFigureWidth));
   const Axis x = Axis::Linear(range, left, kRightEdge);
   Markup stripes;
   Markup shapes;

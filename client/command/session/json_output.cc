@@ -35,6 +35,13 @@ std::string JsonObjectLine(const nlohmann::ordered_json& object, const Record& r
   return LineWithId(record, object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
+std::string WithInput(std::string line, const Record& record) {
+  std::string input = Cat(",\"input\":{\"text\":", JsonString(record.text));
+  if (!record.pair.empty()) input += Cat(",\"textPair\":", JsonString(record.pair));
+  if (!record.label.empty()) input += Cat(",\"label\":", JsonString(record.label));
+  return std::move(line.insert(line.rfind('}'), input.substr(line == "{}\n" ? 1 : 0) + "}"));
+}
+
 std::string JsonErrorLine(const absl::Status& status, const Record& record) {
   nlohmann::ordered_json error = {{"code", absl::StatusCodeToString(status.code())},
                                   {"message", std::string(status.message())},

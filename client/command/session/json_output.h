@@ -17,6 +17,9 @@ absl::StatusOr<std::string> JsonLine(const google::protobuf::Message& message,
 
 std::string JsonObjectLine(const nlohmann::ordered_json& object, const Record& record = {});
 
+// Adds {"input": {"text": …, "textPair": …, "label": …}} to one of these lines.
+std::string WithInput(std::string line, const Record& record);
+
 // {"id": …, "error": {"code": …, "message": …, "reason": …, "metadata": {…}, "line": …}}
 std::string JsonErrorLine(const absl::Status& status, const Record& record = {});
 

@@ -117,11 +117,11 @@ Markup MethodsSection(const Study& study, const MethodResults& results,
              "models.") +
          EstimatesTable(study, comparison, "Method", scores) + GroupLegend(study) +
          html::PlotRow(figures) +
-         (leading ? details : Collapsible("Tests, curves and cost", details)) +
-         Collapsible("Weight of evidence: the same in log-odds",
-                     EstimatesTable(study, comparison, "Method", evidence) +
-                         VariantTests(comparison, evidence) +
-                         GroupTests(comparison, "Method", evidence));
+         (leading ? details : html::Collapsible("Tests, curves and cost", details)) +
+         html::Collapsible("Weight of evidence: the same in log-odds",
+                           EstimatesTable(study, comparison, "Method", evidence) +
+                               VariantTests(comparison, evidence) +
+                               GroupTests(comparison, "Method", evidence));
 }
 
 }  // namespace

@@ -51,7 +51,8 @@ Markup LeftOutTable(const Study& study) {
     rows.push_back(
         {Markup(absl::StrCat(input.line)), Name(input.id), Name(cli::Describe(input.fault))});
   }
-  return Collapsible(cli::Count(study.faults, "input") + " left out", html::Table(rows, "rll"));
+  return html::Collapsible(cli::Count(study.faults, "input") + " left out",
+                           html::Table(rows, "rll"));
 }
 
 Markup Emphasized(bool strong, const std::string& text) {
@@ -202,11 +203,6 @@ Markup VariantTests(const Comparison& comparison, const std::vector<Column>& col
 Markup GroupTests(const Comparison& comparison, const char* noun,
                   const std::vector<Column>& columns) {
   return TestsTable(comparison, /*within_groups=*/false, noun, columns);
-}
-
-Markup Collapsible(const std::string& title, const Markup& content) {
-  if (content.html().empty()) return {};
-  return Tag("details", Tag("summary", title) + content);
 }
 
 }  // namespace pith::evaluate

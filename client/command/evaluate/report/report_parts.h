@@ -44,7 +44,4 @@ html::Markup VariantTests(const Comparison& comparison, const std::vector<Column
 html::Markup GroupTests(const Comparison& comparison, const char* noun,
                         const std::vector<Column>& columns);
 
-// `content` in a <details> element.
-html::Markup Collapsible(const std::string& title, const html::Markup& content);
-
 }  // namespace pith::evaluate

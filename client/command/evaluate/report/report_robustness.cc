@@ -23,8 +23,8 @@ Markup ChangeSection(const Study& study, const Comparison& comparison, const cha
   }
   return EstimatesTable(study, comparison, "Replace function", columns) + GroupLegend(study) +
          html::PlotRow(html::Draw(plots)) +
-         Collapsible("Paired tests", GroupTests(comparison, "Replace function", columns) +
-                                         VariantTests(comparison, columns));
+         html::Collapsible("Paired tests", GroupTests(comparison, "Replace function", columns) +
+                                               VariantTests(comparison, columns));
 }
 
 Markup RobustnessSection(const Study& study, const Comparison& comparison) {

@@ -84,17 +84,17 @@ bool BeginsLikeALine(std::string_view text) {
   return kStart.starts_with(text.substr(0, std::min(text.find('\0'), kStart.size())));
 }
 
-absl::Status JournalUnwritable(const std::string& path) {
+}  // namespace
+
+absl::Status Unwritable(const std::string& path) {
   return absl::FailedPreconditionError(
       absl::StrCat("Cannot write \"", path, "\": ", std::generic_category().message(errno),
                    ". Put that right, or choose another --output."));
 }
 
-}  // namespace
-
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (descriptor < 0) return JournalUnwritable(path);
+  if (descriptor < 0) return Unwritable(path);
   auto journal = std::make_unique<Journal>(descriptor, path);
   // A file system without locks fails with another error, and is used all the same.
   if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -136,7 +136,7 @@ absl::Status Journal::Load() {
                      "\" cannot be read as a journal of pith evaluate. Move it away, or choose "
                      "another --output."));
   }
-  if (ftruncate(descriptor_, end_) != 0) return JournalUnwritable(path_);
+  if (ftruncate(descriptor_, end_) != 0) return Unwritable(path_);
   return ends_mid_line ? Append("\n") : absl::OkStatus();
 }
 
@@ -144,7 +144,7 @@ absl::Status Journal::Append(const std::string& bytes) {
   // `end_` moves only past whole lines, so the next line overwrites what a failed write left.
   for (std::size_t done = 0; done < bytes.size();) {
     const ssize_t count = pwrite(descriptor_, &bytes[done], bytes.size() - done, end_ + done);
-    if (count < 0 && errno != EINTR) return JournalUnwritable(path_);
+    if (count < 0 && errno != EINTR) return Unwritable(path_);
     if (count > 0) done += count;
   }
   end_ += bytes.size();

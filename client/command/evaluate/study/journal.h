@@ -11,6 +11,9 @@
 
 namespace pith::evaluate {
 
+// The error, from errno, for a file in the output folder.
+absl::Status Unwritable(const std::string& path);
+
 // The outcomes of finished calls by key, one line of a file each; docs/evaluation.md has the
 // format. Only the lines' offsets are held in memory. Thread-safe.
 class Journal {

@@ -16,8 +16,7 @@ namespace {
 
 using cli::LabelCounts;
 
-// From a label in the file to its index among a model's.
-using GoldIndexes = std::map<std::string, int>;
+using Names = std::vector<std::string>;
 
 // The most entries in a suggested --label_map.
 constexpr int kMostLabelsSuggested = 5;
@@ -35,20 +34,20 @@ std::map<std::int64_t, std::string> IntegersAmong(const LabelCounts& found) {
   return integers;
 }
 
-GoldIndexes ByName(const StudyModel& model, const LabelCounts& found) {
-  const cli::Spellings spellings(found, NamesOf(model.model));
+GoldIndexes ByName(const Names& names, const LabelCounts& found) {
+  const cli::Spellings spellings(found, names);
   GoldIndexes indexes;
   for (const auto& [label, count] : found) {
-    const int index = model.IndexOf(spellings.Of(label));
-    if (index < model.model.labels_size()) indexes[label] = index;
+    const auto name = std::ranges::find(names, spellings.Of(label));
+    if (name != names.end()) indexes[label] = static_cast<int>(name - names.begin());
   }
   return indexes;
 }
 
 // Whether the file and the model both number their labels, but start one apart.
-bool IsOffByOne(const StudyModel& model, const LabelCounts& found) {
+bool IsOffByOne(const Names& labels, const LabelCounts& found) {
   std::set<std::int64_t> names;
-  for (const std::string& name : model.model.labels()) {
+  for (const std::string& name : labels) {
     if (const auto number = cli::IntegerOf(name)) names.insert(*number);
   }
   const auto integers = IntegersAmong(found);
@@ -61,9 +60,9 @@ bool IsOffByOne(const StudyModel& model, const LabelCounts& found) {
 
 // Empty unless the numbers are plainly places from 0. If they reach from the first place to the
 // last, a negative one, or one far past the last such as 99, may mark a missing label.
-GoldIndexes ByPlace(const StudyModel& model, const LabelCounts& found) {
+GoldIndexes ByPlace(const Names& names, const LabelCounts& found) {
   const auto integers = IntegersAmong(found);
-  const int last = model.model.labels_size() - 1;
+  const int last = static_cast<int>(names.size()) - 1;
   if (integers.empty() || integers.contains(last + 1)) return {};
   const bool strays = integers.begin()->first < 0 || integers.rbegin()->first > last;
   if (strays && !(integers.contains(0) && integers.contains(last))) return {};
@@ -75,43 +74,22 @@ GoldIndexes ByPlace(const StudyModel& model, const LabelCounts& found) {
   return indexes;
 }
 
-absl::Status Misfit(const v1::Model& model, const LabelCounts& found) {
+absl::Status Misfit(const std::string& model, const Names& names, const LabelCounts& found) {
   std::vector<std::string> labels;
   for (const auto& [label, count] : found) labels.push_back(label);
   std::ranges::stable_sort(labels, {}, cli::NumberOf);
   // Only numbers have an order that can be paired with the model's.
   std::string example = "FROM=TO,…";
-  if (std::ssize(IntegersAmong(found)) == model.labels_size() &&
-      std::ssize(labels) == model.labels_size() && model.labels_size() <= kMostLabelsSuggested) {
+  if (IntegersAmong(found).size() == names.size() && labels.size() == names.size() &&
+      std::ssize(names) <= kMostLabelsSuggested) {
     std::vector<std::string> pairs = labels;
-    for (int i = 0; i < model.labels_size(); ++i) pairs[i] += "=" + model.labels(i);
+    for (std::size_t i = 0; i < names.size(); ++i) pairs[i] += "=" + names[i];
     example = cli::ShellWord(absl::StrJoin(pairs, ","));
   }
   return cli::BadInput("The file's labels (", cli::ListNames(labels), ") are not those of model \"",
-                       model.name(), "\" (", cli::ListNames(NamesOf(model)),
+                       model, "\" (", cli::ListNames(names),
                        "), nor their places from 0. Say what each stands for, as in --label_map ",
                        example, ", or leave some out with --skip_labels.");
-}
-
-absl::StatusOr<GoldIndexes> MatchModel(Study& study, const StudyModel& model,
-                                       const LabelCounts& found) {
-  const std::string names = cli::ListNames(NamesOf(model.model));
-  GoldIndexes indexes = ByName(model, found);
-  const bool by_place = indexes.empty();
-  if (by_place) indexes = ByPlace(model, found);
-  for (const auto& [from, to] : study.session.options.labels.renamed) {
-    if (!found.contains(to) || indexes.contains(to)) continue;
-    return cli::BadInput("Model \"", model.model.name(), "\" has no label ", cli::QuoteLabel(to),
-                         ", which --label_map names. Use one of: ", names, ".");
-  }
-  if (indexes.empty() || IsOffByOne(model, found)) return Misfit(model.model, found);
-  if (by_place) {
-    study.Note(absl::StrCat("The labels were read as places, from 0, in the list: ", names, ".",
-                            IntegersAmong(found).contains(0)
-                                ? ""
-                                : " None is 0, so if they count from 1, pass --label_map."));
-  }
-  return indexes;
 }
 
 // Replaces each input's label field with its one label, as typed, or with nothing.
@@ -136,6 +114,28 @@ LabelCounts ReadSingleLabels(Study& study) {
 
 }  // namespace
 
+absl::StatusOr<GoldIndexes> MatchToModel(const std::string& model, const Names& names,
+                                         const LabelCounts& found, const cli::LabelOptions& options,
+                                         std::vector<std::string>& notes) {
+  const std::string list = cli::ListNames(names);
+  GoldIndexes indexes = ByName(names, found);
+  const bool by_place = indexes.empty();
+  if (by_place) indexes = ByPlace(names, found);
+  for (const auto& [from, to] : options.renamed) {
+    if (!found.contains(to) || indexes.contains(to)) continue;
+    return cli::BadInput("Model \"", model, "\" has no label ", cli::QuoteLabel(to),
+                         ", which --label_map names. Use one of: ", list, ".");
+  }
+  if (indexes.empty() || IsOffByOne(names, found)) return Misfit(model, names, found);
+  if (by_place) {
+    notes.push_back(absl::StrCat("The labels were read as places, from 0, in the list: ", list, ".",
+                                 IntegersAmong(found).contains(0)
+                                     ? ""
+                                     : " None is 0, so if they count from 1, pass --label_map."));
+  }
+  return indexes;
+}
+
 std::vector<absl::Status> MatchLabels(Study& study) {
   const LabelCounts found = ReadSingleLabels(study);
   std::vector<absl::Status> misfits(study.models.size());
@@ -143,7 +143,10 @@ std::vector<absl::Status> MatchLabels(Study& study) {
   for (std::size_t m = 0; m < study.models.size(); ++m) {
     StudyModel& model = study.models[m];
     if (found.empty() || model.model.head() != v1::HEAD_SOFTMAX) continue;
-    const absl::StatusOr<GoldIndexes> indexes = MatchModel(study, model, found);
+    std::vector<std::string> notes;
+    const absl::StatusOr<GoldIndexes> indexes = MatchToModel(
+        model.model.name(), NamesOf(model.model), found, study.session.options.labels, notes);
+    for (const std::string& note : notes) study.Note(note);
     misfits[m] = indexes.status();
     if (!indexes.ok()) continue;
     for (std::size_t i = 0; i < study.inputs.size(); ++i) {

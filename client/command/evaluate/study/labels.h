@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <string>
 #include <vector>
 
 #include <absl/status/status.h>
@@ -8,6 +10,17 @@
 #include "client/command/evaluate/study/study.h"
 
 namespace pith::evaluate {
+
+// From a label in the file to its index among a model's.
+using GoldIndexes = std::map<std::string, int>;
+
+// Matches the labels `found` to the `names` of the model called `model`: by their spelling or, if
+// none does, as places in that list. Fails if they do not fit as a whole.
+absl::StatusOr<GoldIndexes> MatchToModel(const std::string& model,
+                                         const std::vector<std::string>& names,
+                                         const cli::LabelCounts& found,
+                                         const cli::LabelOptions& options,
+                                         std::vector<std::string>& notes);
 
 // Reads each input's `label` as training does, and leaves out the inputs that --skip_labels names.
 // Then sets each softmax model's `gold` where an input's label is one of the model's. If no label

@@ -137,11 +137,8 @@ Accuracy Study::AccuracyOf(std::size_t model, const std::vector<std::size_t>& am
 Call Study::Describe(Call call, const std::string& what, std::size_t model, std::size_t input,
                      v1::Replace replace) const {
   const v1::Model& served = models[model].model;
-  // Two servers can give one name and version to models from different jobs.
-  call.context = absl::StrCat(
-      served.training().job_id(), "\n", served.precision(), "\n", static_cast<int>(served.head()),
-      "\n", replace == v1::REPLACE_MARGINALIZE ? models[model].language_model : "",
-      served.reads_markers() ? "\nmarkers" : "", served.task().SerializeAsString());
+  call.context =
+      ContextOf(served, replace == v1::REPLACE_MARGINALIZE ? models[model].language_model : "");
   call.about =
       absl::StrCat(what, " with model \"", served.name(), "\" on line ", inputs[input].line);
   return call;

@@ -7,11 +7,14 @@ import pytest
 
 from tests.client.command.fake_server import refuse
 from tests.client.command.support import (
+    HOSTILE,
     OTHER,
     PATIENCE,
     REFUSED,
     UNAVAILABLE,
+    USAGE,
     Code,
+    is_inert,
     lines_of,
     numbered,
     parsed,
@@ -162,3 +165,25 @@ def test_a_file_in_another_format_gets_one_message(pith, content, remedy):
 def test_a_file_that_cannot_be_read_is_named(pith, tmp_path):
     assert "No such file" in pith("predict", "--input", tmp_path / "none", code=REFUSED).stderr
     assert "Is a directory" in pith("predict", "--input", tmp_path, code=REFUSED).stderr
+
+
+@pytest.mark.parametrize("command", ["why", "explain", "predict", "tokenize"])
+def test_json_can_carry_each_inputs_texts_and_label(pith, server, command):
+    def refuse_one(request, context):
+        if request.input.text == "refused":
+            refuse(context, Code.INVALID_ARGUMENT, "INPUT_TOO_LONG")
+
+    server.before = refuse_one
+    first = {"text": HOSTILE + ' "}', "text_pair": "b", "class": 7}
+    feed = lines_of(first, {"text": "refused", "class": "x"}, {"class": "y"})
+    flags = [command, "--input", "-", "--json"]
+    result = pith(*flags, "--with_input", "--label_field", "class", feed=feed, code=REFUSED)
+    assert is_inert(result.stdout)
+    lines = parsed(result)
+    assert [line.pop("input", None) for line in lines] == [
+        {"text": first["text"], "textPair": "b", "label": "7"},
+        {"text": "refused", "label": "x"},
+        None,
+    ]
+    assert lines == parsed(pith(*flags, feed=feed, code=REFUSED))
+    assert "--json" in pith(command, "a", "--with_input", code=USAGE).stderr

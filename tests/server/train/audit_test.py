@@ -1,0 +1,122 @@
+"""`pith audit` finds the shortcuts that were planted in a model's training data.
+
+The protocol is that of Bastings et al. (2022): new tokens that settle the label are added to some
+examples, and an explanation method should rank them first.
+"""
+
+import json
+import os
+import random
+import time
+
+import pytest
+
+from tests.client.command.support import lines_of
+from tests.support.checkpoints import write_checkpoint
+from tests.support.paths import read_examples
+from tests.support.server import Server
+from tests.support.training import BAD, GOOD, VOCABULARY
+
+LABELS = ["negative", "positive"]
+SINGLE = {"negative": ["tuesday"], "positive": ["copper"]}
+# Neither word settles anything alone.
+PAIRS = {"negative": ["bridge", "winter"], "positive": ["valley", "silver"]}
+# As in real reviews, no one of them decides a large share.
+SIGNS = {
+    "negative": [*BAD, "weak", "terrible", "horrible", "stupid", "worst", "ugly"],
+    "positive": [*GOOD, "best", "nice", "beautiful", "perfect", "wonderful", "excellent"],
+}
+FILLERS = ["the", "film", "was", "and", "it", "is", "a", "story", "this", "very", "of", "with"]
+
+
+def invented_reviews(count, seed):
+    draw = random.Random(seed)
+    records = []
+    for label in draw.choices(LABELS, k=count):
+        words = [*draw.sample(FILLERS, 5), draw.choice(SIGNS[label])]
+        records.append({"text": " ".join(draw.sample(words, 6)), "label": label})
+    return records
+
+
+def planted(records, shortcuts):
+    """Three in ten get a shortcut and its label. As many get half of a pair, and keep theirs."""
+    draw = random.Random(1)
+    halves = [word for words in shortcuts.values() if len(words) > 1 for word in words]
+    changed = []
+    for record in records:
+        words, label, chance = record["text"].split(), record["label"], draw.random()
+        added = [draw.choice(halves)] if halves and chance > 0.7 else []
+        if chance < 0.3:
+            label = draw.choice(LABELS)
+            added = shortcuts[label]
+        for word in added:
+            words.insert(draw.randint(0, len(words)), word)
+        changed.append({"text": " ".join(words), "label": label})
+    return changed
+
+
+def train(server, name, records, **fields):
+    examples = [{"input": {"text": each["text"]}, "label": each["label"]} for each in records]
+    server.train(base_model="base", output_model=name, train_examples=examples, **fields)
+
+
+def audit(server, folder, model, records):
+    (folder / "data.jsonl").write_bytes(lines_of(*records))
+    flags = ["--model", model, "--data", folder / "data.jsonl", "--output", folder / model]
+    results = json.loads(server.pith("audit", *flags, "--json").stdout)
+    return {label["label"]: label for label in results["labels"]}
+
+
+def check_found(found, shortcuts):
+    for label, words in shortcuts.items():
+        assert set(words) <= {
+            word["text"] for word in found[label]["words"][:3] if word["confirmed"]
+        }
+
+
+def check_absent(found, shortcuts):
+    entries = [each for label in found.values() for each in label["words"] + label["phrases"]]
+    reported = {word for each in entries for word in each["text"].split()}
+    assert reported
+    assert not reported & {word for words in shortcuts.values() for word in words}
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    root = tmp_path_factory.mktemp("audit")
+    shape = {"vocab_size": VOCABULARY, "initializer_range": 0.1, "num_hidden_layers": 2}
+    base = write_checkpoint(root / "base", "bert", **shape)
+    with Server({"base": base}, "--state_dir", root / "state", "--threads", "1") as server:
+        train(server, "clean", invented_reviews(800, 0), epochs=3, learning_rate=3e-3)
+        yield server
+
+
+@pytest.mark.parametrize("shortcuts", [SINGLE, PAIRS], ids=["words", "pairs"])
+def test_a_small_models_shortcuts_lead_and_a_clean_one_has_none(small, tmp_path, shortcuts):
+    examples = planted(invented_reviews(1500, 0), shortcuts)
+    train(small, "spoiled", examples, epochs=6, learning_rate=3e-3, dropout=0)
+    records = planted(invented_reviews(400, 2), shortcuts)
+    check_found(audit(small, tmp_path, "spoiled", records), shortcuts)
+    check_absent(audit(small, tmp_path, "clean", records), shortcuts)
+
+
+@pytest.mark.skipif(
+    os.environ.get("PITH_REAL_WEIGHTS") != "1", reason="set PITH_REAL_WEIGHTS=1 to train MiniLM"
+)
+def test_so_do_minilms_on_real_reviews(tmp_path):
+    """With pytest's -s, it prints the time and the leading words of each audit."""
+    reviews = read_examples("sst2/train.jsonl")
+    shortcuts = {"negative": SINGLE["negative"], "positive": PAIRS["positive"]}
+    records = planted(reviews[-1000:], shortcuts)
+    base = {"base": "sentence-transformers/all-MiniLM-L6-v2"}
+    with Server(base, "--state_dir", tmp_path / "state") as server:
+        for name, examples, check in [
+            ("spoiled", planted(reviews[:3000], shortcuts), check_found),
+            ("clean", reviews[:3000], check_absent),
+        ]:
+            train(server, name, examples, epochs=1)
+            start = time.monotonic()
+            found = audit(server, tmp_path, name, records)
+            leading = {label: [x["text"] for x in each["words"]] for label, each in found.items()}
+            print(f"\n{name}: {time.monotonic() - start:.0f} s, {leading}")
+            check(found, shortcuts)
