@@ -55,7 +55,9 @@ void AddAuditCommand(CLI::App& app, Options& options) {
   AddReplaceFlag(decision, request);
   AddDraftFlags(decision, "on", request);
 
-  AddStudyInputFlags(Section(command, "Inputs"), options);
+  const Section inputs(command, "Inputs");
+  AddStudyInputFlags(inputs, options);
+  AddLabelSeparatorFlag(inputs, options.labels);
 }
 
 }  // namespace pith::cli

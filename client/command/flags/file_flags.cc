@@ -85,11 +85,15 @@ void AddListedLabelsFlag(Section section, const std::string& help, LabelOptions&
                [&](const auto& item) { labels.listed.push_back(ChooseLabel(item)); });
 }
 
+void AddLabelSeparatorFlag(Section section, LabelOptions& labels) {
+  section.Value("--label_separator", "TEXT", "Between the labels of one example, such as '|'",
+                [&](const auto& value) { labels.separator = value; });
+}
+
 void AddExampleFlags(Section section, Options& options) {
   AddFieldFlag(section, "--label_field", "the label, or a list of them. Default: label",
                options.read.fields.label);
-  section.Value("--label_separator", "TEXT", "Between the labels of one example, such as '|'",
-                [&](const auto& value) { options.labels.separator = value; });
+  AddLabelSeparatorFlag(section, options.labels);
   AddRelabelFlags(section, options.labels);
   AddFileFlags(section, options.read);
 }

@@ -51,6 +51,7 @@ Flag AddFieldFlag(Section section, const std::string& flag, const std::string& w
 std::vector<Flag> AddFileFlags(Section section, ReadOptions& read);
 // --label_map and --skip_labels.
 void AddRelabelFlags(Section section, LabelOptions& labels);
+void AddLabelSeparatorFlag(Section section, LabelOptions& labels);
 // --labels.
 void AddListedLabelsFlag(Section section, const std::string& help, LabelOptions& labels);
 // The flags for a file of examples to train on.

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -22,6 +24,12 @@ std::string Dump(const nlohmann::json& json) {
 // Binds an answer to its key, and shows a line that is still JSON to be damaged.
 std::string CheckOf(const std::string& key, const nlohmann::json& answer) {
   return evaluate::Digest().Add(key).Add(Dump(answer)).Hex();
+}
+
+// After a power cut, the rest of a line may be zero bytes.
+bool BeginsLikeAnswer(std::string_view line) {
+  constexpr std::string_view kStart = R"({"answer":{"decisions":)";
+  return kStart.starts_with(line.substr(0, std::min(line.find('\0'), kStart.size())));
 }
 
 bool IsFromLaterRelease(const std::string& line) {
@@ -53,11 +61,17 @@ AnswerLog::AnswerLog(std::string path)
 
 absl::StatusOr<std::optional<Answer>> AnswerLog::Peek(const std::string& key) {
   std::string line;
-  if (!std::getline(earlier_, line) || earlier_.eof()) return std::nullopt;
+  peeked_bytes_ = 0;
+  if (!std::getline(earlier_, line)) return std::nullopt;
   if (IsFromLaterRelease(line)) {
     return absl::FailedPreconditionError(absl::StrCat(
         "A later release wrote \"", path_, "\". Upgrade pith, or choose another --output."));
   }
+  if (kept_bytes_ == 0 && (line.empty() || !BeginsLikeAnswer(line))) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "\"", path_, "\" is not from pith audit. Move it away, or choose another --output."));
+  }
+  if (earlier_.eof()) return std::nullopt;
   peeked_bytes_ = std::ssize(line) + 1;
   return Answer::Parse(line, key);
 }

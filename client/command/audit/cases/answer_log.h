@@ -29,8 +29,10 @@ class AnswerLog {
  public:
   explicit AnswerLog(std::string path);
 
-  // The next line's answer, if it has `key`. Fails if a later release wrote it.
+  // The next line's answer, if it has `key`. Fails if a later release wrote it, or no audit did.
   absl::StatusOr<std::optional<Answer>> Peek(const std::string& key);
+  // Whether there was a whole line.
+  bool has_line() const { return peeked_bytes_ > 0; }
   // Moves past that line.
   void Keep() { kept_bytes_ += peeked_bytes_; }
 

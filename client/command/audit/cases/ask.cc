@@ -89,6 +89,11 @@ class Asker {
       if (record->status.ok()) {
         PITH_ASSIGN_OR_RETURN(answer, log_.Peek(KeyOf(*record)));
         if (!answer || !Fits(*record, *answer)) {
+          if (log_.has_line()) {
+            session_.console.Note(absl::StrCat("From line ", record->line,
+                                               " on, the saved answers are for other texts, models "
+                                               "or settings, and are replaced."));
+          }
           reader.PutBack(*std::move(record));
           return absl::OkStatus();
         }
@@ -101,6 +106,7 @@ class Asker {
   absl::Status AskRest(LimitedReader& reader) {
     const cli::Interrupt interrupt;
     const absl::Time start = absl::Now();
+    resumed_share_ = progress_.position.value_or(0);
     const auto send = [this](const cli::Record& record, std::stop_token stop,
                              Client::Done<std::string> done) {
       Ask(record, {}, std::move(stop), std::move(done));
@@ -200,7 +206,14 @@ class Asker {
   // A bar on a terminal, and otherwise a line now and then.
   void ShowProgress(absl::Duration elapsed) {
     progress_.elapsed = elapsed;
-    if (session_.ShowsProgress()) return session_.console.ShowProgress(progress_);
+    if (session_.ShowsProgress()) {
+      // The bar and its estimate are of what this run has to ask.
+      cli::Progress shown = progress_;
+      if (shown.position && resumed_share_ < 1) {
+        shown.position = (*shown.position - resumed_share_) / (1 - resumed_share_);
+      }
+      return session_.console.ShowProgress(shown);
+    }
     if (session_.options.no_progress || elapsed - logged_ < absl::Seconds(30)) return;
     logged_ = elapsed;
     session_.console.Say(absl::StrCat("Asking why: ", cli::Count(progress_.done, "input"), "  ",
@@ -213,6 +226,7 @@ class Asker {
   Intake& intake_;
   AnswerLog log_;
   cli::Progress progress_;
+  double resumed_share_ = 0;
   absl::Duration logged_;
   std::set<std::pair<std::size_t, std::string>> warned_;  // By model and reason.
 };

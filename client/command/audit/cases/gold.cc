@@ -20,11 +20,30 @@ absl::StatusOr<ByField> MatchChoices(const Subject& subject, const cli::Targets&
   PITH_ASSIGN_OR_RETURN(
       const evaluate::GoldIndexes indexes,
       evaluate::MatchToModel(subject.model.name(), subject.labels, targets.counts, options, notes));
+  // Beside a single logit's own label, the file's only other one is its absence.
+  const bool has_opposite = subject.target && targets.counts.size() == 2 && indexes.size() == 1;
   ByField matched;
   for (const auto& [field, target] : targets.by_cell) {
     if (!target.usable() || target.labels.size() != 1) continue;
-    const auto found = indexes.find(target.labels.front());
-    if (found != indexes.end()) matched[field] = found->second;
+    if (const auto found = indexes.find(target.labels.front()); found != indexes.end()) {
+      matched[field] = found->second;
+    } else if (has_opposite) {
+      matched[field] = 1 - indexes.begin()->second;
+    }
+  }
+  return matched;
+}
+
+// Where each has a score, which the threshold divides as it does the model's.
+absl::StatusOr<ByField> MatchScores(const Subject& subject, const cli::Targets& targets,
+                                    const cli::LabelOptions& /*options*/,
+                                    std::vector<std::string>& /*notes*/) {
+  ByField matched;
+  for (const auto& [field, target] : targets.by_cell) {
+    if (!target.usable() || target.labels.size() != 1) continue;
+    if (const std::optional<double> score = cli::NumberOf(target.labels.front())) {
+      matched[field] = *score >= subject.settings.threshold() ? 1 : 0;
+    }
   }
   return matched;
 }
@@ -72,8 +91,8 @@ Gold::Gold(const cli::Session& session, const std::vector<Subject>& subjects, co
   }
   for (std::size_t m = 0; m < subjects.size() && !targets.counts.empty(); ++m) {
     const Subject& subject = subjects[m];
-    const auto match =
-        subject.target && subject.model.labels_size() > 1 ? MatchTarget : MatchChoices;
+    auto match = subject.target && subject.model.labels_size() > 1 ? MatchTarget : MatchChoices;
+    if (subject.model.head() == v1::HEAD_REGRESSION) match = MatchScores;
     absl::StatusOr<ByField> matched = match(subject, targets, options, notes);
     if (!matched.ok()) {
       notes.push_back(absl::StrCat("The labels are not used. ", matched.status().message()));

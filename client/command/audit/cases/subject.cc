@@ -32,8 +32,11 @@ absl::Status ChooseDecision(Subject& subject) {
   }
   subject.target = subject.Find(settings.target_label());
   if (!subject.target) {
-    return cli::BadInput(name, " decides each label by a threshold. Name one with --target: ",
-                         cli::ListNames(subject.labels), ".");
+    const std::string fault = settings.has_target_label()
+                                  ? " has no label " + cli::QuoteLabel(settings.target_label())
+                                  : " decides each label by a threshold";
+    return cli::BadInput(name, fault, ". Name one with --target: ", cli::ListNames(subject.labels),
+                         ".");
   }
   subject.labels = {"not " + settings.target_label(), settings.target_label()};
   return absl::OkStatus();
@@ -68,8 +71,7 @@ v1::Input Subject::InputOf(const std::string& text, const std::string& pair) con
 v1::WhyRequest Subject::WhyRequestFor(const std::string& text, const std::string& pair) const {
   auto request = cli::MaskingRequest<v1::WhyRequest>(settings, InputOf(text, pair));
   if (settings.has_draft()) request.set_draft(settings.draft());
-  // The seed chooses the tests' inputs. Of Why's answers, it changes only those under Marginalize.
-  if (settings.replace() != v1::REPLACE_MARGINALIZE) request.clear_seed();
+  request.clear_seed();  // It only chooses the tests' inputs.
   return request;
 }
 
@@ -78,6 +80,9 @@ std::string Subject::Context() const {
 }
 
 absl::StatusOr<std::vector<Subject>> FindSubjects(const cli::Session& session) {
+  if (session.options.request.replace() == v1::REPLACE_MARGINALIZE) {
+    return cli::BadInput("Marginalize is too slow for an audit. Choose another --replace.");
+  }
   std::vector<std::string> names = session.options.audit.models;
   if (names.empty()) names.push_back(session.options.request.model());
   std::vector<Subject> subjects;

@@ -110,8 +110,11 @@ void ChooseLeading(Findings& findings, std::size_t top) {
 void SetRefutedAside(Findings& findings) {
   // With fewer, the test could miss a word that turns a fifth of the inputs.
   constexpr int kEnoughTrials = 50;
+  // A rare word has too few removals to be confirmed by them, but they can still speak for it.
+  constexpr double kHint = 0.15;
   const auto is_refuted = [](const Finding* finding) {
-    return !finding->confirmed() && finding->inserted.phrase.of >= kEnoughTrials;
+    return !finding->confirmed() && finding->inserted.phrase.of >= kEnoughTrials &&
+           finding->removed.p() > kHint;
   };
   for (LabelFindings& label : findings.labels) {
     for (std::vector<Finding*>* leading : {&label.words, &label.phrases}) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include <absl/strings/ascii.h>
@@ -31,13 +32,14 @@ class Trials {
       : cases_(cases), model_(model), subject_(cases.subjects[model]), findings_(findings) {}
 
   void Plan(Finding& finding, int most) {
+    // A text that the file repeats is one observation.
+    std::set<std::uint64_t> seen;
+    const auto is_new = [&](const Case& input) { return seen.insert(HashOf(input)).second; };
     for (const Place place : finding.holders.items()) {
       const Case input = cases_.spool.At(place);
-      const Decision& decision = input.decisions[model_];
       // The control removes as many other units.
-      if (2 * Occurrences(input, decision).Find(finding.phrase).size() > decision.units.size()) {
-        continue;
-      }
+      const std::size_t units = input.decisions[model_].units.size();
+      if (2 * UnitsOf(input, finding).size() > units || !is_new(input)) continue;
       trials_.push_back({&finding, place, Trial::Step::kRemoval});
     }
     if (findings_.ordinary.items().empty()) return;
@@ -45,8 +47,9 @@ class Trials {
     for (std::size_t turn = 0, planned = 0; turn < 2 * static_cast<std::size_t>(most); ++turn) {
       for (int label = 0; label < std::ssize(findings_.labels); ++label) {
         const std::vector<Place>& hosts = findings_.labels[label].sample.items();
-        if (label == finding.label || turn >= hosts.size() || !CanHost(hosts[turn], finding))
-          continue;
+        if (label == finding.label || turn >= hosts.size()) continue;
+        const Case input = cases_.spool.At(hosts[turn]);
+        if (!UnitsOf(input, finding).empty() || !is_new(input)) continue;
         trials_.push_back({&finding, hosts[turn], Trial::Step::kInsertion});
         trials_.push_back({&finding, hosts[turn], Trial::Step::kControl});
         if (std::cmp_equal(++planned, most)) return;
@@ -70,27 +73,36 @@ class Trials {
   }
 
  private:
-  bool CanHost(Place place, const Finding& finding) const {
-    const Case input = cases_.spool.At(place);
-    return Occurrences(input, input.decisions[model_]).Find(finding.phrase).empty();
+  static std::uint64_t HashOf(const Case& input) {
+    return evaluate::Digest().Add(input.text).Add(input.pair).Hash64();
+  }
+
+  std::vector<int> UnitsOf(const Case& input, const Finding& finding) const {
+    return Occurrences(input, input.decisions[model_]).Find(finding.phrase);
   }
 
   // The same for every phrase and model, so that they get the same places and controls.
   SplitMix64 RandomFor(const Case& input) const {
-    return SplitMix64(subject_.settings.seed())
-        .Fork(evaluate::Digest().Add(input.text).Add(input.pair).Hash64());
+    return SplitMix64(subject_.settings.seed()).Fork(HashOf(input));
   }
 
   v1::ScoreRequest Removal(const Case& input, const Finding& finding) const {
     const Decision& decision = input.decisions[model_];
-    const std::vector<int> own = Occurrences(input, decision).Find(finding.phrase);
+    const std::vector<int> own = UnitsOf(input, finding);
     std::vector<int> others(decision.units.size());
     std::iota(others.begin(), others.end(), 0);
     std::erase_if(others, [&](int unit) { return std::ranges::binary_search(own, unit); });
     SplitMix64 random = RandomFor(input);
-    for (std::size_t i = 0; i < own.size(); ++i) {
+    for (std::size_t i = 0; i < others.size(); ++i) {
       std::swap(others[i], others[i + random.Below(others.size() - i)]);
     }
+    // As far as there are any, it takes units of the phrase's own segment and kind.
+    const auto kind_of = [&](int index) {
+      const Unit& unit = decision.units[index];
+      return std::pair(unit.segment, IsPunctuation(input.Slice(unit, unit)));
+    };
+    std::ranges::stable_partition(others,
+                                  [&](int unit) { return kind_of(unit) == kind_of(own[0]); });
     others.resize(own.size());
 
     auto request = cli::MaskingRequest<v1::ScoreRequest>(subject_.settings,

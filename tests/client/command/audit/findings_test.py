@@ -1,5 +1,6 @@
 """What `pith audit` finds in models whose every answer is known."""
 
+import itertools
 import json
 import random
 
@@ -78,6 +79,21 @@ def test_a_word_that_does_no_more_than_its_control_is_not_confirmed(audit):
     assert "no word's effect was confirmed" in audit.last.stdout
 
 
+def test_a_repeated_text_is_one_trial(audit):
+    audit.write([{"text": "it is good"}, {"text": "it is bad"}] * 12)
+    (word,) = words(audit(), "pos")
+    assert [word[test]["changed"]["of"] for test in ("removed", "inserted")] == [1, 1]
+    assert (word["decides"], word["confirmed"]) == (12, False)
+
+
+def test_a_rare_word_that_only_its_removal_speaks_for_is_not_refuted(server, audit):
+    server.weights["old"] = {"zork": 3, "bad": -6}
+    texts_of = [" ".join(each) for each in itertools.permutations(PLAIN, 2)]
+    audit.write({"text": f"{text} {'zork' if i < 7 else 'bad'}"} for i, text in enumerate(texts_of))
+    word = the(words(audit(), "pos"), text="zork")
+    assert (word["inserted"]["changed"]["count"], word["confirmed"]) == (0, False)
+
+
 def test_with_trials_enough_such_a_word_is_set_aside(server, audit):
     server.padding = "film"
     audit.write(reviews(260))
@@ -91,7 +107,7 @@ def test_with_trials_enough_such_a_word_is_set_aside(server, audit):
 )
 def test_words_that_only_act_together_are_a_phrase(server, audit, form, text):
     server.weights["old"]["not", "all"] = 9
-    joined = [{"text": form.format(word) + " is it so"} for word in PLAIN[:4] * 3]
+    joined = [{"text": form.format(word) + " is it so"} for word in PLAIN]
     audit.write([*reviews(40), *joined, {"text": "all the bad is"}, {"text": "is not bad"}])
     found = words(audit(), "pos", "phrases")[0]
     assert (found["text"], found["decides"], found["occurs"]) == (text, 12, 12)
@@ -127,6 +143,8 @@ def test_a_word_of_the_pair_is_put_into_the_pair(server, audit):
     example = the(words(audit(), "pos"), text="good")["examples"][0]
     assert (example["text"], example["words"]) == ("Café ☕ film", ["good"])
     assert {request.input.text for request in server.calls("Predict")} == {"Café ☕ film"}
+    # Nor does the control remove a word of the other text.
+    assert not any(any(each.explanations[1].importances[:3]) for each in server.calls("Score"))
 
 
 def test_errors_their_words_and_doubtful_labels(server, audit):
@@ -194,11 +212,19 @@ def test_two_models_are_compared_word_by_word(server, audit):
     ("labels", "flags", "field"),
     [
         (["spam"], [], lambda positive: int(positive)),
+        (["spam"], [], lambda positive: "spam" if positive else "ham"),
+        (["spam"], ["--threshold", "0.5"], lambda positive: 3.8 if positive else 0.4),
+        (
+            ["ham", "eggs", "spam"],
+            ["--target", "spam", "--label_separator", ";"],
+            lambda positive: "eggs;spam" if positive else "eggs",
+        ),
         (["ham", "eggs", "spam"], ["--target", "spam"], lambda positive: ["spam"][:positive]),
     ],
 )
 def test_a_threshold_decides_between_a_label_and_its_absence(server, audit, labels, flags, field):
-    server.head, server.labels = "HEAD_SIGMOID", labels
+    server.head = "HEAD_REGRESSION" if "--threshold" in flags else "HEAD_SIGMOID"
+    server.labels = labels
     audit.write([each | {"label": field(each["label"] == "pos")} for each in reviews(40)])
     results = audit(*flags)
     assert set(texts(words(results, "not spam"))) == {"bad", "dull"}
@@ -211,6 +237,8 @@ def test_a_threshold_decides_between_a_label_and_its_absence(server, audit, labe
     ("head", "flags", "code", "remedy"),
     [
         ("HEAD_SIGMOID", [], REFUSED, "Name one with --target"),
+        ("HEAD_SIGMOID", ["--target", "Pos"], REFUSED, 'has no label "Pos"'),
+        ("HEAD_SOFTMAX", ["--replace", "marginalize"], REFUSED, "another --replace"),
         ("HEAD_REGRESSION", [], REFUSED, "Give it a --threshold"),
         ("HEAD_SOFTMAX", ["--target", "pos"], REFUSED, "Leave --target out"),
         ("HEAD_SOFTMAX", ["--model", "other"], NOT_FOUND, "No such model"),

@@ -56,6 +56,7 @@ def test_answers_are_kept_until_the_first_input_or_setting_that_differs(server, 
     assert asked_again(server, audit, "--seed", "5", "--top", "1") == 10
     audit.write([*reviews(35), {"text": "good"}, *reviews(4)])
     assert asked_again(server, audit) == 5
+    assert "From line 36 on" in audit.last.stderr
     assert asked_again(server, audit, "--truncate") == 40
     server.version = "2"
     assert asked_again(server, audit, "--truncate") == 40
@@ -88,6 +89,15 @@ def test_answers_of_format_1_are_read_and_a_later_format_is_left_alone(server, a
     log.write_text(later)
     audit(code=REFUSED)
     assert ("Upgrade pith" in audit.last.stderr, log.read_text()) == (True, later)
+
+
+@pytest.mark.parametrize("content", ['{"text": "good"}\n', '{"answer": "yes"}', "\nnotes\n"])
+def test_another_file_of_that_name_is_left_alone(audit, content):
+    audit.output.mkdir()
+    (audit.output / "answers.jsonl").write_text(content)
+    audit(code=REFUSED)
+    assert "Move it away" in audit.last.stderr
+    assert (audit.output / "answers.jsonl").read_text() == content
 
 
 def test_standard_input_can_be_audited_and_a_terminal_shows_a_bar(audit, pith, on_terminal):
