@@ -90,7 +90,7 @@ void AddLabelSeparatorFlag(Section section, LabelOptions& labels) {
                 [&](const auto& value) { labels.separator = value; });
 }
 
-void AddExampleFlags(Section section, Options& options) {
+void AddExampleFlags(const Section& section, Options& options) {
   AddFieldFlag(section, "--label_field", "the label, or a list of them. Default: label",
                options.read.fields.label);
   AddLabelSeparatorFlag(section, options.labels);

@@ -42,7 +42,7 @@ void AddHtmlFlag(Section section, Options& options);
 
 // For a command that studies a whole file: --data, --output and --limit; and how inputs are read.
 void AddDataAndOutputFlags(Section section, Options& options);
-void AddStudyInputFlags(Section section, Options& options);
+void AddStudyInputFlags(const Section& section, Options& options);
 
 // A flag that renames `field`, which holds `what`.
 Flag AddFieldFlag(Section section, const std::string& flag, const std::string& what,
@@ -55,6 +55,6 @@ void AddLabelSeparatorFlag(Section section, LabelOptions& labels);
 // --labels.
 void AddListedLabelsFlag(Section section, const std::string& help, LabelOptions& labels);
 // The flags for a file of examples to train on.
-void AddExampleFlags(Section section, Options& options);
+void AddExampleFlags(const Section& section, Options& options);
 
 }  // namespace pith::cli

@@ -19,7 +19,7 @@ void AddDataAndOutputFlags(Section section, Options& options) {
                 [&](const auto& value) { flags.limit = Must(ParseInteger(value, 1, kMaxInt)); });
 }
 
-void AddStudyInputFlags(Section section, Options& options) {
+void AddStudyInputFlags(const Section& section, Options& options) {
   AddUnitFlags(section, options.request);
   AddTruncationFlags(section, options.request);
   AddFieldFlag(section, "--id_field", "an id to copy to the results", options.read.fields.id);

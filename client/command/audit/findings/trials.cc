@@ -134,6 +134,7 @@ class Trials {
     const SplitMix64 random = RandomFor(input);
     const std::size_t parts = finding.phrase.parts.size();
     std::vector<Unit> places;
+    places.reserve(parts);
     for (std::size_t part = 0; part < parts; ++part) {
       places.push_back(PlaceIn(input, input.decisions[model_], finding.tested_in_pair[part] ? 1 : 0,
                                random.Fork(part)));

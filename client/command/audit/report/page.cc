@@ -116,6 +116,7 @@ class ModelPage {
  private:
   static Markup Text(const Example& example) {
     std::vector<html::Mark> marks;
+    marks.reserve(example.marks.size());
     for (const v1::Span& span : example.marks) marks.push_back({span, {{"class", "for"}}});
     return html::MarkedText(example.input, {}, marks);
   }
@@ -258,7 +259,7 @@ Markup Footer(const Intake& intake) {
   for (const LeftOut& input : intake.first_left_out) {
     rows.push_back({Number(input.line), Name(input.cause)});
   }
-  const Markup method =
+  Markup method =
       Tag("h2", "How to read this") +
       Tag("p",
           "A word decides a prediction if it is among the fewest that are enough for it, or the "

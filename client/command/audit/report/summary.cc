@@ -92,6 +92,7 @@ std::vector<std::string> Summarize(const Results& results, std::size_t model) {
                            [&](std::size_t label) { return findings.labels[label].predictions; });
   order.resize(std::min<std::size_t>(order.size(), kLabelsInSummary));
   std::vector<std::string> sentences;
+  sentences.reserve(order.size());
   for (const std::size_t label : order) {
     sentences.push_back(LabelSentence(names[label], findings.labels[label]));
   }
