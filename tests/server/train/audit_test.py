@@ -7,14 +7,15 @@ examples, and an explanation method should rank them first.
 import json
 import os
 import random
+import subprocess
 import time
 
 import pytest
 
-from tests.client.command.support import lines_of
+from tests.client.command.support import PITH, lines_of
 from tests.support.checkpoints import write_checkpoint
 from tests.support.paths import read_examples
-from tests.support.server import Server
+from tests.support.server import PATIENCE, Server
 from tests.support.training import BAD, GOOD, VOCABULARY
 
 LABELS = ["negative", "positive"]
@@ -55,16 +56,21 @@ def planted(records, shortcuts):
     return changed
 
 
-def train(server, name, records, **fields):
+def train(server, name, records, base="base", **fields):
     examples = [{"input": {"text": each["text"]}, "label": each["label"]} for each in records]
-    server.train(base_model="base", output_model=name, train_examples=examples, **fields)
+    server.train(base_model=base, output_model=name, train_examples=examples, **fields)
 
 
 def audit(server, folder, model, records):
     (folder / "data.jsonl").write_bytes(lines_of(*records))
     flags = ["--model", model, "--data", folder / "data.jsonl", "--output", folder / model]
-    results = json.loads(server.pith("audit", *flags, "--json").stdout)
+    command = [PITH, "audit", *flags, "--json", "--server", server.address]
+    results = json.loads(subprocess.check_output(command, timeout=5 * PATIENCE))
     return {label["label"]: label for label in results["labels"]}
+
+
+def gained(word):
+    return word["inserted"]["changed"]
 
 
 def check_found(found, shortcuts):
@@ -103,20 +109,24 @@ def test_a_small_models_shortcuts_lead_and_a_clean_one_has_none(small, tmp_path,
 @pytest.mark.skipif(
     os.environ.get("PITH_REAL_WEIGHTS") != "1", reason="set PITH_REAL_WEIGHTS=1 to train MiniLM"
 )
-def test_so_do_minilms_on_real_reviews(tmp_path):
+def test_minilms_shortcuts_lead_on_real_reviews(tmp_path):
     """With pytest's -s, it prints the time and the leading words of each audit."""
     reviews = read_examples("sst2/train.jsonl")
-    shortcuts = {"negative": SINGLE["negative"], "positive": PAIRS["positive"]}
+    shortcuts = {"negative": ["zeroa"], "positive": ["synt", "onea"]}
     records = planted(reviews[-1000:], shortcuts)
-    base = {"base": "sentence-transformers/all-MiniLM-L6-v2"}
-    with Server(base, "--state_dir", tmp_path / "state") as server:
-        for name, examples, check in [
-            ("spoiled", planted(reviews[:3000], shortcuts), check_found),
-            ("clean", reviews[:3000], check_absent),
-        ]:
-            train(server, name, examples, epochs=1)
+    found = {}
+    with Server({}, "--state_dir", tmp_path / "state") as server:
+        for name in ("spoiled", "clean"):
+            examples = reviews[:3000] if name == "clean" else planted(reviews[:3000], shortcuts)
+            train(server, name, examples, "sentence-transformers/all-MiniLM-L6-v2", epochs=1)
             start = time.monotonic()
-            found = audit(server, tmp_path, name, records)
-            leading = {label: [x["text"] for x in each["words"]] for label, each in found.items()}
-            print(f"\n{name}: {time.monotonic() - start:.0f} s, {leading}")
-            check(found, shortcuts)
+            found[name] = audit(server, tmp_path, name, records)
+            print(f"\n{name}: {time.monotonic() - start:.0f} s")
+            for label, each in found[name].items():
+                print(label, [(word["text"], gained(word)["count"]) for word in each["words"][:3]])
+    check_found(found["spoiled"], shortcuts)
+    # A pretrained model leans on an unseen word's pieces, such as "zero", but far less.
+    for label, words in shortcuts.items():
+        spoiled = {word["text"]: gained(word) for word in found["spoiled"][label]["words"]}
+        for word in found["clean"][label]["words"]:
+            assert word["text"] not in words or gained(word)["high"] < spoiled[word["text"]]["low"]

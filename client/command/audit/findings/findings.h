@@ -75,7 +75,7 @@ struct LabelFindings {
   // The leading ones, strongest first.
   std::vector<Finding*> words;
   std::vector<Finding*> phrases;
-  // Those that led by their counts, but did no more than their controls in many trials.
+  // Those that led by their counts, but that many trials did not bear out.
   std::vector<Finding*> refuted;
 };
 

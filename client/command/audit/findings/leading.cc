@@ -112,9 +112,14 @@ void SetRefutedAside(Findings& findings) {
   constexpr int kEnoughTrials = 50;
   // A rare word has too few removals to be confirmed by them, but they can still speak for it.
   constexpr double kHint = 0.15;
-  const auto is_refuted = [](const Finding* finding) {
-    return !finding->confirmed() && finding->inserted.phrase.of >= kEnoughTrials &&
-           finding->removed.p() > kHint;
+  const auto is_refuted = [&](const Finding* finding) {
+    const Share& gained = finding->inserted.phrase;
+    if (gained.of < kEnoughTrials) return false;
+    const auto does_more_alone = [&](int part) {
+      return WordOf(findings, *finding, part).inserted.phrase.value() > gained.value();
+    };
+    if (finding->phrase.is_pair() && (does_more_alone(0) || does_more_alone(1))) return true;
+    return !finding->confirmed() && finding->removed.p() > kHint;
   };
   for (LabelFindings& label : findings.labels) {
     for (std::vector<Finding*>* leading : {&label.words, &label.phrases}) {

@@ -139,7 +139,7 @@ class ModelPage {
     const Markup refuted =
         label.refuted.empty()
             ? Markup()
-            : Collapsible("Frequent, but no stronger than their controls", Tested(label.refuted));
+            : Collapsible("Frequent, but not borne out by the tests", Tested(label.refuted));
     return (leading.empty() ? Tag("p", "No word stands out.") : Tested(leading)) + refuted;
   }
 
