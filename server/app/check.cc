@@ -126,7 +126,7 @@ absl::StatusOr<std::string> RunSample(const ServedModel& served) {
   std::vector<std::string> pieces;
   pieces.reserve(encoding.tokens.size());
   for (const text::Token& token : encoding.tokens) pieces.emplace_back(tokenizer.Piece(token.id));
-  const std::string read =
+  std::string read =
       Cat(Line("Sample", Quote(kSample)), Line("Tokens", absl::StrJoin(pieces, " ")));
   if (classifier.config.predicts_next) {
     if (next.empty()) return read;

@@ -21,7 +21,7 @@ namespace {
 std::vector<Finding*> ToTest(Results& results, std::size_t model) {
   std::set<const Finding*> chosen;
   for (const LabelFindings& label : results.findings[model].labels) {
-    chosen.insert(label.words.begin(), label.words.end());
+    for (const Finding* word : label.words) chosen.insert({word, word->pair});
     chosen.insert(label.phrases.begin(), label.phrases.end());
   }
   if (results.changes) {

@@ -42,6 +42,13 @@ absl::Status NoTokenizer(const Path& folder, std::string_view lacks) {
                    ". Save the tokenizer beside the model with tokenizer.save_pretrained()."));
 }
 
+// Whether the older files say all that the class needs. They lack a decoder's start and end tokens.
+bool HasVocabularyFiles(TokenizerClass kind, const TokenizerConfig& config) {
+  const bool adds_ends = config.add_bos_token == true || config.add_eos_token == true;
+  return FamilyOf(kind) != Family::kUnigram && kind != TokenizerClass::kLlama &&
+         !(IsDecoderClass(kind) && adds_ends);
+}
+
 absl::StatusOr<PipelineSpec> ReadVocabularyFiles(const Path& folder, Family family) {
   const Path path = VocabularyFile(folder, family);
   if (!IsFile(path)) {
@@ -163,11 +170,7 @@ absl::StatusOr<std::unique_ptr<const Tokenizer>> Tokenizer::Load(
     if (std::ranges::count(config.added_tokens, mask, &AddedToken::content) == 0) {
       config.added_tokens.push_back({.content = mask, .id = kMaxTokenId, .special = true});
     }
-  } else if (kind == TokenizerClass::kLlama ||
-             (IsDecoderClass(kind) &&
-              (config.add_bos_token == true || config.add_eos_token == true))) {
-    return NoTokenizer(folder, "no tokenizer.json");
-  } else if (kind && FamilyOf(*kind) != Family::kUnigram) {
+  } else if (kind && HasVocabularyFiles(*kind, config)) {
     source = VocabularyFile(folder, FamilyOf(*kind));
     PITH_ASSIGN_OR_RETURN(spec, ReadVocabularyFiles(folder, FamilyOf(*kind)));
   } else if (kind || config.class_name.empty() || fallback == Family::kUnigram) {

@@ -57,6 +57,8 @@ struct Finding {
   // Whether those lose the label without it, and whether inputs of other labels gain it.
   PairedTest removed;
   PairedTest inserted;
+  // Of a word that may do nothing by itself: whether the tests bear its pair out.
+  bool pair_holds = false;
 
   // The count, discounted by how rarely the phrase has that effect where it occurs.
   double Strength(const Kind& kind) const { return kind.count * Share{kind.count, occurs}.low(); }
@@ -64,7 +66,9 @@ struct Finding {
   double rank() const {
     return pair != nullptr ? pair->Strength(pair->decides) : Strength(decides);
   }
-  bool confirmed() const { return std::min(removed.p(), inserted.p()) < kSignificance; }
+  bool confirmed() const {
+    return pair_holds || std::min(removed.p(), inserted.p()) < kSignificance;
+  }
 };
 
 struct LabelFindings {

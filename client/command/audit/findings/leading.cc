@@ -122,6 +122,10 @@ void SetRefutedAside(Findings& findings) {
     return !finding->confirmed() && finding->removed.p() > kHint;
   };
   for (LabelFindings& label : findings.labels) {
+    for (Finding* word : label.words) {
+      word->pair_holds =
+          word->pair != nullptr && word->pair->confirmed() && !is_refuted(word->pair);
+    }
     for (std::vector<Finding*>* leading : {&label.words, &label.phrases}) {
       std::ranges::copy_if(*leading, std::back_inserter(label.refuted), is_refuted);
       std::erase_if(*leading, is_refuted);
