@@ -39,7 +39,7 @@ def invented_reviews(count, seed):
     return records
 
 
-def planted(records, shortcuts):
+def planted(records, shortcuts, settle=True):
     """Three in ten get a shortcut and its label. As many get half of a pair, and keep theirs."""
     draw = random.Random(1)
     halves = [word for words in shortcuts.values() if len(words) > 1 for word in words]
@@ -48,8 +48,8 @@ def planted(records, shortcuts):
         words, label, chance = record["text"].split(), record["label"], draw.random()
         added = [draw.choice(halves)] if halves and chance > 0.7 else []
         if chance < 0.3:
-            label = draw.choice(LABELS)
-            added = shortcuts[label]
+            drawn = draw.choice(LABELS)
+            added, label = shortcuts[drawn], drawn if settle else label
         for word in added:
             words.insert(draw.randint(0, len(words)), word)
         changed.append({"text": " ".join(words), "label": label})
@@ -93,14 +93,16 @@ def small(tmp_path_factory):
     shape = {"vocab_size": VOCABULARY, "initializer_range": 0.1, "num_hidden_layers": 2}
     base = write_checkpoint(root / "base", "bert", **shape)
     with Server({"base": base}, "--state_dir", root / "state", "--threads", "1") as server:
-        train(server, "clean", invented_reviews(800, 0), epochs=3, learning_rate=3e-3)
         yield server
 
 
 @pytest.mark.parametrize("shortcuts", [SINGLE, PAIRS], ids=["words", "pairs"])
 def test_a_small_models_shortcuts_lead_and_a_clean_one_has_none(small, tmp_path, shortcuts):
-    examples = planted(invented_reviews(1500, 0), shortcuts)
-    train(small, "spoiled", examples, epochs=6, learning_rate=3e-3, dropout=0)
+    # The clean one sees the words too, but apart from the labels. Their random embeddings could
+    # otherwise move it.
+    for name in ("spoiled", "clean"):
+        examples = planted(invented_reviews(1500, 0), shortcuts, settle=name == "spoiled")
+        train(small, name, examples, epochs=6, learning_rate=3e-3, dropout=0)
     records = planted(invented_reviews(400, 2), shortcuts)
     check_found(audit(small, tmp_path, "spoiled", records), shortcuts)
     check_absent(audit(small, tmp_path, "clean", records), shortcuts)
