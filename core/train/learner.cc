@@ -61,12 +61,13 @@ class TorchLearner final : public Learner {
   }
 
   absl::Status Initialize(const checkpoint::StoredWeights& base, bool mixed_precision,
-                          const OutputScale& scale) {
+                          const OutputScale& scale, bool cpu_kernels) {
     PITH_RETURN_IF_ERROR(CheckMemory(device_, parameters_));
     return OnDevice([&]() -> absl::Status {
       // Three digits are too few for a score.
       bfloat16_ = mixed_precision && options_.head != explain::Head::kRegression &&
                   (!device_.gpu || cuda::HasBfloat16());
+      if (cpu_kernels && !device_.gpu && !bfloat16_) kernels_ = model::cpu::BestKernels();
       generator_ = device_.gpu ? at::detail::getCUDAHooks().getNewGenerator(Where().index())
                                : at::detail::createCPUGenerator();
       const at::Generator head_generator =
@@ -187,7 +188,7 @@ class TorchLearner final : public Learner {
       at::autocast::set_autocast_enabled(type, false);
       at::autocast::clear_cache();
     };
-    return model::MakeTrainingOps(config_, weights_, chunk.batch, Where(), dropout)
+    return model::MakeTrainingOps(config_, weights_, chunk.batch, Where(), dropout, kernels_)
         ->Logits()
         .to(at::kFloat);
   }
@@ -218,19 +219,18 @@ class TorchLearner final : public Learner {
   std::optional<AdamW> optimizer_;
   at::Generator generator_;
   bool bfloat16_ = false;
+  const model::cpu::Kernels* kernels_ = nullptr;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const fs::path& base,
-                                                         const Options& options,
-                                                         const model::Device& device,
-                                                         bool mixed_precision,
-                                                         const OutputScale& scale) {
+absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(
+    const fs::path& base, const Options& options, const model::Device& device, bool mixed_precision,
+    const OutputScale& scale, bool cpu_kernels) {
   PITH_ASSIGN_OR_RETURN(model::Checkpoint opened, model::OpenCheckpoint(base));
   opened.config.predicts_next = false;
   auto learner = std::make_unique<TorchLearner>(opened.config, options, device);
-  PITH_RETURN_IF_ERROR(learner->Initialize(*opened.file, mixed_precision, scale));
+  PITH_RETURN_IF_ERROR(learner->Initialize(*opened.file, mixed_precision, scale, cpu_kernels));
   return learner;
 }
 

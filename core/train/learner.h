@@ -22,12 +22,10 @@ class Learner {
   // Starts from the checkpoint in `base`, with seeded weights for the parts of the head that it
   // lacks or that are not to be reused; a new output layer starts at `scale`. With
   // `mixed_precision`, products run in bfloat16 where the device has it; weights and the optimiser
-  // stay in float32.
-  static absl::StatusOr<std::unique_ptr<Learner>> Create(const std::filesystem::path& base,
-                                                         const Options& options,
-                                                         const model::Device& device,
-                                                         bool mixed_precision,
-                                                         const OutputScale& scale = {});
+  // stay in float32. Otherwise, on the CPU, `cpu_kernels` puts them on Pith's own kernels.
+  static absl::StatusOr<std::unique_ptr<Learner>> Create(
+      const std::filesystem::path& base, const Options& options, const model::Device& device,
+      bool mixed_precision, const OutputScale& scale = {}, bool cpu_kernels = true);
 
   virtual ~Learner() = default;
 

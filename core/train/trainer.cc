@@ -245,9 +245,10 @@ OutputScale StartingScale(const Task& task) {
 }  // namespace
 
 absl::StatusOr<Result> Train(const Task& task, const Environment& environment) {
-  PITH_ASSIGN_OR_RETURN(auto learner,
-                        Learner::Create(task.base, task.options, environment.device,
-                                        environment.mixed_precision, StartingScale(task)));
+  PITH_ASSIGN_OR_RETURN(
+      auto learner,
+      Learner::Create(task.base, task.options, environment.device, environment.mixed_precision,
+                      StartingScale(task), environment.cpu_kernels));
   return Trainer(task, environment, std::move(learner)).Run();
 }
 

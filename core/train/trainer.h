@@ -43,6 +43,7 @@ struct Progress {
 struct Environment {
   model::Device device;
   bool mixed_precision = false;
+  bool cpu_kernels = true;
   std::chrono::duration<double> checkpoint_interval = std::chrono::minutes(1);
   // Runs each short piece of work on the device, and waits for it.
   std::function<void(absl::FunctionRef<void()>)> run_on_device = [](auto work) { work(); };

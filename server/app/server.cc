@@ -109,7 +109,8 @@ class RunningServer final : public Server {
                     .scheduler = scheduler_,
                     .metrics = metrics_,
                     .checkpoint_interval = FractionalSeconds(options.checkpoint_seconds),
-                    .mixed_precision = device_.gpu && options.device.precision != "float32"});
+                    .mixed_precision = device_.gpu && options.device.precision != "float32",
+                    .cpu_kernels = options.device.cpu_kernels});
     }
     services_.push_back(
         MakeExplainService({registry_, language_models_, tokens_, language_model_passes_, memory_,

@@ -133,6 +133,7 @@ absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& jo
       train::Train(task,
                    {.device = runner.models.loader().device(),
                     .mixed_precision = runner.mixed_precision,
+                    .cpu_kernels = runner.cpu_kernels,
                     .checkpoint_interval = runner.checkpoint_interval,
                     .run_on_device = [&](auto piece) { runner.scheduler.RunInBackground(piece); },
                     .on_progress = on_progress,

@@ -18,6 +18,7 @@ struct JobRunner {
   Metrics& metrics;
   std::chrono::duration<double> checkpoint_interval;
   bool mixed_precision = false;
+  bool cpu_kernels = true;
 
   absl::Status operator()(v1::Job& job, const JobQueue::Run& run) const;
 };

@@ -43,7 +43,7 @@ at::Tensor TorchOps::ForEveryHead(const at::Tensor& x) const {
 }
 
 at::Tensor TorchOps::Project(int index, const at::Tensor& x) const {
-  at::Tensor qkv = Linear(x, layer(index).qkv);
+  at::Tensor qkv = Apply(x, layer(index).qkv);
   if (!config_.rotates()) return qkv;
   const int queries = config_.query_width();
   const std::vector<at::Tensor> parts = qkv.split(queries + config_.key_width(), 1);
@@ -56,12 +56,12 @@ at::Tensor TorchOps::Project(int index, const at::Tensor& x) const {
 
 at::Tensor TorchOps::AddLinear(const at::Tensor& x, const at::Tensor& y, const Affine& linear,
                                const Affine* norm) const {
-  at::Tensor sum = x.add(dropout_(Linear(y, linear)));
+  at::Tensor sum = x.add(dropout_(Apply(y, linear)));
   return norm != nullptr ? Normalize(sum, *norm) : sum;
 }
 
 at::Tensor TorchOps::Expand(const at::Tensor& x, const LayerWeights& layer) const {
-  const at::Tensor wide = Linear(x, layer.up);
+  const at::Tensor wide = Apply(x, layer.up);
   if (!config_.gated) return Activate(config_.activation, wide);
   const std::vector<at::Tensor> halves = wide.chunk(2, -1);
   return Activate(config_.activation, halves[0].clone()).mul(halves[1]);

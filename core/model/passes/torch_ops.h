@@ -40,6 +40,10 @@ class TorchOps {
   TorchOps(const Config& config, const Weights& weights, DeviceBatch lists,
            const PositionEncoding& encoding, int farthest, Dropout dropout = {});
 
+  // One of a layer's large products.
+  virtual at::Tensor Apply(const at::Tensor& x, const Affine& linear) const {
+    return Linear(x, linear);
+  }
   // Any norm of each head, and then the rotation, of projections that lie side by side: the
   // queries, the keys, or both. `tokens` is as in BatchPositions::Rotate().
   at::Tensor Orient(int index, const at::Tensor& x, int query_columns,

@@ -1,6 +1,6 @@
 pith_library(pith_model_backward
-  SOURCES attention.cc kernels.cc linear.cc pass.cc recording_ops.cc reverse_ops.cc scores.cc
-          workspace.cc
+  SOURCES attention.cc kernels.cc linear.cc matrix_product.cc pass.cc recording_ops.cc
+          reverse_ops.cc scores.cc workspace.cc
   PUBLIC pith_model_cpu)
 
 # pith_model_cpu links OpenMP.
