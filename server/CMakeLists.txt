@@ -25,9 +25,9 @@ pith_library(pith_server
           rpc/credentials.cc rpc/gate.cc rpc/grpc_status.cc rpc/keys.cc rpc/listener.cc
           rpc/message_bytes.cc rpc/metrics.cc rpc/secret_watch.cc rpc/setting_lines.cc
           rpc/watchdog.cc
-          train/base_copy.cc train/examples.cc train/head.cc train/job_runner.cc
-          train/kill_guard.cc train/labels.cc train/settings.cc train/submit.cc
-          train/train_service.cc train/upload.cc
+          train/base_copy.cc train/base_files.cc train/examples.cc train/head.cc train/job_plan.cc
+          train/job_runner.cc train/kill_guard.cc train/labels.cc train/settings.cc train/submit.cc
+          train/train_service.cc train/upload.cc train/warnings.cc
   PUBLIC pith_model pith_proto
   PRIVATE pith_checkpoint pith_hub pith_store pith_train gRPC::grpc gRPC::grpc++_reflection
           OpenSSL::Crypto prometheus-cpp::pull absl::cleanup)

@@ -53,6 +53,8 @@ ExitCode Dispatch(const Session& session) {
     case Command::kShowModel:
       return ShowModel(session);
     case Command::kLoadModel:
+    case Command::kPreviewModel:
+    case Command::kPromoteModel:
       return LoadModel(session);
     case Command::kUnloadModel:
       return session.Confirm(client.UnloadModel(model), absl::StrCat("Unloaded ", model, "."));

@@ -57,7 +57,12 @@ class Update {
     const auto locate = [&](std::string_view file) { return Obtain(file); };
     ModelPart part{.folder = cache_.SnapshotFolder(commit_), .version = commit_};
     PITH_ASSIGN_OR_RETURN(part.files, SelectModelFiles(id_.ToString(), selection, has, locate));
-    PITH_RETURN_IF_ERROR(CheckBeforeWeights(part, check));
+    const auto is_cached = [&](const std::string& file) { return cache_.Has(commit_, file); };
+    if (!std::ranges::all_of(part.files.weights, is_cached)) {
+      PITH_RETURN_IF_ERROR(CheckBeforeWeights(part, check));
+      part.lacks_weights = !selection.download_weights;
+      if (part.lacks_weights) return part;
+    }
     // The weights come last, so an interrupted run never leaves a snapshot that looks complete.
     for (const std::string& file : part.files.All()) PITH_RETURN_IF_ERROR(Obtain(file).status());
     // The revision is updated last, so that its previous snapshot stays the fallback until this one
@@ -85,8 +90,6 @@ class Update {
   }
 
   absl::Status CheckBeforeWeights(const ModelPart& part, const PartCheck& check) {
-    const auto is_cached = [&](const std::string& file) { return cache_.Has(commit_, file); };
-    if (std::ranges::all_of(part.files.weights, is_cached)) return absl::OkStatus();
     for (const std::string_view file : {kConfigFile, kRecordFile}) {
       PITH_RETURN_IF_ERROR(Obtain(file).status());
     }

@@ -34,6 +34,7 @@ struct Selection {
   // On the Hub, transformers and PEFT put an adapter on the model that it names even if there are
   // weights beside it, which are often the merged ones.
   bool on_hub = false;
+  bool download_weights = true;  // As in FetchOptions.
 };
 
 // One folder, on disk at least in part.
@@ -41,6 +42,7 @@ struct ModelPart {
   std::filesystem::path folder;
   std::string version;
   ModelFiles files;
+  bool lacks_weights = false;
 };
 
 using FileTest = absl::FunctionRef<absl::StatusOr<bool>(std::string_view file)>;

@@ -94,8 +94,10 @@ struct PartFetcher {
                           HubId::Parse(revision.empty() ? source : Cat(source, "@", revision)));
     PITH_ASSIGN_OR_RETURN(HubSettings settings, ReadHubSettings());
     settings.interruption = options.interruption;
-    absl::StatusOr<ModelPart> part = FetchFromHub(
-        id, {.tokenizer = selection.tokenizer, .on_hub = true}, settings, progress, check);
+    const Selection wanted{.tokenizer = selection.tokenizer,
+                           .on_hub = true,
+                           .download_weights = options.download_weights};
+    absl::StatusOr<ModelPart> part = FetchFromHub(id, wanted, settings, progress, check);
     if (const std::string reason = ReasonOf(part.status());
         reason == "DISK_FULL" || reason == "FILE_UNWRITABLE") {
       return Error(part.status().code(), reason,
@@ -149,10 +151,15 @@ absl::StatusOr<Snapshot> Fetch(std::string_view source, const ProgressCallback& 
   };
   const PartFetcher fetcher{progress, options, check};
   PITH_ASSIGN_OR_RETURN(const ModelPart own, fetcher.Find(std::string(source)));
-  if (!own.files.base) return Snapshot{.folder = own.folder, .version = own.version};
+  if (!own.files.base)
+    return Snapshot{
+        .folder = own.folder, .version = own.version, .lacks_weights = own.lacks_weights};
 
   const absl::StatusOr<ModelPart> base = FetchBase(own, progress, options);
-  if (base.ok()) return Snapshot{own.folder, Cat(own.version, "+", base->version), base->folder};
+  if (base.ok()) {
+    return Snapshot{own.folder, Cat(own.version, "+", base->version), base->folder,
+                    base->lacks_weights};
+  }
   PITH_RETURN_IF_ERROR(options.interruption());
   return WithContext(base.status(),
                      Cat("It is an adapter for ", Quote(own.files.base->source),

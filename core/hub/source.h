@@ -21,6 +21,7 @@ struct Snapshot {
   std::string version;
   // If `folder` holds an adapter that belongs on another model, that model's folder.
   std::filesystem::path base;
+  bool lacks_weights = false;  // Only with FetchOptions::download_weights off.
 
   checkpoint::ModelFolders folders() const { return {folder, base}; }
 };
@@ -49,6 +50,8 @@ struct FetchOptions {
   // If set, a source or an adapter's base is a folder only if it starts with '/', '.' or '~', and
   // this then gives the folder or refuses it.
   std::function<absl::StatusOr<std::filesystem::path>(const std::string& source)> admit_folder;
+  // If off, weights that are not in the cache stay on the Hub. An adapter's own still come.
+  bool download_weights = true;
 };
 
 // Finds `source`: a folder, or else a Hub id with an optional "@revision", which is downloaded into

@@ -6,6 +6,16 @@
 #include "core/model/weights/weights.h"
 
 namespace pith::train {
+namespace {
+
+void NoteHead(int labels, BaseModel& base) {
+  const auto head = model::ChooseHead(base.config, labels, std::nullopt);
+  if (!head.ok()) return;
+  base.head = *head;
+  base.labels = base.config.LabelNames(labels);
+}
+
+}  // namespace
 
 absl::StatusOr<BaseModel> InspectBaseModel(const checkpoint::ModelFolders& folders,
                                            bool read_markers) {
@@ -19,11 +29,19 @@ absl::StatusOr<BaseModel> InspectBaseModel(const checkpoint::ModelFolders& folde
   }
   PITH_ASSIGN_OR_RETURN(base.tokenizer, model::LoadTokenizer(folders, base.config, read_markers));
 
-  const absl::StatusOr<int> labels = model::CountLabels(base.config, *file);
-  if (!labels.ok()) return base;
-  if (const auto head = model::ChooseHead(base.config, *labels, std::nullopt); head.ok()) {
-    base.head = *head;
-    base.labels = base.config.LabelNames(*labels);
+  if (const auto labels = model::CountLabels(base.config, *file); labels.ok())
+    NoteHead(*labels, base);
+  return base;
+}
+
+absl::StatusOr<BaseModel> InspectBaseSettings(const checkpoint::ModelFolders& folders) {
+  constexpr int kUnnamedLabels = 2;  // transformers leaves that many out of config.json.
+  BaseModel base;
+  PITH_ASSIGN_OR_RETURN(base.config, model::ReadConfig(folders.config));
+  PITH_ASSIGN_OR_RETURN(base.tokenizer, model::LoadTokenizer(folders, base.config));
+  if (base.config.architecture.ends_with("ForSequenceClassification")) {
+    const auto named = static_cast<int>(base.config.labels.size());
+    NoteHead(named > 0 ? named : kUnnamedLabels, base);
   }
   return base;
 }

@@ -27,4 +27,7 @@ struct BaseModel {
 absl::StatusOr<BaseModel> InspectBaseModel(const checkpoint::ModelFolders& folders,
                                            bool read_markers = false);
 
+// The same from its settings alone, for a model whose weights have yet to be downloaded.
+absl::StatusOr<BaseModel> InspectBaseSettings(const checkpoint::ModelFolders& folders);
+
 }  // namespace pith::train

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <ranges>
 
 #include "core/explain/metric.h"
 
@@ -31,6 +33,26 @@ Scores RegressionScores(std::span<const double> outputs, std::span<const double>
   const double spread = of_outputs.deviation * of_gold.deviation;
   return {.mean_squared_error = error,
           .pearson = spread > 0 ? std::clamp(covariance / spread, -1.0, 1.0) : 0};
+}
+
+double ChanceScore(std::span<const Example> examples, const Options& options) {
+  if (options.head == explain::Head::kRegression) return 0;
+  const auto total = static_cast<double>(examples.size());
+  if (options.selection == Selection::kAccuracy) {
+    std::map<std::vector<int>, int> answers;
+    for (const Example& example : examples) ++answers[example.labels];
+    return std::ranges::max(std::views::values(answers)) / total;
+  }
+  std::map<int, int> counts;
+  for (const Example& example : examples) {
+    for (const int label : example.labels) ++counts[label];
+  }
+  // One label at a time is best guessed as often as it occurs, and then its F1 is that share. Where
+  // labels do not exclude each other, it is best to give them all.
+  double f1_sum = 0;
+  for (const int count : std::views::values(counts))
+    f1_sum += options.head == explain::Head::kSigmoid ? 2 * count / (count + total) : count / total;
+  return counts.empty() ? 0 : f1_sum / static_cast<double>(counts.size());
 }
 
 void Tally::Add(std::span<const float> logits, std::span<const int> gold) {

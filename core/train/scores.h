@@ -22,6 +22,10 @@ OutputScale ScaleOf(std::span<const double> values);
 // if either side is constant.
 Scores RegressionScores(std::span<const double> outputs, std::span<const double> gold);
 
+// The best that a model can expect on `examples` without reading them: its accuracy or macro-F1,
+// by the options' selection, or for a regression head its correlation.
+double ChanceScore(std::span<const Example> examples, const Options& options);
+
 // Compares predictions with gold labels. A multi-label prediction is every label whose logit is at
 // least 0, and is accurate only if it is exactly the gold set.
 class Tally {

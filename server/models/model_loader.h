@@ -56,8 +56,8 @@ class ModelLoader {
     return FetchSource(source, model::Use::kClassifier, backend_);
   }
   absl::StatusOr<hub::Snapshot> FetchForCaller(const std::string& source, model::Use use,
-                                               const Interruption& interruption) const {
-    return FetchSourceWithin(roots_, source, use, backend_, interruption);
+                                               const CallerFetch& fetch) const {
+    return FetchSourceWithin(roots_, source, use, backend_, fetch);
   }
 
   // The result has no name or source yet.

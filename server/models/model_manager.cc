@@ -20,6 +20,13 @@ absl::Status NameTaken(const std::string& name, std::string_view holder) {
                Cat("The name ", Quote(name), " belongs to ", holder, "."), {{"model", name}});
 }
 
+absl::Status InUse(const std::string& name, const std::string& version) {
+  return Error(absl::StatusCode::kFailedPrecondition, "MODEL_IN_USE",
+               Cat("Version ", version, " of ", Quote(name),
+                   " is being served. Load another version or unload the model first."),
+               {{"model", name}});
+}
+
 }  // namespace
 
 absl::Status ModelManager::Start(const std::vector<ModelSpec>& specs) {
@@ -44,7 +51,7 @@ absl::StatusOr<ModelHandle> ModelManager::LoadForCaller(const ModelSpec& spec,
   PITH_RETURN_IF_ERROR(CheckNotFollowed(spec.name));
   PITH_RETURN_IF_ERROR(CheckNotTrained(spec.name));
   return LoadSource(spec,
-                    loader_.FetchForCaller(spec.source, model::Use::kClassifier, interruption));
+                    loader_.FetchForCaller(spec.source, model::Use::kClassifier, {interruption}));
 }
 
 absl::StatusOr<ServedModel> ModelManager::LoadTrained(const std::string& name,
@@ -76,13 +83,46 @@ absl::StatusOr<ModelHandle> ModelManager::LoadVersion(const std::string& name,
   if (versions.empty()) return NotTrainedHere(name);
   PITH_ASSIGN_OR_RETURN(const Stored stored,
                         FindStored(name, version.empty() ? versions.back() : version));
+  if (version.empty()) PITH_RETURN_IF_ERROR(CheckNotHeldBack(name, stored));
   PITH_ASSIGN_OR_RETURN(ServedModel model, LoadTrained(name, {stored.folder, stored.version}));
   if (store_->Current(name).value_or(std::nullopt) != stored.version)
     PITH_RETURN_IF_ERROR(store_->SetCurrent(name, stored.version));
+  ModelHandle served = Serve(name, std::move(model));
+  registry_.Remove(VersionedName{name, stored.version}.ToString());
+  return served;
+}
+
+absl::Status ModelManager::CheckNotHeldBack(const std::string& name, const Stored& stored) const {
+  const auto record = ReadRecord(stored.folder);  // If it is damaged, loading says so.
+  if (!record.ok() || !*record || !IsHeldBack(**record) ||
+      store_->Current(name).value_or(std::nullopt) == stored.version) {
+    return absl::OkStatus();
+  }
+  return Error(absl::StatusCode::kFailedPrecondition, "VERSION_HELD_BACK",
+               Cat("The newest version of ", Quote(name), ", ", stored.version,
+                   ", was held back by its job. Name the version to serve."),
+               {{"model", name}, {"version", stored.version}});
+}
+
+absl::StatusOr<ModelHandle> ModelManager::LoadPreview(const VersionedName& wanted) {
+  const std::lock_guard lock(mutex_);
+  PITH_ASSIGN_OR_RETURN(const Stored stored, FindStored(wanted.name, wanted.version));
+  const std::string name = wanted.ToString();
+  if (auto loaded = registry_.Find(name); loaded.ok()) return loaded;
+  PITH_ASSIGN_OR_RETURN(ServedModel model, LoadTrained(name, {stored.folder, stored.version}));
   return Serve(name, std::move(model));
 }
 
+absl::Status ModelManager::UnloadPreview(const VersionedName& wanted) {
+  const std::lock_guard lock(mutex_);
+  PITH_ASSIGN_OR_RETURN(const ModelHandle loaded, registry_.Find(wanted.ToString()));
+  if (!loaded->is_preview()) return InUse(wanted.name, wanted.version);
+  StopServing(loaded->name);
+  return absl::OkStatus();
+}
+
 absl::Status ModelManager::Unload(const std::string& name) {
+  if (const auto preview = VersionedName::Parse(name)) return UnloadPreview(*preview);
   PITH_RETURN_IF_ERROR(CheckName("The model's name", name));
   const std::lock_guard lock(mutex_);
   PITH_RETURN_IF_ERROR(registry_.Find(name).status());
@@ -128,12 +168,8 @@ absl::Status ModelManager::Delete(const std::string& name,
   const std::lock_guard lock(mutex_);
   PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, StoredVersions(name));
   if (versions.empty()) return NotTrainedHere(name);
-  if (version && !version->empty() && registry_.Find(name, *version).ok()) {
-    return Error(absl::StatusCode::kFailedPrecondition, "MODEL_IN_USE",
-                 Cat("Version ", *version, " of ", Quote(name),
-                     " is being served. Load another version or unload the model first."),
-                 {{"model", name}});
-  }
+  if (const auto served = registry_.Find(name); served.ok() && (*served)->version == version)
+    return InUse(name, (*served)->version);
   // The current version may be one that failed to load.
   if (!version || version == store_->Current(name).value_or(std::nullopt)) {
     PITH_RETURN_IF_ERROR(store_->SetCurrent(name, ""));
@@ -141,6 +177,7 @@ absl::Status ModelManager::Delete(const std::string& name,
   }
   for (const std::string& doomed : version ? std::vector{*version} : versions) {
     PITH_RETURN_IF_ERROR(store_->Delete(name, doomed));
+    registry_.Remove(VersionedName{name, doomed}.ToString());
     Log(Severity::kInfo, Cat("Deleted version ", doomed, " of ", Quote(name), "."));
   }
   return absl::OkStatus();
@@ -169,27 +206,36 @@ absl::Status ModelManager::CheckNotTrained(const std::string& name) const {
   return NameTaken(name, "a model trained here. Choose another name, or delete that model first");
 }
 
-absl::StatusOr<ModelHandle> ModelManager::Publish(
+absl::StatusOr<ModelManager::Published> ModelManager::Publish(
     const std::string& name, absl::FunctionRef<absl::Status(const std::filesystem::path&)> write) {
   const absl::Cleanup discard = [this] { Discard(store_->Draft()); };
   PITH_RETURN_IF_ERROR(write(store_->Draft()));
   const std::lock_guard lock(mutex_);
   PITH_ASSIGN_OR_RETURN(ServedModel model, LoadTrained(name, {.folder = store_->Draft()}));
-  PITH_ASSIGN_OR_RETURN(model.version, store_->Publish(name));
+  Published published{.record = model.training.value_or(v1::TrainingRecord())};
+  const bool serve = !IsHeldBack(published.record);
+  PITH_ASSIGN_OR_RETURN(published.version, store_->Publish(name, serve));
+  if (!serve) {
+    Log(Severity::kInfo,
+        Cat("Stored version ", published.version, " of ", Quote(name), " without serving it."));
+    return published;
+  }
+  model.version = published.version;
   PITH_ASSIGN_OR_RETURN(const std::filesystem::path folder, store_->Folder(name, model.version));
   model.files = {folder, model.version};
-  return Serve(name, std::move(model));
+  Serve(name, std::move(model));
+  return published;
 }
 
-absl::StatusOr<std::optional<std::string>> ModelManager::FindPublished(
+absl::StatusOr<std::optional<ModelManager::Published>> ModelManager::FindPublished(
     const std::string& name, const std::string& job_id) const {
   // Jobs run in order, so an unfinished one can only have made the newest version.
   PITH_ASSIGN_OR_RETURN(const std::vector<std::string> versions, StoredVersions(name));
   if (versions.empty()) return std::nullopt;
   PITH_ASSIGN_OR_RETURN(const std::filesystem::path folder, store_->Folder(name, versions.back()));
   const auto record = ReadRecord(folder);
-  return record.ok() && *record && (*record)->job_id() == job_id ? std::optional(versions.back())
-                                                                 : std::nullopt;
+  if (!record.ok() || !*record || (*record)->job_id() != job_id) return std::nullopt;
+  return Published{versions.back(), **record};
 }
 
 absl::StatusOr<ModelManager::Stored> ModelManager::FindStored(const std::string& name,

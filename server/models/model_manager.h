@@ -37,6 +37,11 @@ class ModelManager {
     std::filesystem::path folder;
   };
 
+  struct Published {
+    std::string version;
+    v1::TrainingRecord record;
+  };
+
   // `store` is null on a server without a state directory, and `followed` on one that follows none.
   // `in_training` says whether an unfinished job will publish under a name.
   ModelManager(Registry& registry, const ModelLoader& loader, const ModelStore* store,
@@ -53,8 +58,11 @@ class ModelManager {
 
   absl::StatusOr<ModelHandle> LoadForCaller(const ModelSpec& spec,
                                             const Interruption& interruption);
-  // An empty `version` means the newest.
+  // An empty `version` means the newest, unless its job held that back.
   absl::StatusOr<ModelHandle> LoadVersion(const std::string& name, const std::string& version);
+  // Loads a stored version beside the served one. If it is the served one, returns that.
+  absl::StatusOr<ModelHandle> LoadPreview(const VersionedName& wanted);
+  // `name` may be a preview's.
   absl::Status Unload(const std::string& name);
   // Deletes every version, after unloading it, if `version` is unset.
   absl::Status Delete(const std::string& name, const std::optional<std::string>& version);
@@ -70,13 +78,13 @@ class ModelManager {
   // The same for a job that is in training, once any load that is under way has ended. If this
   // passes, no caller can take the name before the job ends.
   absl::Status ClaimOutputName(const std::string& name);
-  // Has `write` fill a new folder, then stores and serves that as the next version of `name`. One
-  // call at a time.
-  absl::StatusOr<ModelHandle> Publish(
+  // Has `write` fill a new folder, with a record, and stores that as the next version of `name`.
+  // Serves it unless the record holds it back. One call at a time.
+  absl::StatusOr<Published> Publish(
       const std::string& name, absl::FunctionRef<absl::Status(const std::filesystem::path&)> write);
   // The version of `name` that this job made, if it got that far.
-  absl::StatusOr<std::optional<std::string>> FindPublished(const std::string& name,
-                                                           const std::string& job_id) const;
+  absl::StatusOr<std::optional<Published>> FindPublished(const std::string& name,
+                                                         const std::string& job_id) const;
 
   // An empty `version` means the loaded one, or else the newest.
   absl::StatusOr<Stored> FindStored(const std::string& name, const std::string& version) const;
@@ -93,6 +101,8 @@ class ModelManager {
   absl::StatusOr<ServedModel> LoadTrained(const std::string& name,
                                           const hub::Snapshot& snapshot) const;
   absl::Status Restore(const std::string& name);
+  absl::Status UnloadPreview(const VersionedName& wanted);
+  absl::Status CheckNotHeldBack(const std::string& name, const Stored& stored) const;
   absl::Status CheckNotTrained(const std::string& name) const;
   absl::Status CheckNotFollowed(const std::string& name) const;
   void StopServing(const std::string& name);

@@ -131,8 +131,11 @@ class ModelService final : public BlockingService {
     if (spec.options.head && !request.has_source()) {
       return InvalidArgument("INVALID_HEAD", "head applies only with a source. Leave it out.");
     }
+    const std::optional<VersionedName> preview = VersionedName::Parse(spec.name);
+    if (preview && request.has_version()) return ConflictingFields("version", "NAME@VERSION");
     PITH_ASSIGN_OR_RETURN(const ModelHandle model,
                           request.has_source() ? models_.LoadForCaller(spec, call.interruption())
+                          : preview            ? models_.LoadPreview(*preview)
                                                : models_.LoadVersion(spec.name, request.version()));
     PITH_ASSIGN_OR_RETURN(*response.mutable_model(), Describe(*model));
     return absl::OkStatus();
@@ -170,10 +173,12 @@ class ModelService final : public BlockingService {
     constexpr std::size_t kMaxSourceBytes = 4096;
     const model::Classifier& classifier = served.classifier;
     v1::Model model;
-    model.set_name(served.name);
+    const std::optional<VersionedName> preview = VersionedName::Parse(served.name);
     if (served.source.empty()) {
-      PITH_ASSIGN_OR_RETURN(model, DescribeStored(served.name));
+      PITH_ASSIGN_OR_RETURN(model, DescribeStored(preview ? preview->name : served.name));
     }
+    model.set_name(served.name);
+    model.set_preview(preview.has_value());
     model.set_loaded(true);
     model.set_version(served.version);
     model.set_source(Printable(served.source, kMaxSourceBytes));  // A path need not be UTF-8.

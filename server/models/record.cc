@@ -52,6 +52,20 @@ absl::Status WriteRecord(const std::filesystem::path& folder, const v1::Training
   return WriteFile(folder / kFile, text);
 }
 
+double ScoreOf(const v1::TrainingRecord& record) {
+  if (record.accuracies().empty()) return 0;
+  const v1::MaskedAccuracy& unmasked = record.accuracies(0);
+  if (unmasked.has_regression()) return unmasked.regression().pearson();
+  return record.settings().selection() == v1::SELECTION_MACRO_F1 ? unmasked.macro_f1()
+                                                                 : unmasked.accuracy();
+}
+
+bool IsHeldBack(const v1::TrainingRecord& record) {
+  const v1::TrainSettings& settings = record.settings();
+  return settings.store_only() ||
+         (settings.has_min_score() && ScoreOf(record) < settings.min_score());
+}
+
 absl::Status VerifyTrained(const std::filesystem::path& folder) {
   const std::filesystem::path weights = folder / checkpoint::kSafetensorsFile;
   if (!IsFile(weights)) return absl::OkStatus();  // Loading says what is missing.

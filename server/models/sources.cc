@@ -76,7 +76,8 @@ absl::Status CheckArrived(const checkpoint::ModelFolders& folders, hub::Arrived 
 
 absl::StatusOr<hub::Snapshot> FetchChecked(const std::string& source, model::Use use,
                                            const model::BackendOptions& backend,
-                                           hub::FetchOptions options) {
+                                           hub::FetchOptions options,
+                                           const hub::ProgressCallback& progress = {}) {
   options.precheck = [use, &backend](const checkpoint::ModelFolders& folders,
                                      hub::Arrived arrived) -> absl::Status {
     PITH_RETURN_IF_ERROR(CheckArrived(folders, arrived, use));
@@ -86,7 +87,12 @@ absl::StatusOr<hub::Snapshot> FetchChecked(const std::string& source, model::Use
     if (arrived == hub::Arrived::kConfig) return absl::OkStatus();
     return model::LoadTokenizer(folders, config).status();
   };
-  PITH_ASSIGN_OR_RETURN(hub::Snapshot snapshot, hub::Fetch(source, DownloadLog(source), options));
+  DownloadLog log(source);
+  const auto report = [&](const hub::DownloadProgress& now) {
+    log(now);
+    if (progress) progress(now);
+  };
+  PITH_ASSIGN_OR_RETURN(hub::Snapshot snapshot, hub::Fetch(source, report, options));
   PITH_RETURN_IF_ERROR(CheckArrived(snapshot.folders(), hub::Arrived::kAllButWeights, use));
   return snapshot;
 }
@@ -101,9 +107,13 @@ absl::StatusOr<hub::Snapshot> FetchSource(const std::string& source, model::Use 
 absl::StatusOr<hub::Snapshot> FetchSourceWithin(std::span<const fs::path> roots,
                                                 const std::string& source, model::Use use,
                                                 const model::BackendOptions& backend,
-                                                const Interruption& interruption) {
+                                                const CallerFetch& fetch) {
   const auto admit = [roots](const std::string& folder) { return AdmitFolder(roots, folder); };
-  return FetchChecked(source, use, backend, {.interruption = interruption, .admit_folder = admit});
+  return FetchChecked(source, use, backend,
+                      {.interruption = fetch.interruption,
+                       .admit_folder = admit,
+                       .download_weights = fetch.download_weights},
+                      fetch.progress);
 }
 
 }  // namespace pith::server

@@ -15,6 +15,12 @@
 
 namespace pith::server {
 
+struct CallerFetch {
+  Interruption interruption = NoInterruption;
+  bool download_weights = true;    // As in hub::FetchOptions.
+  hub::ProgressCallback progress;  // May be empty.
+};
+
 // For a source that the operator gave: any folder, or a Hub id.
 absl::StatusOr<hub::Snapshot> FetchSource(const std::string& source, model::Use use,
                                           const model::BackendOptions& backend);
@@ -24,6 +30,6 @@ absl::StatusOr<hub::Snapshot> FetchSource(const std::string& source, model::Use 
 absl::StatusOr<hub::Snapshot> FetchSourceWithin(std::span<const std::filesystem::path> roots,
                                                 const std::string& source, model::Use use,
                                                 const model::BackendOptions& backend,
-                                                const Interruption& interruption);
+                                                const CallerFetch& fetch);
 
 }  // namespace pith::server

@@ -15,9 +15,17 @@ namespace {
 // Also raise it when a job can hold what an older release would misread, such as a new recipe or
 // checkpoint format. That release then refuses to start, instead of spoiling the job.
 constexpr int kFormatVersion = 2;
-// A store has this format until it takes a regression job, so that it can go back to an older
+// A store has this format until it takes a job that needs more, so that it can go back to an older
 // release for as long as that is safe.
 constexpr int kFirstFormatVersion = 1;
+
+bool FitsFirstFormat(const v1::Job& job) {
+  const v1::TrainSettings& settings = job.settings();
+  return settings.head() != v1::HEAD_REGRESSION && !settings.store_only() &&
+         !settings.has_min_score() && !job.progress().has_base_download();
+}
+
+constexpr char kUpdateJob[] = "UPDATE jobs SET state = ?, job = ? WHERE id = ?";
 
 // Every blob but the ids is a message of the public API, so what is added there needs no migration.
 // A job's request has a table of its own so that updating the job does not rewrite its examples.
@@ -155,7 +163,7 @@ absl::Status JobStore::AddJob(const Submission& submission, const v1::TrainReque
   const std::string request_bytes = request.SerializeAsString();
   const std::lock_guard lock(mutex_);
   return database_.Transact([&] {
-    if (job.settings().head() == v1::HEAD_REGRESSION)
+    if (!FitsFirstFormat(job))
       PITH_RETURN_IF_ERROR(database_.Execute(Cat("PRAGMA user_version = ", kFormatVersion)));
     PITH_RETURN_IF_ERROR(
         database_.Query("INSERT INTO requests VALUES (?, ?)", {job.id(), request_bytes}).status());
@@ -169,11 +177,21 @@ absl::Status JobStore::AddJob(const Submission& submission, const v1::TrainReque
 
 absl::Status JobStore::UpdateJob(const v1::Job& job) {
   const std::string bytes = job.SerializeAsString();
-  constexpr char kUpdate[] = "UPDATE jobs SET state = ?, job = ? WHERE id = ?";
-  if (!HasEnded(job)) return Query(kUpdate, {job.state(), bytes, job.id()}).status();
+  if (!HasEnded(job)) return Query(kUpdateJob, {job.state(), bytes, job.id()}).status();
   return Free([&] {
     PITH_RETURN_IF_ERROR(database_.Query("DELETE FROM requests WHERE id = ?", {job.id()}).status());
-    return database_.Query(kUpdate, {job.state(), bytes, job.id()}).status();
+    return database_.Query(kUpdateJob, {job.state(), bytes, job.id()}).status();
+  });
+}
+
+absl::Status JobStore::UpdateJob(const v1::Job& job, const v1::TrainRequest& request) {
+  const std::string request_bytes = request.SerializeAsString();
+  const std::lock_guard lock(mutex_);
+  return database_.Transact([&] {
+    PITH_RETURN_IF_ERROR(
+        database_.Query("UPDATE requests SET request = ? WHERE id = ?", {request_bytes, job.id()})
+            .status());
+    return database_.Query(kUpdateJob, {job.state(), job.SerializeAsString(), job.id()}).status();
   });
 }
 

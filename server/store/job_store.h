@@ -42,6 +42,8 @@ class JobStore {
   // `request` has all its examples inline. It is kept until the job ends.
   absl::Status AddJob(const Submission& submission, const v1::TrainRequest& request);
   absl::Status UpdateJob(const v1::Job& job);
+  // Changes the job and its request together.
+  absl::Status UpdateJob(const v1::Job& job, const v1::TrainRequest& request);
   absl::Status DeleteJob(std::string_view id);
 
   absl::StatusOr<v1::Job> GetJob(std::string_view id);

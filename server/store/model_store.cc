@@ -91,7 +91,7 @@ absl::Status ModelStore::SetCurrent(std::string_view name, std::string_view vers
   return error ? Unwritable(path, error) : SyncFolder(root_ / name);
 }
 
-absl::StatusOr<std::string> ModelStore::Publish(std::string_view name) const {
+absl::StatusOr<std::string> ModelStore::Publish(std::string_view name, bool make_current) const {
   PITH_RETURN_IF_ERROR(CheckName("The model's name", name));
   // The last number outlives its version, so that a version never comes to mean other weights.
   PITH_ASSIGN_OR_RETURN(const std::optional<std::string> given,
@@ -103,7 +103,7 @@ absl::StatusOr<std::string> ModelStore::Publish(std::string_view name) const {
   PITH_RETURN_IF_ERROR(WriteFile(root_ / name / kLastFile, version + "\n"));
   PITH_RETURN_IF_ERROR(SyncFolder(root_));
   absl::Status status = Rename(Draft(), root_ / name / version);
-  if (status.ok()) status = SetCurrent(name, version);
+  if (status.ok()) status = make_current ? SetCurrent(name, version) : SyncFolder(root_ / name);
   if (status.ok()) return version;
   if (Current(name).value_or(std::nullopt) == version)
     return version;  // Only the last sync failed.

@@ -39,8 +39,8 @@ class ModelStore {
 
   // Where to write the next model. Within the root, which may be a volume of its own.
   std::filesystem::path Draft() const;
-  // Makes the draft the current version of `name`, and returns that. A failure adds no version.
-  absl::StatusOr<std::string> Publish(std::string_view name) const;
+  // Makes the draft the next version of `name`, and returns that. A failure adds no version.
+  absl::StatusOr<std::string> Publish(std::string_view name, bool make_current = true) const;
   absl::Status Delete(std::string_view name, std::string_view version) const;
 
  private:

@@ -26,8 +26,13 @@ absl::StatusOr<std::string> ListDigests(const std::filesystem::path& folder) {
 
 }  // namespace
 
+absl::Status AwaitBase(const std::filesystem::path& job_folder) {
+  return WriteFile(job_folder / kDigestsFile, "");
+}
+
 absl::Status CopyBase(const hub::Snapshot& model, bool read_markers,
                       const std::filesystem::path& job_folder) {
+  Discard(BaseFolder(job_folder));
   PITH_RETURN_IF_ERROR(hub::CopyModel(model, BaseFolder(job_folder)));
   if (read_markers) PITH_RETURN_IF_ERROR(train::SaveReadMarkers(BaseFolder(job_folder)));
   PITH_ASSIGN_OR_RETURN(const std::string listing, ListDigests(BaseFolder(job_folder)));

@@ -13,7 +13,10 @@ inline std::filesystem::path BaseFolder(const std::filesystem::path& job_folder)
   return job_folder / "base";
 }
 
-// Copies the model, and records the digests of its files beside it.
+// Makes the folder of a job that has no copy yet. An empty one would mean that it was cancelled.
+absl::Status AwaitBase(const std::filesystem::path& job_folder);
+
+// Copies the model, in place of any earlier copy, and records the digests of its files beside it.
 absl::Status CopyBase(const hub::Snapshot& model, bool read_markers,
                       const std::filesystem::path& job_folder);
 

@@ -9,8 +9,10 @@
 #include "server/rpc/times.h"
 #include "server/train/base_copy.h"
 #include "server/train/examples.h"
+#include "server/train/job_plan.h"
 #include "server/train/kill_guard.h"
 #include "server/train/settings.h"
+#include "server/train/warnings.h"
 
 namespace pith::server {
 namespace {
@@ -74,12 +76,44 @@ class ProgressMeter {
   Clock::time_point last_report_;
 };
 
-absl::StatusOr<train::Task> LoadTask(JobStore& store, const v1::Job& job,
-                                     const JobQueue::Run& run) {
-  const Interruption interruption = [&run] {
+Interruption InterruptionOf(const JobQueue::Run& run) {
+  return [&run] {
     return run.pause.stop_requested() || run.cancel.stop_requested() ? absl::CancelledError()
                                                                      : absl::OkStatus();
   };
+}
+
+// Does what submitting could not do without the base's weights. The stored job changes last.
+absl::Status DownloadBase(const JobRunner& runner, v1::Job& job, const JobQueue::Run& run) {
+  const auto progress = [&](const hub::DownloadProgress& now) {
+    v1::FileDownload& download = *job.mutable_progress()->mutable_base_download();
+    download.set_done_bytes(static_cast<std::int64_t>(now.done_bytes));
+    download.set_total_bytes(static_cast<std::int64_t>(now.total_bytes));
+    run.report(job);
+  };
+  const Interruption interruption = InterruptionOf(run);
+  PITH_ASSIGN_OR_RETURN(const BaseFiles files,
+                        FetchBase(job.settings().base_model(), runner.models.loader(),
+                                  {.interruption = interruption, .progress = progress}));
+  PITH_ASSIGN_OR_RETURN(v1::TrainRequest request, runner.store.GetRequest(job.id()));
+  v1::Job planned = job;
+  PITH_RETURN_IF_ERROR(PlanJob(files, request, planned, interruption));
+  WarnOfOtherLabels(runner.models.registry(), planned);
+  if (const std::string& then = job.settings().base_version(); then != files.snapshot.version) {
+    Warn(planned, "BASE_MODEL_UPDATED",
+         Cat("The base was at version ", then, " when the job was submitted, and at ",
+             files.snapshot.version, " when it began. To fix it, end its name with @COMMIT."));
+  }
+  PITH_RETURN_IF_ERROR(CopyBase(files.snapshot, files.read_markers, run.folder));
+  PITH_RETURN_IF_ERROR(runner.store.UpdateJob(planned, request));
+  job = std::move(planned);
+  run.report(job);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<train::Task> LoadTask(JobStore& store, const v1::Job& job,
+                                     const JobQueue::Run& run) {
+  const Interruption interruption = InterruptionOf(run);
   PITH_RETURN_IF_ERROR(VerifyBase(run.folder));
   PITH_RETURN_IF_ERROR(MigrateBase(run.folder));
   train::Task task{
@@ -98,7 +132,8 @@ absl::StatusOr<train::Task> LoadTask(JobStore& store, const v1::Job& job,
   return task;
 }
 
-v1::TrainingRecord MakeRecord(const v1::Job& job, const train::Result& result) {
+v1::TrainingRecord MakeRecord(const v1::Job& job, const train::Task& task,
+                              const train::Result& result) {
   v1::TrainingRecord record;
   record.set_format_version(kRecordFormat);
   record.set_job_id(job.id());
@@ -106,6 +141,7 @@ v1::TrainingRecord MakeRecord(const v1::Job& job, const train::Result& result) {
   *record.mutable_settings() = job.settings();
   *record.mutable_epochs() = job.epochs();
   record.set_best_epoch(result.best_epoch);
+  record.set_chance_score(train::ChanceScore(task.validation, task.options));
   for (const train::MaskedScores& masked : result.masked) {
     v1::MaskedAccuracy& accuracy = *record.add_accuracies();
     accuracy.set_removed_fraction(masked.removed_fraction);
@@ -114,12 +150,15 @@ v1::TrainingRecord MakeRecord(const v1::Job& job, const train::Result& result) {
   return record;
 }
 
-absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& job,
-                                            const JobQueue::Run& run) {
+absl::StatusOr<ModelManager::Published> TrainAndPublish(const JobRunner& runner, v1::Job& job,
+                                                        const JobQueue::Run& run) {
   // The name may have been taken while the job was being submitted, or by a flag at a restart.
   PITH_RETURN_IF_ERROR(runner.models.ClaimOutputName(job.settings().output_model()));
   const KillGuard guard(run.folder);
   PITH_RETURN_IF_ERROR(guard.Check());
+  if (job.progress().has_base_download()) PITH_RETURN_IF_ERROR(DownloadBase(runner, job, run));
+  // An earlier job may have changed what is served.
+  WarnOfOtherLabels(runner.models.registry(), job);
   PITH_ASSIGN_OR_RETURN(const train::Task task, LoadTask(runner.store, job, run));
   ProgressMeter meter;
   const auto on_progress = [&](const train::Progress& progress) {
@@ -147,7 +186,7 @@ absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& jo
         PITH_RETURN_IF_ERROR(VerifyBase(run.folder));  // Its tokenizer goes into the result.
         PITH_RETURN_IF_ERROR(
             train::ExportModel(task, result, labels, job.settings().max_tokens(), draft));
-        PITH_RETURN_IF_ERROR(WriteRecord(draft, MakeRecord(job, result)));
+        PITH_RETURN_IF_ERROR(WriteRecord(draft, MakeRecord(job, task, result)));
         return run.cancel.stop_requested() ? absl::CancelledError() : absl::OkStatus();
       });
 }
@@ -155,13 +194,17 @@ absl::StatusOr<ModelHandle> TrainAndPublish(const JobRunner& runner, v1::Job& jo
 }  // namespace
 
 absl::Status JobRunner::operator()(v1::Job& job, const JobQueue::Run& run) const {
-  const std::string& name = job.settings().output_model();
-  PITH_ASSIGN_OR_RETURN(const std::optional<std::string> published,
-                        models.FindPublished(name, job.id()));
-  PITH_ASSIGN_OR_RETURN(const ModelHandle model, published ? models.LoadVersion(name, *published)
-                                                           : TrainAndPublish(*this, job, run));
-  job.set_model_version(model->version);
-  *job.mutable_result() = model->training.value();
+  const std::string name = job.settings().output_model();
+  PITH_ASSIGN_OR_RETURN(auto published, models.FindPublished(name, job.id()));
+  if (!published) {
+    PITH_ASSIGN_OR_RETURN(published, TrainAndPublish(*this, job, run));
+  } else if (!IsHeldBack(published->record)) {
+    PITH_RETURN_IF_ERROR(models.LoadVersion(name, published->version).status());
+  }
+  job.set_model_version(published->version);
+  *job.mutable_result() = published->record;
+  job.set_held_back(IsHeldBack(job.result()));
+  WarnOfLowScore(job);
   *job.mutable_epochs() = job.result().epochs();
   job.mutable_progress()->set_step(job.progress().total_steps());
   return absl::OkStatus();

@@ -9,8 +9,8 @@
 
 namespace pith::server {
 
-// A JobQueue::Worker: trains as the scheduler's background work, then publishes the model. It can
-// be killed at any point and run again, and publishes once.
+// A JobQueue::Worker: downloads the base if need be, trains as the scheduler's background work,
+// then publishes the model. It can be killed at any point and run again, and publishes once.
 struct JobRunner {
   JobStore& store;
   ModelManager& models;

@@ -27,7 +27,8 @@ absl::Status CheckNumbers(const v1::TrainRequest& request) {
       {"warmup_fraction", request.has_warmup_fraction(), request.warmup_fraction(), 0, 1},
       {"weight_decay", request.has_weight_decay(), request.weight_decay(), 0, 1},
       {"max_gradient_norm", request.has_max_gradient_norm(), request.max_gradient_norm(), 0, 1e6},
-      {"dropout", request.has_dropout(), request.dropout(), 0, 0.9}};
+      {"dropout", request.has_dropout(), request.dropout(), 0, 0.9},
+      {"min_score", request.has_min_score(), request.min_score(), 0, 1}};
   for (const Range& range : ranges) {
     if (range.given)
       PITH_RETURN_IF_ERROR(CheckRange(range.field, range.value, range.low, range.high));
@@ -77,6 +78,8 @@ absl::StatusOr<v1::TrainSettings> ReadSettings(const v1::TrainRequest& request) 
   if (request.balance_classes() && !request.class_weights().empty()) {
     return ConflictingFields("class_weights", "balance_classes");
   }
+  if (request.store_only() && request.has_min_score())
+    return ConflictingFields("store_only", "min_score");
   PITH_ASSIGN_OR_RETURN(const v1::Replace replace,
                         ReadReplace(request.replace(), v1::REPLACE_ATTENTION_MASK));
   if (replace == v1::REPLACE_MARGINALIZE) {
@@ -99,6 +102,8 @@ absl::StatusOr<v1::TrainSettings> ReadSettings(const v1::TrainRequest& request) 
   settings.set_max_gradient_norm(request.has_max_gradient_norm() ? request.max_gradient_norm() : 1);
   settings.set_dropout(request.has_dropout() ? request.dropout() : 0.1);
   settings.set_seed(request.seed());
+  settings.set_store_only(request.store_only());
+  if (request.has_min_score()) settings.set_min_score(request.min_score());
   return settings;
 }
 

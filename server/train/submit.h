@@ -21,6 +21,7 @@ struct Submitter {
 
 // Checks all that can be checked of `request`, and queues its job. The job gets copies of its base
 // model and of its examples, already split, so nothing that happens to the originals can touch it.
+// If the base's weights are still on the Hub, JobRunner downloads them and makes those copies.
 // Blocks. A failure leaves nothing behind.
 absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& state,
                                   const ModelManager& models, JobQueue& queue,

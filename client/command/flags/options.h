@@ -27,6 +27,8 @@ enum class Command {
   kListModels,
   kShowModel,
   kLoadModel,
+  kPreviewModel,
+  kPromoteModel,
   kUnloadModel,
   kDownloadModel,
   kDeleteModel,

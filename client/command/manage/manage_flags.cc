@@ -7,7 +7,8 @@ namespace {
 constexpr char kModelsFooter[] = R"(Examples:
   pith models
   pith models show sst2 --json
-  pith models load sst2 --model_version 1
+  pith models preview reviews@2
+  pith models promote reviews@2
   pith models download sst2 --output ./sst2)";
 
 constexpr char kJobsFooter[] = R"(Examples:
@@ -51,7 +52,24 @@ void AddModelCommands(CLI::App& app, Options& options) {
 
   for (const Flag flag : AddTaskFlags(load, options.request)) flag.Needs(source);
 
-  add(Command::kUnloadModel, "unload", "Stop serving one; its stored versions stay");
+  const auto add_for_version = [&](Command command, const char* name, const char* about) {
+    AddArgument(AddCommand(models, options, command, name, about), "NAME@VERSION",
+                "A stored version of a trained model",
+                [&, command](const std::string& value) {
+                  const std::size_t sign = value.find('@');
+                  if (sign == std::string::npos || sign == 0 || sign + 1 == value.size())
+                    throw BadValue{"Give a name and a version, such as reviews@2."};
+                  const bool whole = command == Command::kPreviewModel;
+                  options.request.set_model(whole ? value : value.substr(0, sign));
+                  if (!whole) flags.version = value.substr(sign + 1);
+                })
+        .Required();
+  };
+  add_for_version(Command::kPreviewModel, "preview",
+                  "Load a version beside the served one, for --model NAME@VERSION");
+  add_for_version(Command::kPromoteModel, "promote", "Serve a version in place of the served one");
+
+  add(Command::kUnloadModel, "unload", "Stop serving one, or end a preview; stored versions stay");
 
   Section download =
       add(Command::kDownloadModel, "download", "Save a trained model as a Hugging Face folder");

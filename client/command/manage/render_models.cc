@@ -70,7 +70,7 @@ std::string RenderModel(const v1::Model& model, const Style& style) {
   if (!model.loaded())
     return name + Details({{"Version", "not loaded"}, {"Stored versions", StoredVersions(model)}});
   std::vector<Row> rows = {
-      {"Version", Printable(model.version())},
+      {"Version", Printable(model.version()) + (model.preview() ? ", as a preview" : "")},
       {"Stored versions", StoredVersions(model)},
       {"Source", Printable(model.source())},
       {"Family", Printable(model.family())},

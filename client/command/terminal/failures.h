@@ -17,6 +17,7 @@ enum class ExitCode {
   kUnavailable = 5,
   kDeadline = 6,
   kJobFailed = 7,
+  kBelowMinScore = 8,
   // What a shell reports for SIGINT.
   kInterrupted = 130,
 };

@@ -60,7 +60,7 @@ std::string Size(std::int64_t bytes) {
 
 std::string ShellWord(const std::string& text) {
   const bool plain = !text.empty() && std::ranges::all_of(text, [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("-_.:/").find(c) != std::string_view::npos;
+    return absl::ascii_isalnum(c) || std::string_view("-_.:/@").find(c) != std::string_view::npos;
   });
   return plain ? text : StrCat("'", absl::StrReplaceAll(text, {{"'", R"('\'')"}}), "'");
 }

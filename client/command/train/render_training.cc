@@ -76,6 +76,7 @@ std::string SettingsDetails(const v1::TrainSettings& settings) {
       {"Batch size", StrCat(settings.batch_size())},
       {"Learning rate", StrCat(settings.learning_rate())},
       {"Selection", EnumName(v1::Selection_descriptor(), settings.selection())},
+      {"Min score", settings.has_min_score() ? StrCat(settings.min_score()) : ""},
       {"Seed", StrCat(settings.seed())},
       {"Data hash", Printable(settings.data_hash())},
   });
@@ -114,8 +115,8 @@ std::string RenderJobs(const std::vector<v1::Job>& jobs, const Style& style) {
   if (jobs.empty()) return "The server holds no jobs.\n";
   std::vector<Row> rows = {{"Id", "State", "Model", "Recipe", "Steps", "Accuracy", "Created"}};
   for (const v1::Job& job : jobs) {
-    rows.push_back({Printable(job.id()), State(job), Printable(job.settings().output_model()),
-                    Recipe(job.settings()),
+    rows.push_back({Printable(job.id()), job.held_back() ? "held back" : State(job),
+                    Printable(job.settings().output_model()), Recipe(job.settings()),
                     StrCat(job.progress().step(), "/", job.progress().total_steps()),
                     UnmaskedFigure(job.result()), When(job.create_time())});
   }
@@ -128,7 +129,7 @@ std::string RenderJob(const v1::Job& job, const Style& style) {
       {"Error", Printable(job.error().message())},
       {"Progress", job.state() == v1::JOB_STATE_RUNNING ? StepLine(job.progress()) : ""},
       {"Model", Printable(job.settings().output_model())},
-      {"Version", Printable(job.model_version())},
+      {"Version", Printable(job.model_version()) + (job.held_back() ? ", held back" : "")},
       {"Created", When(job.create_time())},
       {"Started", When(job.start_time())},
       {"Ended", When(job.end_time())}};
@@ -140,13 +141,11 @@ std::string RenderJob(const v1::Job& job, const Style& style) {
                 AccuracyTable(job.result(), style));
 }
 
-std::string RenderResult(const v1::Job& job, const std::string& explain_command,
-                         const Style& style) {
+std::string RenderResult(const v1::Job& job, const Style& style) {
   return StrCat("Trained ", style.Paint(Ink::kBold, Printable(job.settings().output_model())),
                 ", version ", Printable(job.model_version()), ". Epoch ", job.result().best_epoch(),
                 " was best on ", Count(job.settings().validation_examples(), "validation example"),
-                ":\n", AccuracyTable(job.result(), style), "\nExplain with it:\n  ",
-                Printable(explain_command), "\n");
+                ":\n", AccuracyTable(job.result(), style));
 }
 
 std::string RenderTraining(const v1::TrainingRecord& record, const Style& style) {
@@ -178,6 +177,12 @@ std::string PlanLine(const v1::Job& job) {
 }
 
 std::string StepLine(const v1::JobProgress& progress) {
+  if (progress.has_base_download()) {
+    const v1::FileDownload& file = progress.base_download();
+    if (file.total_bytes() == 0) return "downloading the base";
+    return StrCat("downloading the base, ", Size(file.done_bytes()), " of ",
+                  Size(file.total_bytes()));
+  }
   std::string line = StrCat("step ", progress.step(), "/", progress.total_steps());
   if (progress.step() > 0) {
     absl::StrAppendFormat(&line, ", loss %.3f, %.0f ex/s", progress.loss(),

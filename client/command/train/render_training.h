@@ -12,9 +12,8 @@ namespace pith::cli {
 // These are printable and end with a line break.
 std::string RenderJobs(const std::vector<v1::Job>& jobs, const Style& style);
 std::string RenderJob(const v1::Job& job, const Style& style);
-// A job that succeeded. `explain_command` is suggested as the next step.
-std::string RenderResult(const v1::Job& job, const std::string& explain_command,
-                         const Style& style);
+// A job that succeeded.
+std::string RenderResult(const v1::Job& job, const Style& style);
 std::string RenderTraining(const v1::TrainingRecord& record, const Style& style);
 std::string RenderDatasets(const std::vector<v1::Dataset>& datasets, const Style& style);
 

@@ -11,6 +11,7 @@ constexpr char kTrainFooter[] = R"(Examples:
   pith train --base sentence-transformers/all-MiniLM-L6-v2 --data reviews.csv --output reviews
   pith train --base nli --data pairs.tsv --text_field premise --pair_field hypothesis \
       --output nli2 --protect pair --epochs 2 --detach
+  pith train --base reviews --data more.csv --output reviews --min_score 0.9
 
 Ctrl-C stops watching; the job goes on.)";
 
@@ -31,6 +32,13 @@ void AddJobFlags(Section job, Options& options) {
   job.Value("--output", "NAME", "Required: the name to serve the result under",
             [&](const auto& value) { request.set_output_model(value); })
       .Required();
+  const Flag store_only =
+      job.Switch("--store_only", "Store the result as a new version, but do not serve it",
+                 [&] { request.set_store_only(true); });
+  job.Value("--min_score", "X",
+            "Or serve it only if its validation score, by --selection, is at least this",
+            [&](const auto& value) { request.set_min_score(Must(ParseNumber(value))); })
+      .Excludes(store_only);
   job.Switch("--detach", "Print the job's id instead of watching it",
              [&] { options.train.detach = true; });
   job.Value("--request_id", "ID", "Running again with this id finds the same job",

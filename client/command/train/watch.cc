@@ -7,6 +7,7 @@
 #include <absl/time/clock.h>
 
 #include "client/command/terminal/layout.h"
+#include "client/command/terminal/printable.h"
 #include "client/command/train/render_training.h"
 
 namespace pith::cli {
@@ -36,11 +37,14 @@ class JobReporter {
     }
     if (job.state() != v1::JOB_STATE_RUNNING || session_.options.no_progress) return;
     const v1::JobProgress& progress = job.progress();
+    const v1::FileDownload& download = progress.base_download();
+    const bool downloading = progress.has_base_download();
+    const std::int64_t done = downloading ? download.done_bytes() : progress.step();
+    const std::int64_t total = downloading ? download.total_bytes() : progress.total_steps();
     if (session_.ShowsProgress()) {
-      console.ShowProgress(
-          static_cast<double>(progress.step()) / std::max<std::int64_t>(progress.total_steps(), 1),
-          StepLine(progress));
-    } else if (progress.step() > 0 && absl::Now() - logged_ >= kLogInterval) {
+      console.ShowProgress(static_cast<double>(done) / std::max<std::int64_t>(total, 1),
+                           StepLine(progress));
+    } else if (done > 0 && absl::Now() - logged_ >= kLogInterval) {
       console.Say(StepLine(progress));
       logged_ = absl::Now();
     }
@@ -58,6 +62,22 @@ class JobReporter {
 std::string Suggest(const std::string& arguments, const Options& options) {
   return StrCat("pith ", arguments,
                 options.server_flag ? " --server " + ShellWord(options.client.address) : "");
+}
+
+std::string NextSteps(const v1::Job& job, const Options& options) {
+  const auto line = [&](const std::string& arguments) {
+    return StrCat("  ", Printable(Suggest(arguments, options)), "\n");
+  };
+  const std::string& name = job.settings().output_model();
+  if (!job.held_back()) {
+    return "\nExplain with it:\n" +
+           line(StrCat("explain --model ", ShellWord(name), " \"Your text\""));
+  }
+  const std::string version = ShellWord(StrCat(name, "@", job.model_version()));
+  return StrCat("\nIt is stored, but not served. Try it beside what is:\n",
+                line("models preview " + version),
+                line(StrCat("why --model ", version, " \"Your text\"")), "Serve it:\n",
+                line("models promote " + version));
 }
 
 }  // namespace
@@ -80,11 +100,11 @@ ExitCode Watch(const Session& session, const std::string& id, const std::stop_to
     return code;
   }
   if (job->state() == v1::JOB_STATE_SUCCEEDED) {
-    const std::string model = ShellWord(job->settings().output_model());
-    return session.Show(job, [&](const v1::Job& done, const Style& style) {
-      return RenderResult(
-          done, Suggest(StrCat("explain --model ", model, " \"Your text\""), options), style);
+    const ExitCode shown = session.Show(job, [&](const v1::Job& done, const Style& style) {
+      return RenderResult(done, style) + NextSteps(done, options);
     });
+    const bool missed = job->held_back() && job->settings().has_min_score();
+    return shown == ExitCode::kOk && missed ? ExitCode::kBelowMinScore : shown;
   }
   session.console.Complain(job->state() == v1::JOB_STATE_CANCELLED
                                ? StrCat("Job ", id, " was cancelled.")
