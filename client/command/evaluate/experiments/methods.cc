@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/command/evaluate/experiments/agreement.h"
 #include "client/command/evaluate/experiments/method_calls.h"
 #include "client/command/evaluate/experiments/method_summary.h"
 #include "client/command/evaluate/study/labels.h"
@@ -107,6 +108,7 @@ MetricScore MetricScoreOf(const v1::ExplainResponse& response, v1::Metric metric
     levels.push_back(&found);
     result.scores.push_back(found.score());
     result.weights_of_evidence.push_back(found.weight_of_evidence());
+    result.sets.emplace_back(found.unit_indexes().begin(), found.unit_indexes().end());
   }
   result.trajectory = TrajectoryOf(levels, response.usage().evaluations() / kMetrics.size());
   return result;
@@ -220,6 +222,7 @@ absl::StatusOr<MethodResults> CompareMethods(Study& study, Runner& runner) {
   std::erase_if(results.scores,
                 [&](const MethodScore& score) { return !study.inputs[score.input].fault.ok(); });
   PITH_RETURN_IF_ERROR(SummarizeMethods(study, results));
+  results.agreement = MeasureAgreement(study, results);
   return results;
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,7 @@ struct MetricScore {
   // By level.
   std::vector<double> scores;
   std::vector<double> weights_of_evidence;
+  std::vector<std::vector<int>> sets;  // Each in rising order.
   Trajectory trajectory;
 };
 
@@ -79,6 +81,7 @@ struct MethodResults {
   std::vector<MethodScore> scores;
   // "all" has every usable input, and "exhaustive" those that Exhaustive Search fits.
   std::vector<MethodComparison> comparisons;
+  std::optional<Comparison> agreement;
 };
 
 // The Replace function that `model` is explained with.

@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/command/evaluate/experiments/agreement.h"
 #include "client/command/evaluate/experiments/robustness_summary.h"
 #include "client/command/evaluate/statistics/split_mix.h"
 #include "client/command/evaluate/study/digest.h"
@@ -161,11 +162,13 @@ absl::StatusOr<RobustnessResults> MeasureRobustness(Study& study, Runner& runner
     if (!unmasked) unmasked = model.IndexOf(response->prediction().label());
     for (int i = 0; i < response->scores_size(); ++i) {
       answer.labels[i / masks].push_back(model.IndexOf(response->scores(i).removed().label()));
+      answer.scores[i / masks].push_back(response->scores(i).comprehensiveness());
     }
   }
   std::erase_if(
       answers, [&](const MaskedAnswers& answer) { return !study.inputs[answer.input].fault.ok(); });
   PITH_RETURN_IF_ERROR(SummarizeRobustness(study, *results));
+  results->agreement = MeasureAgreement(study, *results);
   return results;
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -26,6 +27,8 @@ struct MaskedAnswers {
   v1::Replace replace = v1::REPLACE_UNSPECIFIED;
   // The index of the predicted label, by percentage removed and then mask.
   std::array<std::vector<int>, kRemovedPercentages.size()> labels;
+  // Each mask's comprehensiveness, in the same order.
+  std::array<std::vector<double>, kRemovedPercentages.size()> scores;
 };
 
 struct RobustnessResults {
@@ -35,6 +38,7 @@ struct RobustnessResults {
   // "all" has every usable input but not Marginalize. "marginalize" has every function, on the
   // inputs that Marginalize got, and its single mask is the one that Marginalize got.
   std::vector<Comparison> comparisons;
+  std::optional<Comparison> agreement;
 };
 
 absl::StatusOr<RobustnessResults> MeasureRobustness(Study& study, Runner& runner);

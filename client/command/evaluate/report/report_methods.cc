@@ -5,6 +5,7 @@
 
 #include "client/command/evaluate/report/figures.h"
 #include "client/command/evaluate/report/report.h"
+#include "client/command/evaluate/report/report_agreement.h"
 #include "client/command/evaluate/report/report_parts.h"
 #include "client/command/flags/values.h"
 #include "client/command/pages/page.h"
@@ -131,6 +132,7 @@ std::string ToReport(const Study& study, const MethodResults& results) {
   for (const MethodComparison& comparison : results.comparisons) {
     body += MethodsSection(study, results, comparison);
   }
+  body += AgreementSection(study, results.agreement);
   const v1::ExplainRequest& settings = study.settings;
   std::vector<html::Cells> rows = {
       settings.counts().empty()

@@ -2,6 +2,7 @@
 
 #include "client/command/evaluate/report/figures.h"
 #include "client/command/evaluate/report/report.h"
+#include "client/command/evaluate/report/report_agreement.h"
 #include "client/command/evaluate/report/report_parts.h"
 #include "client/command/pages/page.h"
 
@@ -51,6 +52,7 @@ std::string ToReport(const Study& study, const RobustnessResults& results) {
   for (const Comparison& comparison : results.comparisons) {
     body += RobustnessSection(study, comparison);
   }
+  body += AgreementSection(study, results.agreement);
   const bool own = study.session.options.evaluate.own_replace;
   const html::Cells tested =
       html::TextCells({"CT models", own ? "Tested with their own function" : "Tested with all"});

@@ -241,6 +241,8 @@ ResultsJson ToJson(const Study& study, const MethodResults& results) {
     for (const MethodSummary& summary : comparison.summaries) AddSummary(entry, summary);
     json["comparisons"].push_back(std::move(entry));
   }
+  json["agreement"] =
+      results.agreement ? ComparisonJson(study, *results.agreement, "method") : Json();
   std::vector<std::string> scores;
   scores.reserve(results.scores.size());
   for (const MethodScore& score : results.scores) {
@@ -269,6 +271,8 @@ ResultsJson ToJson(const Study& study, const RobustnessResults& results) {
     }
     json["comparisons"].push_back(std::move(entry));
   }
+  json["agreement"] =
+      results.agreement ? ComparisonJson(study, *results.agreement, "replace") : Json();
   std::vector<std::string> scores;
   scores.reserve(results.answers.size());
   for (const MaskedAnswers& answer : results.answers)

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/command/evaluate/report/figures.h"
+#include "client/command/evaluate/report/report_agreement.h"
 #include "client/command/terminal/layout.h"
 #include "client/command/terminal/printable.h"
 
@@ -55,7 +56,7 @@ std::string ToTables(const Study& study, const MethodResults& results, const cli
       " (95% half-widths). Lower sufficiency and higher comprehensiveness are better.\n"
       "* Differs from the group's first method (p < 0.05). Costs are per input, for both "
       "metrics.\n",
-      AccuracyLines(study));
+      AccuracyLines(study), AgreementTable(results.agreement, style));
 }
 
 std::string ToTables(const Study& study, const RobustnessResults& results,
@@ -76,7 +77,7 @@ std::string ToTables(const Study& study, const RobustnessResults& results,
   }
   return absl::StrCat(
       text, "Change in accuracy by majority vote, in points (95% half-widths). Higher is better.\n",
-      AccuracyLines(study));
+      AccuracyLines(study), AgreementTable(results.agreement, style));
 }
 
 }  // namespace pith::evaluate

@@ -26,7 +26,8 @@ void Analyze(Comparison& comparison, Pairs pairs, const BootstrapOptions& option
 
   for (std::size_t i = 0; i < series.size(); ++i) {
     series[i].estimate = bootstrap.EstimateOf(i);
-    const bool leads = pairs == Pairs::kAll || series[i].variant == comparison.variants.front();
+    const bool leads = pairs == Pairs::kAll || (pairs == Pairs::kFirstAgainstRest &&
+                                                series[i].variant == comparison.variants.front());
     for (std::size_t j = i + 1; j < series.size(); ++j) {
       if (series[i].measure != series[j].measure) continue;
       if (series[i].group == series[j].group ? leads : series[i].variant == series[j].variant) {

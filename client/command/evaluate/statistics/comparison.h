@@ -51,7 +51,7 @@ struct Comparison {
 };
 
 // Which variants of a group are tested against each other.
-enum class Pairs { kFirstAgainstRest, kAll };
+enum class Pairs { kNone, kFirstAgainstRest, kAll };
 
 // Fills in the estimates and the tests. Under each variant, all groups are tested pairwise.
 void Analyze(Comparison& comparison, Pairs pairs, const BootstrapOptions& options);
