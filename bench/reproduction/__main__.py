@@ -5,8 +5,8 @@ from pathlib import Path
 
 from bench.pith_process import serve
 from bench.reproduction import summary
-from bench.reproduction.experiments import Experiments
-from bench.reproduction.sizes import ROBUSTNESS_SETS, SETS, SIZES
+from bench.reproduction.experiments import EXPERIMENTS, Experiments
+from bench.reproduction.sizes import SETS, SHORT_SETS, SIZES
 
 FILES = ["train.jsonl", "dev.jsonl"]
 
@@ -17,6 +17,7 @@ def main() -> None:
     parser.add_argument("output", type=Path, help="for models and reports; reuse it to resume")
     parser.add_argument("--size", choices=SIZES, default="laptop")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--experiments", nargs="+", choices=EXPERIMENTS, default=EXPERIMENTS)
     parser.add_argument("--inputs", type=int, help="compare methods on at most this many")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--threads", default="0", help="cores for the server; 0 is all")
@@ -32,10 +33,12 @@ def main() -> None:
     output = options.output / options.size
     for name in options.sets:
         flags = ["--threads", options.threads]
-        if name in ROBUSTNESS_SETS:
+        if size.language_model and name in SHORT_SETS:
             flags += ["--language_model", size.language_model]
         with serve(options.binaries, options.device, flags, output / name / "state") as pith:
-            Experiments(pith, size, name, options.data / name, output / name).run()
+            Experiments(pith, size, name, options.data / name, output / name).run(
+                options.experiments
+            )
     print(f"The tables are in {summary.write(output)}, and each experiment has a report.html.")
 
 

@@ -1,14 +1,17 @@
 """Trains and evaluates on one data set. Every step keeps what an earlier run finished."""
 
+import hashlib
 import json
 import math
 import subprocess
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.pith_process import Pith
-from bench.reproduction.sizes import ROBUSTNESS_SETS, WHOLLY_MASKED, Size
+from bench.reproduction.sizes import EXPLAINED_GROUPS, RECIPES, SHORT_SETS, Size, Training
 
+EXPERIMENTS = ("robustness", "agreement", "methods")
 LEVELS = 4
 
 
@@ -20,41 +23,47 @@ class Experiments:
     data: Path
     output: Path
 
-    def run(self) -> None:
+    def run(self, experiments: Collection[str] = EXPERIMENTS) -> None:
         for job in self.pith.run("jobs"):  # Or its request id would find it again.
             if job["state"] in ("JOB_STATE_FAILED", "JOB_STATE_CANCELLED"):
                 self.pith.run("jobs", "delete", job["id"])
-        plan = self.size.plans[self.name]
-        models = [*self.train("standard", "standard"), *self.train("ct", "counterfactual")]
-        if self.name in ROBUSTNESS_SETS:
-            own = [
-                flag
-                for replace in self.size.own_models
-                for flag in self.train(f"ct_{replace}", "counterfactual", "--replace", replace)
-            ]
-            self.evaluate("robustness", "robustness", *models, *own, *self.size.robustness)
-        if self.name == "sst2":
-            self.compare_with_exhaustive(models)
-        for label, budget in plan.budgets.items():
-            flags = [*models, "--limit", str(plan.inputs), *budget, *plan.explaining]
-            self.evaluate("methods", label, *flags)
+        if "robustness" in experiments and self.name in SHORT_SETS:
+            models = self.models(RECIPES, self.size.seeded)
+            self.evaluate("robustness", "robustness", *models, "--own_replace")
+        if "agreement" in experiments and self.name in SHORT_SETS:
+            models = self.models(EXPLAINED_GROUPS, self.size.seeded)
+            self.evaluate("methods", "agreement", *models, "--methods", "fast")
+        if "methods" in experiments:
+            plan = self.size.plans[self.name]
+            models = self.models(plan.groups, plan.training)
+            if self.name == "sst2":
+                self.compare_with_exhaustive(models, self.train("standard", plan.training, 0))
+            for label, flags in plan.comparisons.items():
+                self.evaluate("methods", label, *models, "--limit", str(plan.inputs), *flags)
 
-    def train(self, group: str, recipe: str, *flags: str) -> list[str]:
-        """Returns the flag that names the group's models, one for each seed."""
-        plan = self.size.plans[self.name]
-        names = [f"{self.name}-{group}-{seed}" for seed in range(self.size.seeds)]
+    def models(self, groups: Iterable[str], training: Training) -> list[str]:
+        """Trains the groups, and returns the flags that name their models."""
+        flags = []
+        for group in groups:
+            names = [self.train(group, training, seed) for seed in range(training.seeds)]
+            flags += ["--model", f"{group}={','.join(names)}"]
+        return flags
+
+    def train(self, group: str, training: Training, seed: int) -> str:
+        """Returns the model's name, which experiments with the same training share."""
+        digest = hashlib.sha256(repr((training.flags, training.examples)).encode()).hexdigest()
+        name = f"{group}-{seed}-{digest[:4]}"
         examples = (self.data / "train.jsonl").read_bytes().splitlines(keepends=True)
-        for seed, name in enumerate(names):
-            arguments = ["train", "--base", self.size.base, "--data", "-", "--recipe", recipe]
-            # With its request id, a job that has begun or ended is found instead of repeated.
-            arguments += ["--output", name, "--request_id", name, "--seed", str(seed)]
-            arguments += ["--unit", "token", *plan.training, *flags]
-            self.call(*arguments, given=b"".join(examples[: plan.examples]))
-        return ["--model", f"{group}={','.join(names)}"]
+        arguments = ["train", "--base", self.size.base, "--data", "-", "--unit", "token"]
+        # With its request id, a job that has begun or ended is found instead of repeated.
+        arguments += ["--output", name, "--request_id", name, "--seed", str(seed)]
+        arguments += [*RECIPES[group], *training.flags]
+        self.call(*arguments, given=b"".join(examples[: training.examples]))
+        return name
 
-    def compare_with_exhaustive(self, models: list[str]) -> None:
+    def compare_with_exhaustive(self, models: list[str], any_model: str) -> None:
         lines = (self.data / "dev.jsonl").read_bytes().splitlines(keepends=True)
-        flags = ["--model", f"{self.name}-standard-0", "--unit", "token", "--input", "-"]
+        flags = ["--model", any_model, "--unit", "token", "--input", "-"]
         replies = self.pith.run("tokenize", *flags, lines=map(json.loads, lines))
         short = [
             line
@@ -76,6 +85,6 @@ class Experiments:
 
     def call(self, *arguments: str, given: bytes) -> None:
         """Runs `pith` with its progress on the terminal."""
-        protect = [] if self.name in WHOLLY_MASKED else ["--protect", "text"]
+        protect = [] if self.name in SHORT_SETS else ["--protect", "text"]
         command = self.pith.command(*arguments, *protect)
         subprocess.run(command, input=given, stdout=subprocess.DEVNULL, check=True)

@@ -1,39 +1,53 @@
-"""How much of the paper to run."""
+"""How much of the paper to run. Tuples of strings hold flags of the `pith` command."""
 
 from dataclasses import dataclass, replace
 
-SETS = ["sst2", "snli", "fever", "boolq", "multirc", "evidence_inference"]
-ROBUSTNESS_SETS = ["sst2", "snli"]
-# In the other sets `text` is a question or a claim, which is never masked.
-WHOLLY_MASKED = ["sst2", "snli"]
+SHORT_SETS = ["sst2", "snli"]
+# In these, `text` is a question or a claim, which is never masked.
+LONG_SETS = ["fever", "boolq", "multirc", "evidence_inference"]
+SETS = SHORT_SETS + LONG_SETS
+
+_CT = ("--recipe", "counterfactual")
+# The groups of models. "ct" is trained under Attention Mask.
+RECIPES: dict[str, tuple[str, ...]] = {
+    "standard": ("--recipe", "standard"),
+    "ct": _CT,
+    "ct_mask_token": (*_CT, "--replace", "mask_token"),
+    "ct_slice_out": (*_CT, "--replace", "slice_out"),
+    "ct_zero_vector": (*_CT, "--replace", "zero_vector"),
+}
+EXPLAINED_GROUPS = ("standard", "ct")
+
+
+@dataclass(frozen=True)
+class Training:
+    flags: tuple[str, ...]
+    seeds: int
+    # Only this many of the training examples, from the first.
+    examples: int | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """For one data set. Each tuple holds flags of the `pith` command."""
+    """The comparisons of methods on one data set."""
 
-    training: tuple[str, ...]
+    training: Training
     inputs: int
-    # One comparison of methods for each, under its name.
-    budgets: dict[str, tuple[str, ...]]
-    explaining: tuple[str, ...] = ()
-    # Train on this many examples alone, which shows only that the set loads and runs.
-    examples: int | None = None
+    comparisons: dict[str, tuple[str, ...]]
+    groups: tuple[str, ...] = EXPLAINED_GROUPS
 
 
 @dataclass(frozen=True)
 class Size:
     base: str
-    language_model: str
-    seeds: int
+    # Without one, robustness leaves out Marginalize.
+    language_model: str | None
+    # For robustness and agreement, which use every dev input of the short sets.
+    seeded: Training
     plans: dict[str, Plan]
     # For Exhaustive Search: how many SST-2 sentences, and of how many tokens.
     short_inputs: int
     short_tokens: range
-    robustness: tuple[str, ...]
-    # Replace functions that get CT models of their own. Without any, the CT models of the
-    # comparison, which were trained under Attention Mask, are tested under every function.
-    own_models: tuple[str, ...] = ()
 
     def with_at_most(self, inputs: int) -> "Size":
         plans = self.plans.items()
@@ -41,40 +55,45 @@ class Size:
 
 
 _EQUAL: dict[str, tuple[str, ...]] = {"equal": ("--budget", "1000")}
-_CUT = ("--max_tokens", "128")
-_THREE_METHODS = (*_CUT, "--methods", "parallel_local_search,lime,random_search")
-_TRIAL = Plan(
-    ("--epochs", "1", *_CUT), 2, {"trial": ("--budget", "24")}, _THREE_METHODS, examples=32
+_CUT = ("--max_tokens", "256")
+_LONG = Plan(
+    Training(("--epochs", "1", "--batch_size", "8", *_CUT), seeds=1),
+    inputs=20,
+    comparisons={"fast": (*_CUT, "--methods", "parallel_local_search@1000,lime@1000,fast")},
+    groups=("ct",),
 )
 LAPTOP = Size(
     base="sentence-transformers/all-MiniLM-L6-v2",
-    language_model="distilbert/distilbert-base-uncased",
-    seeds=1,
-    plans=dict.fromkeys(SETS, _TRIAL)
+    language_model=None,
+    seeded=Training(
+        ("--epochs", "1", "--batch_size", "16", "--validation_fraction", "0.02"),
+        seeds=3,
+        examples=5000,
+    ),
+    plans=dict.fromkeys(LONG_SETS, _LONG)
     | {
-        "sst2": Plan(("--epochs", "2"), 25, _EQUAL),
-        "snli": Plan(("--epochs", "1"), 25, _EQUAL),
-        "fever": Plan(("--epochs", "1", "--batch_size", "8", *_CUT), 10, _EQUAL, _THREE_METHODS),
+        "sst2": Plan(Training(("--epochs", "2"), seeds=1), 12, _EQUAL),
+        "snli": Plan(Training(("--epochs", "1"), seeds=1), 12, _EQUAL),
     },
     short_inputs=10,
     # From 11 on, the largest level has more sets than a budget of 1000 gives it.
     short_tokens=range(11, 14),
-    robustness=("--limit", "200", "--marginalize_limit", "4"),
 )
 
-_PAPER_TRAINING = (
-    *("--epochs", "10", "--batch_size", "4", "--learning_rate", "1e-5"),
-    *("--weight_decay", "0", "--max_gradient_norm", "100", "--truncate"),
+_PAPER_TRAINING = Training(
+    (
+        *("--epochs", "10", "--batch_size", "4", "--learning_rate", "1e-5"),
+        *("--weight_decay", "0", "--max_gradient_norm", "100", "--truncate"),
+    ),
+    seeds=10,
 )
 PAPER = Size(
     base="google-bert/bert-base-uncased",
     language_model="google-bert/bert-base-uncased",
-    seeds=10,
+    seeded=_PAPER_TRAINING,
     plans=dict.fromkeys(SETS, Plan(_PAPER_TRAINING, 500, _EQUAL | {"matching": ()})),
     short_inputs=500,
     short_tokens=range(1, 17),
-    robustness=("--own_replace",),
-    own_models=("mask_token", "slice_out", "zero_vector"),
 )
 
 SIZES = {"laptop": LAPTOP, "paper": PAPER}
