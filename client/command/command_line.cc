@@ -108,7 +108,10 @@ std::optional<std::string> CheckTogether(const Options& options, const CLI::App&
     case Command::kEvaluate:
       return "Say what to evaluate: methods or robustness.";
     case Command::kDeleteModel:
-      if (options.manage.version || options.manage.all_versions) return std::nullopt;
+      if (options.manage.version || options.manage.all_versions ||
+          options.request.model().find('@') != std::string::npos) {
+        return std::nullopt;
+      }
       return "Say what to delete, with --model_version ID or --all_versions.";
     default:
       return std::nullopt;

@@ -208,7 +208,7 @@ void AddDeviceFlags(CLI::App& app, DeviceOptions& options) {
   app.add_option("--cuda_graphs", options.cuda_graphs,
                  "Replay small batches from CUDA graphs. Run scripts/gpu-check first");
   app.add_option("--cpu_kernels", options.cpu_kernels,
-                 "Use Pith's own kernels on a CPU with AVX2 or AVX-512, instead of LibTorch's");
+                 "Serve and train on Pith's own kernels, on a CPU with AVX2 or AVX-512");
   app.add_option("--drafts", options.drafts,
                  "With those, keep an int8 copy of each model's layers for searches to explore on");
   app.add_option("--threads", options.threads, "Cores for a model on the CPU; 0 is all of them")

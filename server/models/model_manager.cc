@@ -100,7 +100,7 @@ absl::Status ModelManager::CheckNotHeldBack(const std::string& name, const Store
   }
   return Error(absl::StatusCode::kFailedPrecondition, "VERSION_HELD_BACK",
                Cat("The newest version of ", Quote(name), ", ", stored.version,
-                   ", was held back by its job. Name the version to serve."),
+                   ", was held back by its job. Name the version that you want."),
                {{"model", name}, {"version", stored.version}});
 }
 
@@ -248,6 +248,7 @@ absl::StatusOr<ModelManager::Stored> ModelManager::FindStored(const std::string&
     stored.version = current.value_or(versions.back());
   }
   PITH_ASSIGN_OR_RETURN(stored.folder, store_->Folder(name, stored.version));
+  if (version.empty()) PITH_RETURN_IF_ERROR(CheckNotHeldBack(name, stored));
   return stored;
 }
 

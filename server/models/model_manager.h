@@ -86,7 +86,7 @@ class ModelManager {
   absl::StatusOr<std::optional<Published>> FindPublished(const std::string& name,
                                                          const std::string& job_id) const;
 
-  // An empty `version` means the loaded one, or else the newest.
+  // An empty `version` means the served one, or else the newest unless its job held that back.
   absl::StatusOr<Stored> FindStored(const std::string& name, const std::string& version) const;
   // Some may have no version left.
   absl::StatusOr<std::vector<std::string>> StoredNames() const;

@@ -149,14 +149,21 @@ class ModelService final : public BlockingService {
   absl::Status Download(BlockingCall& call) {
     v1::DownloadModelRequest request;
     PITH_RETURN_IF_ERROR(call.ReadRequest(request));
-    PITH_ASSIGN_OR_RETURN(const auto stored, models_.FindStored(request.name(), request.version()));
+    PITH_ASSIGN_OR_RETURN(const VersionedName wanted,
+                          VersionedName::Resolve(request.name(), request.version()));
+    PITH_ASSIGN_OR_RETURN(const auto stored, models_.FindStored(wanted.name, wanted.version));
     return SendFolder(stored, [&](const auto& piece) { return call.Write(piece); });
   }
 
   absl::Status Delete(BlockingCall& /*call*/, v1::DeleteModelRequest& request,
                       v1::DeleteModelResponse& /*response*/) {
-    if (request.all_versions()) return models_.Delete(request.name(), std::nullopt);
-    if (!request.version().empty()) return models_.Delete(request.name(), request.version());
+    PITH_ASSIGN_OR_RETURN(const VersionedName wanted,
+                          VersionedName::Resolve(request.name(), request.version()));
+    if (request.all_versions()) {
+      if (!wanted.version.empty()) return ConflictingFields("all_versions", "NAME@VERSION");
+      return models_.Delete(wanted.name, std::nullopt);
+    }
+    if (!wanted.version.empty()) return models_.Delete(wanted.name, wanted.version);
     return InvalidArgument("VERSION_REQUIRED",
                            "The request does not say what to delete. Set version or all_versions.");
   }

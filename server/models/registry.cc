@@ -15,6 +15,15 @@ std::optional<VersionedName> VersionedName::Parse(std::string_view text) {
   return VersionedName{std::string(text.substr(0, sign)), std::string(text.substr(sign + 1))};
 }
 
+absl::StatusOr<VersionedName> VersionedName::Resolve(std::string_view name,
+                                                     std::string_view version) {
+  VersionedName both = Parse(name).value_or(VersionedName{std::string(name), std::string(version)});
+  if (version.empty() || version == both.version) return both;
+  return InvalidArgument("CONFLICTING_FIELDS",
+                         Cat("The model is ", Quote(name), " but the version is ", Quote(version),
+                             ". Give the version once."));
+}
+
 v1::Replace ServedModel::default_replace() const {
   // The record may be from a release that knows more Replace functions.
   const v1::Replace replace = training ? training->settings().replace() : v1::REPLACE_UNSPECIFIED;
@@ -41,13 +50,7 @@ void Registry::Put(ModelHandle model) {
 }
 
 absl::StatusOr<ModelHandle> Registry::Find(std::string_view name, std::string_view version) const {
-  const VersionedName wanted =
-      VersionedName::Parse(name).value_or(VersionedName{std::string(name), std::string(version)});
-  if (!version.empty() && version != wanted.version) {
-    return InvalidArgument("CONFLICTING_FIELDS",
-                           Cat("model is ", Quote(name), " but model_version is ", Quote(version),
-                               ". Give the version once."));
-  }
+  PITH_ASSIGN_OR_RETURN(const VersionedName wanted, VersionedName::Resolve(name, version));
   const std::lock_guard lock(mutex_);
   const auto found =
       name.empty() && models_.size() == 1 ? models_.begin() : models_.find(wanted.name);

@@ -22,6 +22,8 @@ namespace pith::server {
 struct VersionedName {
   // Unset unless `text` has both parts.
   static std::optional<VersionedName> Parse(std::string_view text);
+  // From a request's two fields, of which the first may hold both parts. Either may stay empty.
+  static absl::StatusOr<VersionedName> Resolve(std::string_view name, std::string_view version);
   std::string ToString() const { return name + "@" + version; }
 
   std::string name;

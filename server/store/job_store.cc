@@ -22,7 +22,7 @@ constexpr int kFirstFormatVersion = 1;
 bool FitsFirstFormat(const v1::Job& job) {
   const v1::TrainSettings& settings = job.settings();
   return settings.head() != v1::HEAD_REGRESSION && !settings.store_only() &&
-         !settings.has_min_score() && !job.progress().has_base_download();
+         !settings.has_min_score();
 }
 
 constexpr char kUpdateJob[] = "UPDATE jobs SET state = ?, job = ? WHERE id = ?";

@@ -1,6 +1,9 @@
 #include "server/train/base_files.h"
 
+#include <algorithm>
 #include <utility>
+
+#include <absl/strings/ascii.h>
 
 #include "core/base/error.h"
 #include "server/models/record.h"
@@ -35,12 +38,16 @@ absl::StatusOr<BaseFiles> FindBase(const std::string& name, const ModelManager& 
   }
   if (const auto loaded = models.registry().Find(name); loaded.ok()) return FilesOf(**loaded);
   const VersionedName wanted = VersionedName::Parse(name).value_or(VersionedName{.name = name});
-  if (const auto stored = models.FindStored(wanted.name, wanted.version);
-      !absl::IsNotFound(stored.status())) {
-    PITH_RETURN_IF_ERROR(stored.status());
+  const auto stored = models.FindStored(wanted.name, wanted.version);
+  if (stored.ok()) {
     PITH_RETURN_IF_ERROR(VerifyTrained(stored->folder));
     return BaseFiles{{stored->folder, stored->version}};
   }
+  // A Hub id can have the name of a model trained here, but hardly a number for its revision.
+  const bool is_revision = !std::ranges::all_of(wanted.version, absl::ascii_isdigit);
+  const std::string reason = ReasonOf(stored.status());
+  if (reason != "MODEL_NOT_FOUND" && !(reason == "MODEL_VERSION_NOT_FOUND" && is_revision))
+    return stored.status();
   return FetchBase(name, models.loader(),
                    {.interruption = interruption, .download_weights = false});
 }

@@ -92,6 +92,11 @@ absl::Status FitToBase(const train::BaseModel& base, v1::TrainRequest& request, 
 
 }  // namespace
 
+std::mutex& PlanningMutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
 absl::Status PlanJob(const BaseFiles& files, v1::TrainRequest& request, v1::Job& job,
                      const Interruption& interruption) {
   job.clear_warnings();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include <absl/status/status.h>
 
 #include "core/base/error.h"
@@ -7,6 +9,9 @@
 #include "server/train/base_files.h"
 
 namespace pith::server {
+
+// A large data set takes gigabytes to check, so whoever loads one for PlanJob() holds this.
+std::mutex& PlanningMutex();
 
 // Checks `request`, which has its examples inline, against its base. Sets the job's settings, its
 // steps and its warnings. If the base has its weights, also splits the request's examples into

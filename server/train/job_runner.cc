@@ -95,14 +95,15 @@ absl::Status DownloadBase(const JobRunner& runner, v1::Job& job, const JobQueue:
   PITH_ASSIGN_OR_RETURN(const BaseFiles files,
                         FetchBase(job.settings().base_model(), runner.models.loader(),
                                   {.interruption = interruption, .progress = progress}));
+  const std::lock_guard lock(PlanningMutex());
   PITH_ASSIGN_OR_RETURN(v1::TrainRequest request, runner.store.GetRequest(job.id()));
   v1::Job planned = job;
   PITH_RETURN_IF_ERROR(PlanJob(files, request, planned, interruption));
   WarnOfOtherLabels(runner.models.registry(), planned);
   if (const std::string& then = job.settings().base_version(); then != files.snapshot.version) {
-    Warn(planned, "BASE_MODEL_UPDATED",
+    Warn(planned, "BASE_VERSION_DIFFERS",
          Cat("The base was at version ", then, " when the job was submitted, and at ",
-             files.snapshot.version, " when it began. To fix it, end its name with @COMMIT."));
+             files.snapshot.version, " when it began. To pin it, end its name with @COMMIT."));
   }
   PITH_RETURN_IF_ERROR(CopyBase(files.snapshot, files.read_markers, run.folder));
   PITH_RETURN_IF_ERROR(runner.store.UpdateJob(planned, request));

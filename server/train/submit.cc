@@ -48,7 +48,7 @@ absl::Status InlineDatasets(JobStore& store, v1::TrainRequest& request) {
   return absl::OkStatus();
 }
 
-// The examples are held as messages, as tokens, and twice as bytes.
+// The examples are held as messages, as tokens, and twice as bytes or once more as messages.
 absl::StatusOr<std::int64_t> PlanningBytes(JobStore& store, const v1::TrainRequest& request) {
   constexpr int kPerByte = 8;
   constexpr int kPerExample = 600;
@@ -84,9 +84,7 @@ absl::StatusOr<v1::Job> SubmitJob(v1::TrainRequest request, const StateDir& stat
   PITH_ASSIGN_OR_RETURN(const BaseFiles files,
                         FindBase(request.base_model(), models, submitter.interruption));
 
-  // A large data set takes gigabytes to check, so the process checks one at a time.
-  static std::mutex planning;
-  const std::lock_guard lock(planning);
+  const std::lock_guard lock(PlanningMutex());
   PITH_RETURN_IF_ERROR(submitter.interruption());
   PITH_ASSIGN_OR_RETURN(const std::int64_t bytes, PlanningBytes(*state.jobs, request));
   PITH_RETURN_IF_ERROR(submitter.reserve(bytes));

@@ -78,9 +78,10 @@ ExitCode DeleteModel(const Session& session) {
   } else {
     request.set_all_versions(session.options.manage.all_versions);
   }
+  std::string what = request.all_versions() ? "every version of " : "";
+  if (version) what = StrCat("version ", *version, " of ");
   return session.Confirm(session.client.DeleteModel(request),
-                         StrCat("Deleted ", version ? "version " + *version : "every version",
-                                " of ", request.name(), "."));
+                         StrCat("Deleted ", what, request.name(), "."));
 }
 
 ExitCode UploadDataset(const Session& session) {

@@ -115,7 +115,8 @@ class ToyServer(FakeServer):
             removed = [weights[i] for i, chosen in enumerate(candidate.importances) if chosen > 0]
             assert len(removed) == candidate.count
             logit = sum(weights) - sum(removed) + bias * len(removed)
-            scores.append({"removed": self._prediction(logit)})
+            drop = sigmoid(sum(weights)) - sigmoid(logit)
+            scores.append({"removed": self._prediction(logit), "comprehensiveness": drop})
         prediction = self._prediction(sum(weights))
         response = explain_pb2.ScoreResponse(
             prediction=prediction, scores=scores, settings=settings

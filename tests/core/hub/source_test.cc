@@ -66,7 +66,8 @@ TEST_F(FolderTest, VersionDependsOnTheFilesThatAreReadAndOnNothingElse) {
   elsewhere.Write("vocab.txt", "unread beside tokenizer.json");
   EXPECT_THAT(
       Fetch(elsewhere.path().string(), nullptr).value(),
-      FieldsAre(std::filesystem::canonical(elsewhere.path()), first, std::filesystem::path()));
+      FieldsAre(std::filesystem::canonical(elsewhere.path()), first, std::filesystem::path(),
+                /*lacks_weights=*/false));
 
   dir_.Write("model.safetensors", "model.safetensorS");
   const std::string second = Version();

@@ -150,6 +150,31 @@ TEST(TallyTest, AMultiLabelPredictionMustMatchWhole) {
   EXPECT_THAT(tally.scores().macro_f1, DoubleEq((1 + 2.0 / 3) / 2));
 }
 
+// Guessers that answer every example alike, or at random, are run to see what they score.
+TEST(ChanceScoreTest, IsWhatTheBestGuesserReaches) {
+  constexpr int kCount = 30'000;
+  const auto label_of = [](int i) { return i % 10 < 7 ? 0 : 1 + i % 2; };
+  std::vector<Example> examples(kCount);
+  Tally commonest(3, /*multi_label=*/false);
+  Tally at_random(3, /*multi_label=*/false);
+  Tally every_label(3, /*multi_label=*/true);
+  Random random(0);
+  for (int i = 0; i < kCount; ++i) {
+    examples[i].labels = {label_of(i)};
+    std::vector<float> guess(3);
+    guess[label_of(random.Below(kCount))] = 1;
+    commonest.Add(std::vector<float>{1, 0, 0}, examples[i].labels);
+    at_random.Add(guess, examples[i].labels);
+    every_label.Add(std::vector<float>{1, 1, 1}, examples[i].labels);
+  }
+  EXPECT_THAT(ChanceScore(examples, {}), DoubleEq(commonest.scores().accuracy));
+  EXPECT_NEAR(ChanceScore(examples, {.selection = Selection::kMacroF1}),
+              at_random.scores().macro_f1, 0.01);
+  EXPECT_THAT(
+      ChanceScore(examples, {.selection = Selection::kMacroF1, .head = explain::Head::kSigmoid}),
+      DoubleEq(every_label.scores().macro_f1));
+}
+
 TEST(RegressionScoresTest, AConstantSideHasAnErrorButNoCorrelation) {
   const Scores scores = RegressionScores(std::vector{0.1, 0.1, 0.1}, std::vector{0.1, 1.1, 2.1});
   EXPECT_THAT(scores.mean_squared_error, DoubleEq(5.0 / 3));

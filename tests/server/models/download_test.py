@@ -7,7 +7,7 @@ import pytest
 
 from tests.core.hub.fake_hub import REPO, FakeHub
 from tests.core.hub.fetching import answer, cut_after
-from tests.support.api import model_pb2, train_pb2
+from tests.support.api import model_pb2
 from tests.support.server import PATIENCE, Server, refusal, wait_until
 from tests.support.small_models import files_of, write_small
 from tests.support.training import request
@@ -33,13 +33,12 @@ def test_downloads_end_when_the_server_stops(stuck):
     server, hub = stuck
     load = server.models.LoadModel.future(model_pb2.LoadModelRequest(name="m", source=REPO))
     wait_until(lambda: hub.seen(host="storage"))
-    train = server.trainer.Train.future(train_pb2.TrainRequest(**request(REPO, "other")))
+    server.submit(**request(REPO, "other"))
     wait_until(lambda: "Waiting for the download" in server.log())
     server.process.terminate()
     assert server.process.wait(PATIENCE) == 0
-    for call in (load, train):
-        error = refusal(call.result)
-        assert (error.code, error.reason) == (grpc.StatusCode.UNAVAILABLE, "SERVER_STOPPING")
+    error = refusal(load.result)
+    assert (error.code, error.reason) == (grpc.StatusCode.UNAVAILABLE, "SERVER_STOPPING")
 
 
 def test_a_download_ends_when_its_caller_gives_up(stuck):

@@ -47,6 +47,29 @@ Matrix MeansWithOthers(const std::vector<std::vector<const Answer*>>& by_model,
   return means;
 }
 
+// Models share their pairs, so their means lie closer together than independent ones would. This
+// moves each to its jackknife pseudo-value, which leaves every input's mean as it is.
+void SpreadLikeIndependentModels(Matrix& means) {
+  const auto count = static_cast<double>(means.size());
+  if (count < 3) return;
+  const double gain = 2 * (count - 1) / (count - 2);
+  double overall = 0;
+  for (const std::vector<double>& model : means) overall += Mean(model) / count;
+  for (std::vector<double>& model : means) {
+    const double shift = (gain - 1) * (Mean(model) - overall);
+    for (double& value : model) value += shift;
+  }
+}
+
+void AnalyzeAgreement(Comparison& agreement, const BootstrapOptions& options) {
+  Comparison spread = agreement;
+  for (Series& series : spread.series) SpreadLikeIndependentModels(series.values);
+  Analyze(spread, Pairs::kNone, options);
+  for (std::size_t i = 0; i < spread.series.size(); ++i)
+    agreement.series[i].estimate = spread.series[i].estimate;
+  agreement.tests = std::move(spread.tests);
+}
+
 template <typename Answer>
 std::optional<Comparison> CompareSeeds(Study& study, const Comparison& over,
                                        const AnswersBy<Answer>& answers,
@@ -78,7 +101,7 @@ std::optional<Comparison> CompareSeeds(Study& study, const Comparison& over,
     }
   }
   if (agreement.series.empty()) return std::nullopt;
-  Analyze(agreement, Pairs::kNone, study.bootstrap);
+  AnalyzeAgreement(agreement, study.bootstrap);
   return agreement;
 }
 

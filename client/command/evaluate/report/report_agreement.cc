@@ -22,26 +22,29 @@ struct AgreementView {
   std::vector<Column> columns;
 };
 
+void AddColumn(AgreementView& view, const Measure& measure, const std::string& title) {
+  view.columns.push_back({measure, title, kPoints, /*lower_is_better=*/measure.name == kScoreGap});
+}
+
 // The terminal shows the first.
 std::vector<AgreementView> ViewsOf(const Comparison& agreement) {
   if (agreement.series.front().measure.name != kSameLabel) {
     AgreementView overlaps{"Method",
                            "The units in both of two models' sets, in percent of those in either."};
     for (const char* metric : kMetricNames)
-      overlaps.columns.push_back(
-          {{absl::StrCat(metric, kOverlapSuffix)}, TitleCase(metric), kPoints});
+      AddColumn(overlaps, {absl::StrCat(metric, kOverlapSuffix)}, TitleCase(metric));
     return {overlaps};
   }
   AgreementView labels{"Replace",
-                       "How often two models give the same label under the same mask, in percent.",
-                       {{{kSameLabel}, "Unmasked", kPoints}}};
+                       "How often two models give the same label under the same mask, in percent."};
   AgreementView gaps{"Replace",
                      "How far apart two models' comprehensiveness scores for the same mask are, in "
                      "points. Lower is closer."};
+  AddColumn(labels, {kSameLabel}, "Unmasked");
   for (const int removed : kRemovedPercentages) {
     const std::string title = absl::StrCat(removed, "% removed");
-    labels.columns.push_back({{kSameLabel, removed}, title, kPoints});
-    gaps.columns.push_back({{kScoreGap, removed}, title, kPoints, /*lower_is_better=*/true});
+    AddColumn(labels, {kSameLabel, removed}, title);
+    AddColumn(gaps, {kScoreGap, removed}, title);
   }
   return {labels, gaps};
 }

@@ -9,6 +9,7 @@
 
 #include "core/base/random.h"
 #include "core/model/cpu/backward/linear.h"
+#include "core/model/cpu/backward/matrix_product.h"
 #include "tests/core/model/cpu/backward/kernel_sets.h"
 
 namespace pith::model::cpu {
@@ -70,6 +71,48 @@ TEST_P(GradientKernelsTest, ATransposedProductOfAnyShapeEqualsThePlainSumsAndSta
       }
       ASSERT_EQ(out[(row + 1) * stride - 1], before[(row + 1) * stride - 1]);
     }
+  }
+}
+
+float At(const Factor& factor, int row, int column) {
+  return *(factor.transposed ? From(factor.rows, column, row) : From(factor.rows, row, column))
+              .data;
+}
+
+TEST(MatrixProductTest, AnyShapeWithEitherFactorTransposedEqualsThePlainSumsOnAnyThreads) {
+  const Kernels* const kernels = BestKernels();
+  if (kernels == nullptr) GTEST_SKIP() << "Pith has no kernels for this processor.";
+  Random random(0);
+  for (int trial = 0; trial < 40; ++trial) {
+    const int rows = 1 + random.Below(trial % 5 == 0 ? 300 : 20);
+    const int depth = 1 + random.Below(trial % 5 == 1 ? 1500 : 40);
+    const int columns = 1 + random.Below(trial % 5 == 2 ? 500 : 70);
+    const bool turn_left = trial % 2 == 1;
+    const bool turn_right = trial % 4 >= 2;
+    const auto left = Noise(random, rows * depth);
+    const auto right = Noise(random, depth * columns);
+    const auto bias = Noise(random, columns);
+    std::vector<float> out = Noise(random, rows * columns);
+    const MatrixProduct product{.rows = rows,
+                                .depth = depth,
+                                .columns = columns,
+                                .left = {{left.data(), turn_left ? rows : depth}, turn_left},
+                                .right = {{right.data(), turn_right ? depth : columns}, turn_right},
+                                .bias = trial % 3 == 0 ? nullptr : bias.data(),
+                                .out = {out.data(), columns}};
+    MultiplyMatrices(*kernels, product, /*threads=*/1);
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < columns; ++column) {
+        double sum = product.bias == nullptr ? 0 : bias[column];
+        for (int k = 0; k < depth; ++k)
+          sum += double{At(product.left, row, k)} * At(product.right, k, column);
+        ASSERT_NEAR(out[row * columns + column], sum, 1e-4)
+            << rows << "x" << depth << "x" << columns;
+      }
+    }
+    const std::vector<float> on_one_thread = out;
+    MultiplyMatrices(*kernels, product, /*threads=*/3);
+    ASSERT_EQ(out, on_one_thread);
   }
 }
 
