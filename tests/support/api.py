@@ -16,7 +16,8 @@ from tests.support.paths import BUILD, ROOT
 def _generate():
     """Returns the stubs' folder, named after its inputs so that a stale one is never used."""
     protos = sorted(ROOT.glob("proto/pith/*/*.proto"))
-    package = sorted(ROOT.glob("client/python/pith/*.py"))
+    source = ROOT / "client" / "python" / "pith"
+    package = sorted(source.rglob("*.py"))
     digest = hashlib.sha256(metadata.version("grpcio-tools").encode())
     for path in protos + package:
         digest.update(path.name.encode() + path.read_bytes())
@@ -37,7 +38,9 @@ def _generate():
         if protoc.main(["protoc", *arguments, *map(str, protos)]) != 0:
             raise ImportError("protoc could not compile proto/pith/v1; see its messages above")
         for path in package:
-            shutil.copy(path, stubs / "pith")
+            copy = stubs / "pith" / path.relative_to(source)
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copy(path, copy)
         try:
             stubs.rename(folder)
         except OSError:

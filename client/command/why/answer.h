@@ -1,4 +1,4 @@
-// A reply of Why in plain words. client/python/pith/_sentences.py says the same, and one table of
+// A reply of Why in plain words. The Python client's sentences.py says the same, and one table of
 // tests holds both to it.
 #pragma once
 

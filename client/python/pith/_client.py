@@ -1,50 +1,77 @@
-"""The blocking client, and its twin for asyncio."""
+"""The client for asyncio, and its blocking twin."""
 
-import asyncio
-import time
-import uuid
-from collections.abc import Sequence
-from typing import Self, TypeVar, Unpack, cast
+import functools
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-import grpc
-import grpc.aio
-from google.protobuf.message import Message
+from pith._calls.batches import Batches
+from pith._calls.channel import Connection, Tls
+from pith._calls.explaining import Explaining
+from pith._calls.models import Models
+from pith._calls.options import Seconds
+from pith._calls.training import Training
+from pith._calls.transport import Asyncio, Blocking, run_now
 
-from pith._answer import Answer
-from pith._attempts import Attempts
-from pith._channel import Connection, Tls
-from pith._errors import PithError
-from pith._explained import Explained
-from pith._requests import ExplainOptions, InputOptions, MaskOptions, WhyOptions, make
-from pith.v1 import explain_pb2, model_pb2, train_pb2
-
-Response = TypeVar("Response", bound=Message)
-Trailers = Sequence[tuple[str, str | bytes]]
-
-_PATHS = {
-    method.input_type.full_name: f"/{service.full_name}/{method.name}"
-    for module in (explain_pb2, model_pb2, train_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
-    for method in service.methods
-    if not (method.client_streaming or method.server_streaming)
-}
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
-def _encode(request: Message) -> tuple[str, bytes]:
-    """The method's path, and what to send it."""
-    if request.DESCRIPTOR.full_name not in _PATHS:
-        raise TypeError(f"{type(request).__name__} is not the request of a call without streams.")
-    if isinstance(request, train_pb2.TrainRequest) and not request.request_id:
-        # So that a retry cannot start a second job.
-        named = train_pb2.TrainRequest(request_id=uuid.uuid4().hex)
-        named.MergeFrom(request)
-        request = named
-    return _PATHS[request.DESCRIPTOR.full_name], request.SerializeToString()
+class _Calls(Explaining, Batches, Training, Models):
+    pass
 
 
-def _failure(error: grpc.RpcError) -> PithError:
-    trailers = cast(Trailers, error.trailing_metadata() or ())
-    return PithError(error.code(), error.details() or "", trailers)
+class AsyncClient(_Calls):
+    """Client for asyncio. Make it inside the event loop. Cancelling a task cancels its call."""
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        key: str | None = None,
+        tls: Tls | None = None,
+        timeout: Seconds | None = 600,
+        retries: int = 4,
+    ) -> None:
+        to = Connection(address, key, tls, retries)
+        transport = Asyncio(to)
+        super().__init__(transport, to, timeout, retries)
+        self._channel = transport.channel
+
+    async def close(self) -> None:
+        await self._channel.close(None)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+
+def _blocking(
+    method: Callable[Concatenate[Any, P], Awaitable[T]],
+) -> Callable[Concatenate["Client", P], T]:
+    @functools.wraps(method)
+    def call(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return run_now(method(client._calls, *args, **kwargs))
+
+    return call
+
+
+def _blocking_stream(
+    method: Callable[Concatenate[Any, P], AsyncGenerator[T, None]],
+) -> Callable[Concatenate["Client", P], Generator[T, None, None]]:
+    @functools.wraps(method)
+    def call(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Generator[T, None, None]:
+        items = method(client._calls, *args, **kwargs)
+        try:
+            while True:
+                yield run_now(anext(items))
+        except StopAsyncIteration:
+            return
+        finally:
+            run_now(items.aclose())
+
+    return call
 
 
 class Client:
@@ -62,51 +89,43 @@ class Client:
         *,
         key: str | None = None,
         tls: Tls | None = None,
-        timeout: float | None = 600,
+        timeout: Seconds | None = 600,
         retries: int = 4,
     ) -> None:
-        self._to = to = Connection(address, key, tls, retries)
-        self._timeout = timeout
-        self._retries = retries
-        self._channel = (
-            grpc.secure_channel(to.target, to.credentials, to.options)
-            if to.credentials
-            else grpc.insecure_channel(to.target, to.options)
-        )
+        to = Connection(address, key, tls, retries)
+        transport = Blocking(to)
+        self._calls = _Calls(transport, to, timeout, retries)
+        self._channel = transport.channel
 
-    def why(self, text: str, **options: Unpack[WhyOptions]) -> Answer:
-        """The fewest words that are enough for the decision, and the fewest that flip it."""
-        request = make(explain_pb2.WhyRequest, text, options)
-        return Answer(request.input, self.call(request, explain_pb2.WhyResponse))
+    why = _blocking(_Calls.why)
+    why_many = _blocking(_Calls.why_many)
+    explain = _blocking(_Calls.explain)
+    explain_many = _blocking(_Calls.explain_many)
+    explain_stream = _blocking_stream(_Calls.explain_stream)
+    score = _blocking(_Calls.score)
+    predict = _blocking(_Calls.predict)
+    tokenize = _blocking(_Calls.tokenize)
 
-    def explain(self, text: str, **options: Unpack[ExplainOptions]) -> Explained:
-        request = make(explain_pb2.ExplainRequest, text, options)
-        return Explained(request.input, self.call(request, explain_pb2.ExplainResponse))
+    train = _blocking(_Calls.train)
+    wait_for_job = _blocking(_Calls.wait_for_job)
+    watch_job = _blocking_stream(_Calls.watch_job)
+    list_jobs = _blocking(_Calls.list_jobs)
+    get_job = _blocking(_Calls.get_job)
+    cancel_job = _blocking(_Calls.cancel_job)
+    delete_job = _blocking(_Calls.delete_job)
 
-    def score(
-        self,
-        text: str,
-        explanations: Sequence[explain_pb2.Candidate],
-        **options: Unpack[MaskOptions],
-    ) -> explain_pb2.ScoreResponse:
-        request = make(explain_pb2.ScoreRequest, text, {"explanations": explanations, **options})
-        return self.call(request, explain_pb2.ScoreResponse)
+    upload_dataset = _blocking(_Calls.upload_dataset)
+    list_datasets = _blocking(_Calls.list_datasets)
+    delete_dataset = _blocking(_Calls.delete_dataset)
 
-    def predict(self, text: str, **options: Unpack[InputOptions]) -> explain_pb2.PredictResponse:
-        return self.call(
-            make(explain_pb2.PredictRequest, text, options), explain_pb2.PredictResponse
-        )
+    list_models = _blocking(_Calls.list_models)
+    get_model = _blocking(_Calls.get_model)
+    load_model = _blocking(_Calls.load_model)
+    unload_model = _blocking(_Calls.unload_model)
+    download_model = _blocking(_Calls.download_model)
+    delete_model = _blocking(_Calls.delete_model)
 
-    def call(self, request: Message, response: type[Response]) -> Response:
-        """Any method without streams, which is known by its request."""
-        path, data = _encode(request)
-        method: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(path)
-        attempts = Attempts(self._retries, self._timeout)
-        while True:
-            try:
-                return response.FromString(method(data, attempts.time_left(), self._to.metadata))
-            except grpc.RpcError as error:
-                time.sleep(attempts.pause_after(_failure(error)))
+    call = _blocking(_Calls.call)
 
     def close(self) -> None:
         self._channel.close()
@@ -116,69 +135,3 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-class AsyncClient:
-    """Client for asyncio. Make it inside the event loop. Cancelling a task cancels its call."""
-
-    def __init__(
-        self,
-        address: str | None = None,
-        *,
-        key: str | None = None,
-        tls: Tls | None = None,
-        timeout: float | None = 600,
-        retries: int = 4,
-    ) -> None:
-        self._to = to = Connection(address, key, tls, retries)
-        self._timeout = timeout
-        self._retries = retries
-        self._channel = (
-            grpc.aio.secure_channel(to.target, to.credentials, to.options)
-            if to.credentials
-            else grpc.aio.insecure_channel(to.target, to.options)
-        )
-
-    async def why(self, text: str, **options: Unpack[WhyOptions]) -> Answer:
-        request = make(explain_pb2.WhyRequest, text, options)
-        return Answer(request.input, await self.call(request, explain_pb2.WhyResponse))
-
-    async def explain(self, text: str, **options: Unpack[ExplainOptions]) -> Explained:
-        request = make(explain_pb2.ExplainRequest, text, options)
-        return Explained(request.input, await self.call(request, explain_pb2.ExplainResponse))
-
-    async def score(
-        self,
-        text: str,
-        explanations: Sequence[explain_pb2.Candidate],
-        **options: Unpack[MaskOptions],
-    ) -> explain_pb2.ScoreResponse:
-        request = make(explain_pb2.ScoreRequest, text, {"explanations": explanations, **options})
-        return await self.call(request, explain_pb2.ScoreResponse)
-
-    async def predict(
-        self, text: str, **options: Unpack[InputOptions]
-    ) -> explain_pb2.PredictResponse:
-        return await self.call(
-            make(explain_pb2.PredictRequest, text, options), explain_pb2.PredictResponse
-        )
-
-    async def call(self, request: Message, response: type[Response]) -> Response:
-        path, data = _encode(request)
-        method: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(path)
-        attempts = Attempts(self._retries, self._timeout)
-        while True:
-            try:
-                reply = await method(data, timeout=attempts.time_left(), metadata=self._to.metadata)
-                return response.FromString(reply)
-            except grpc.aio.AioRpcError as error:
-                await asyncio.sleep(attempts.pause_after(_failure(error)))
-
-    async def close(self) -> None:
-        await self._channel.close(None)
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.close()

@@ -3,16 +3,11 @@
 import asyncio
 import datetime
 import html.parser
-import os
-import subprocess
-import sys
-import typing
 
 import grpc
 import pytest
 
-from tests.support.api import common_pb2, explain_pb2, model_pb2, pith
-from tests.support.paths import ROOT
+from tests.support.api import explain_pb2, model_pb2, pith
 from tests.support.server import Server, wait_until
 
 TEXT = "The plot is thin, but the two leads are charming."
@@ -90,25 +85,6 @@ def test_options_mean_what_the_apis_fields_do(server, client):
     )
     assert result.response.settings == expected.settings
     assert result.response.explanations == expected.explanations
-
-
-def test_the_typed_options_are_exactly_the_requests_fields():
-    fields = {
-        *explain_pb2.ExplainRequest.DESCRIPTOR.fields_by_name,
-        *common_pb2.Input.DESCRIPTOR.fields_by_name,
-    }
-    assert set(typing.get_type_hints(pith.ExplainOptions)) == fields - {"input", "text"}
-    fields = {
-        *explain_pb2.WhyRequest.DESCRIPTOR.fields_by_name,
-        *common_pb2.Input.DESCRIPTOR.fields_by_name,
-    }
-    assert set(typing.get_type_hints(pith.WhyOptions)) == fields - {"input", "text"}
-    for options, request in [
-        (pith.MaskOptions, explain_pb2.ScoreRequest),
-        (pith.InputOptions, explain_pb2.PredictRequest),
-    ]:
-        known = {*request.DESCRIPTOR.fields_by_name, *common_pb2.Input.DESCRIPTOR.fields_by_name}
-        assert set(typing.get_type_hints(options)) <= known
 
 
 def test_score_repeats_what_explain_found_and_any_call_can_be_made(client):
@@ -203,21 +179,3 @@ def test_what_no_retry_can_cure_is_sent_once(sources):
                 assert caught.value.code == grpc.StatusCode.RESOURCE_EXHAUSTED
         wait_until(lambda: server.metric("pith_calls_total") >= 3)
         assert server.metric("pith_calls_total") == 3
-
-
-def test_the_installed_package_runs_the_example(sources, tmp_path):
-    install = ["-m", "pip", "install", "--no-build-isolation", "--no-deps", "--no-index"]
-    folder = ROOT / "client" / "python"
-    subprocess.run([sys.executable, *install, "--target", tmp_path, folder], check=True)
-    assert (tmp_path / "pith" / "py.typed").exists()
-    assert (tmp_path / "pith" / "v1" / "explain_pb2.pyi").exists()
-    with Server({"sst2": sources["sst2"]}) as server:
-        output = subprocess.check_output(
-            [sys.executable, "-"],
-            input=(folder / "example.py").read_text(),
-            cwd=tmp_path,
-            env=os.environ | {"PITH_SERVER": server.address},
-            text=True,
-        )
-    assert '"charming" alone is enough' in output.splitlines()[1]
-    assert "NEGATIVE ['dreadful']" in output

@@ -5,9 +5,9 @@ client/command/why/answer.cc says the same, and one table of tests holds both to
 
 from collections.abc import Callable, Sequence
 
-from pith._decision import Decision
-from pith._text import head, join_neighbours, single_spaced, tail
-from pith._warnings import warning_lines
+from pith._results.decision import Decision
+from pith._results.text import head, join_neighbours, single_spaced, tail
+from pith._results.warnings import warning_lines
 from pith.v1 import common_pb2, explain_pb2
 
 _SAME_WHEN_EMPTY = "SAME_DECISION_WHEN_EMPTY"

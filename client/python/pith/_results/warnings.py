@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from pith._text import escaped
+from pith._results.text import escaped
 from pith.v1 import common_pb2
 
 # It would come with every answer of a model, so it goes in a notebook's small print alone.

@@ -19,10 +19,11 @@ def _service_config(retries: int) -> str:
         # gRPC cancels the calls that reach a server just as it shuts down.
         "retryableStatusCodes": ["UNAVAILABLE", "CANCELLED"],
     }
-    # Calls that change models or jobs are not retried, except Train, which has a request_id.
+    # Only calls that are safe to repeat. Train is, since it has a request_id.
     safe = [{"service": "pith.v1.ExplainService"}]
     safe += [{"service": "pith.v1.ModelService", "method": m} for m in ("GetModel", "ListModels")]
-    safe += [{"service": "pith.v1.TrainService", "method": m} for m in ("GetJob", "Train")]
+    of_jobs = ("GetJob", "ListJobs", "ListDatasets", "CancelJob", "Train")
+    safe += [{"service": "pith.v1.TrainService", "method": m} for m in of_jobs]
     methods = [{"name": safe, "retryPolicy": policy}] if retries > 0 else []
     return json.dumps({"loadBalancingConfig": [{"round_robin": {}}], "methodConfig": methods})
 

@@ -1,10 +1,12 @@
 """A reply of Explain, as a terminal and a notebook show it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from pith._result import Result
-from pith._text import NO_MATH, escaped, inert, marked
-from pith._warnings import small_print, warning_html, warning_lines
+from pith._results import exports
+from pith._results.result import Result
+from pith._results.text import NO_MATH, escaped, inert, marked
+from pith._results.warnings import small_print, warning_html, warning_lines
 from pith.v1 import common_pb2, explain_pb2
 
 
@@ -15,6 +17,35 @@ class Explained(Result[explain_pb2.ExplainResponse]):
     def words(self) -> list[list[str]]:
         """The units of each of `response.explanations`."""
         return [[span.text for span in found.spans] for found in self.response.explanations]
+
+    def to_dataframe(self) -> Any:
+        """A row for each set."""
+        return exports.needed("pandas").DataFrame(self._sets())
+
+    def _summary(self) -> list[dict[str, Any]]:
+        return [self._about_input() | row for row in self._sets()]
+
+    def _sets(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "metric": _metric_of(found),
+                "fraction": found.fraction,
+                "count": found.count,
+                "words": words,
+                "score": found.score,
+                "weight_of_evidence": found.weight_of_evidence,
+                "optimal": found.optimal,
+            }
+            for found, words in zip(self.response.explanations, self.words, strict=True)
+        ]
+
+    def _importances(self) -> Sequence[float]:
+        if not self.response.saliences:
+            raise ValueError(
+                "This method finds sets, and gives no importances. Use why(), preset='fast', or a "
+                "salience method such as 'lime'."
+            )
+        return self.response.saliences[0].importances
 
     def __repr__(self) -> str:
         lines = [inert(line) for line in (self._headline(), *self._notes())]
@@ -91,8 +122,12 @@ class Explained(Result[explain_pb2.ExplainResponse]):
         ]
 
 
+def _metric_of(found: explain_pb2.Explanation) -> str:
+    return explain_pb2.Metric.Name(found.metric).removeprefix("METRIC_").lower()
+
+
 def _describe(found: explain_pb2.Explanation, head: int) -> list[str]:
-    metric = explain_pb2.Metric.Name(found.metric).removeprefix("METRIC_").lower()
+    metric = _metric_of(found)
     failed = found.HasField("smallest") and not found.smallest.found
     # A text's likelihood is often too small to move visibly.
     score = found.weight_of_evidence if head == common_pb2.HEAD_LIKELIHOOD else found.score

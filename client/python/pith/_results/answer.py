@@ -1,11 +1,14 @@
 """A reply of Why, as a terminal and a notebook show it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
-from pith._result import Result
-from pith._sentences import Sentences, is_part_enough
-from pith._text import NO_MATH, escaped, head, inert, join_neighbours, marked, tail
-from pith._warnings import small_print, warning_html
+from pith._results import exports
+from pith._results.result import Result
+from pith._results.sentences import Sentences, is_part_enough
+from pith._results.text import NO_MATH, escaped, head, inert, join_neighbours, marked, tail
+from pith._results.warnings import small_print, warning_html
 from pith.v1 import common_pb2, explain_pb2
 
 # In code points: a longer text is printed with this much context on each side of a phrase.
@@ -60,6 +63,26 @@ class Answer(Result[explain_pb2.WhyResponse]):
     def strongest(self) -> list[str]:
         """Up to three units that speak most for the decision, strongest first."""
         return [self.response.units[index].text for index in self.response.strongest]
+
+    def to_dataframe(self) -> Any:
+        """A row for each unit: its place, its importance, and whether it is in each set."""
+        response = self.response
+        enough, flip = set(response.enough.unit_indexes), set(response.flip.unit_indexes)
+        rows = [
+            (unit.text, unit.segment, unit.start, unit.end, importance, i in enough, i in flip)
+            for i, (unit, importance) in enumerate(
+                zip(response.units, response.importances, strict=True)
+            )
+        ]
+        columns = ["text", "segment", "start", "end", "importance", "enough", "flip"]
+        return exports.needed("pandas").DataFrame(rows, columns=columns)
+
+    def _summary(self) -> list[dict[str, Any]]:
+        found = {"enough": self.enough, "flip": self.flip, "strongest": self.strongest}
+        return [self._about_input() | {"selected": self.selected} | found]
+
+    def _importances(self) -> Sequence[float]:
+        return self.response.importances
 
     def __repr__(self) -> str:
         said = Sentences(self.input, self.response, inert, inert)

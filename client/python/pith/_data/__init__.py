@@ -1,0 +1,1 @@
+"""Inputs and training examples, from lists, DataFrames and files."""

@@ -1,0 +1,1 @@
+"""Replies, as programs, terminals and notebooks get them."""
