@@ -1,14 +1,18 @@
 """The client for asyncio, and its blocking twin."""
 
 import functools
+import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+
+from google.protobuf.message import Message
 
 from pith._calls.batches import Batches
+from pith._calls.caller import Response
 from pith._calls.channel import Connection, Tls
 from pith._calls.explaining import Explaining
 from pith._calls.models import Models
-from pith._calls.options import Seconds
+from pith._calls.options import CallOptions, Seconds
 from pith._calls.training import Training
 from pith._calls.transport import Asyncio, Blocking, run_now
 
@@ -18,6 +22,17 @@ T = TypeVar("T")
 
 class _Calls(Explaining, Batches, Training, Models):
     pass
+
+
+class _BlockingCalls(_Calls):
+    """They go through their client's `call`, which a subclass may override."""
+
+    client: "Client"
+
+    async def call(
+        self, request: Message, response: type[Response], **options: Unpack[CallOptions]
+    ) -> Response:
+        return self.client.call(request, response, **options)
 
 
 class AsyncClient(_Calls):
@@ -94,7 +109,8 @@ class Client:
     ) -> None:
         to = Connection(address, key, tls, retries)
         transport = Blocking(to)
-        self._calls = _Calls(transport, to, timeout, retries)
+        self._calls = _BlockingCalls(transport, to, timeout, retries)
+        self._calls.client = weakref.proxy(self)
         self._channel = transport.channel
 
     why = _blocking(_Calls.why)

@@ -3,7 +3,11 @@
 import contextlib
 import datetime
 import inspect
+import math
 import pickle
+import signal
+import threading
+import time
 import typing
 
 import grpc
@@ -12,7 +16,7 @@ import pytest
 
 from tests.client.command.fake_server import FakeServer, refuse
 from tests.support.api import common_pb2, explain_pb2, model_pb2, pith, train_pb2
-from tests.support.server import Server, wait_until
+from tests.support.server import PATIENCE, Server, wait_until
 
 TEXT = "the film was good great fine"
 LONG = "good bad " * 200
@@ -108,6 +112,8 @@ def test_a_list_of_texts_is_pointed_to_the_batch_form_and_one_text_away_from_it(
         client.why(TEXTS)
     with pytest.raises(TypeError, match="list or a DataFrame, not str"):
         client.why_many(TEXT)
+    with pytest.raises(TypeError, match="Did you mean 'concurrency'"):
+        client.why_many(TEXTS, concurency=2)
     with pytest.raises(TypeError, match="Did you mean 'timeout'"):
         client.list_models(timeouts=1)
 
@@ -121,7 +127,7 @@ def test_a_call_has_its_own_timeout_and_name(connect, explainer):
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.reason, error.request_id) == ("DEADLINE_EXCEEDED", "order-8")
     request = model_pb2.GetModelRequest()
-    assert client.call(request, model_pb2.GetModelResponse, timeout=60).model.name == "m"
+    assert client.call(request, model_pb2.GetModelResponse, timeout=math.inf).model.name == "m"
 
 
 def test_a_stream_ends_with_the_answer_and_leaving_it_cancels_the_call(client, explainer):
@@ -173,6 +179,57 @@ def test_a_batch_that_cannot_go_on_stops_and_keeps_what_it_has(connect, fake):
     assert caught.value.reason == "MODEL_NOT_FOUND"
     assert [answer.input.text for answer in caught.value.finished] == list("01234")
     assert len(fake.requests) <= 5 + 4
+
+
+def test_a_slow_input_holds_up_no_other(connect, fake):
+    def hold_the_first(request, _):
+        if request.input.text == "0":
+            wait_until(lambda: len(fake.requests) == 20)
+
+    fake.before = hold_the_first
+    batch = connect(fake.address).why_many(map(str, range(20)), concurrency=2)
+    assert [int(answer.input.text) for answer in batch] == list(range(20))
+
+
+def test_a_server_that_stays_busy_ends_a_batch_after_its_retries(connect, fake):
+    fake.before = lambda _, context: refuse(
+        context, grpc.StatusCode.RESOURCE_EXHAUSTED, "SERVER_BUSY"
+    )
+    with pytest.raises(pith.BatchError, match="RESOURCE_EXHAUSTED"):
+        connect(fake.address, retries=1).why_many(TEXTS, concurrency=1)
+    assert len(fake.requests) == 2
+
+
+def test_ctrl_c_keeps_a_batchs_results_and_cancels_its_calls(fake):
+    main, cancelled = threading.get_ident(), threading.Event()
+
+    def interrupt_at_the_fourth(request, context):
+        if request.input.text == "3":
+            context.add_callback(cancelled.set)
+            time.sleep(0.2)  # So that the client is waiting.
+            signal.pthread_kill(main, signal.SIGINT)
+            cancelled.wait(PATIENCE)
+
+    fake.before = interrupt_at_the_fourth
+    with pith.Client(fake.address) as client:
+        usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+        with pytest.raises(KeyboardInterrupt) as caught:
+            client.why_many(map(str, range(9)), concurrency=1)
+        signal.signal(signal.SIGINT, usual)
+        assert (len(caught.value.finished), cancelled.wait(PATIENCE)) == (3, True)
+
+
+def test_a_subclass_sees_each_call_as_it_did_in_the_first_release(fake):
+    class Recording(pith.Client):
+        def call(self, request, response):
+            seen.append(type(request).__name__)
+            return super().call(request, response)
+
+    seen = []
+    with Recording(fake.address) as client:
+        client.predict(b"good")
+        client.explain("good")
+    assert seen == ["PredictRequest", "ExplainRequest"]
 
 
 def test_a_batch_gets_through_a_server_that_takes_one_call_at_a_time(connect, small):

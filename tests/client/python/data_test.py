@@ -43,6 +43,7 @@ def test_every_form_in_memory_gives_the_same_examples():
         OBJECTS,
         FRAME,
         FRAME.astype("category"),
+        FRAME[["label", "text"]].itertuples(),
         pith.read_examples(ROWS),
     ):
         assert read(data) == ROWS
@@ -67,6 +68,12 @@ def test_files_as_they_are_saved_give_the_same_examples(file, contents):
     assert read(file(contents)) == ROWS
 
 
+def test_in_a_tsv_file_of_whole_lines_quotes_are_text_unless_they_enclose_a_cell(file):
+    texts = ['"It starts well', '"Jaws" is good', 'and ends badly"']
+    lines = ["text\tlabel", *(f"{text}\tx" for text in texts), '"a ""b"""\tx']
+    assert [text for text, _ in read(file("\n".join(lines)))] == [*texts, 'a "b"']
+
+
 def test_another_encoding_is_named_and_then_read(file):
     path = file("text,label\nok,a\nСуп,b\n".encode("cp1251"))
     with pytest.raises(ValueError, match="Line 3 of .*data.csv is not utf-8"):
@@ -82,7 +89,10 @@ def test_another_encoding_is_named_and_then_read(file):
         ("text,label,Label\na,b,c\n", "several fields are named 'label'"),
         ('text,label\n"a\nb",x\nwarm, funny,pos\n', "line 4 of .* has 3"),
         ('text,label\na,x\n"open,y\nb,z\n', "Cannot read line 3"),
+        ("text,label,notes\na,x,\nwarm, funny,pos,\n", "line 3 of .* has 4"),
+        ("text,label,notes\nwarm, funny,pos,\na,x,\n", "header has 3 cells"),
         ("text,label\na,\n", "no label in line 2"),
+        ('{"text": "a", "label": [0.99999, 1e-05]}', "every class"),
         ("text,label\na,\"['x', 'y']\"\n", "printed as text"),
         ('{"text": "a", "label": "x"}\n\n{"text": \n', "Line 3 of .* is not JSON"),
         ('{"text": "a", "label": "x"}\n{"sentence": "b"}', "no 'text' in line 2 .*'sentence'"),
@@ -108,6 +118,8 @@ def test_labels_are_read_as_their_owner_means_them():
     with pytest.warns(pith.PithWarning, match="missing") as caught:
         labels_of([0, -1])
     assert caught[0].filename == __file__
+    with pytest.raises(TypeError, match="b'pos'"):
+        labels_of([b"pos"])
     with pytest.raises(ValueError, match="no label in row 'y'"):
         read(pandas.DataFrame({"text": ["a", "b"], "label": [1, None]}, index=["x", "y"]))
 
@@ -121,6 +133,8 @@ def test_any_file_is_read_or_refused_and_what_csv_writes_comes_back(tmp_path):
         with contextlib.suppress(ValueError, TypeError):
             assert read(path)
         rows = [("x" + "".join(draw.choices(parts, k=4)), "y") for _ in range(2)]
+        # With tabs in its cells too, each line of a TSV file could pass for a row.
+        delimiter = draw.choice(",;|" if any("\t" in text for text, _ in rows) else ",;|\t")
         with path.open("w", newline="", encoding="utf-8") as out:
-            csv.writer(out, delimiter=draw.choice(",;\t|")).writerows([("text", "label"), *rows])
+            csv.writer(out, delimiter=delimiter).writerows([("text", "label"), *rows])
         assert read(path) == rows

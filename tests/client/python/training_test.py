@@ -117,8 +117,12 @@ def test_watching_goes_on_across_a_restart(connect, start, settings):
 
 
 def test_data_beyond_one_message_is_uploaded_in_order_and_removed(connect, fake, settings):
-    rows = [(f"{i} " + "x" * 1000, "a") for i in range(7000)]
+    rows = [(f"{i} " + "x" * 1000, i % 2) for i in range(7000)]
+    # As if another job on the same examples had just deleted the upload.
+    fake.before = lambda *_: len(fake.requests) == 1 and fake.trainer.datasets.clear()
+    settings |= {"labels": [1, 0], "class_weights": {1: 2.0}}
     assert connect(fake.address).train(rows, **settings).model_version == "3"
+    assert (fake.requests[1].labels, fake.requests[1].class_weights) == (["1", "0"], {"1": 2.0})
     assert [example.input.text for example in fake.trainer.examples] == [text for text, _ in rows]
     assert len(fake.trainer.chunks) > 5
     assert fake.trainer.datasets == {}

@@ -3,6 +3,7 @@
 gRPC's own retries go by the status code, which SERVER_BUSY shares with errors that no retry cures.
 """
 
+import math
 import random
 import re
 import time
@@ -39,7 +40,9 @@ class Attempts:
         self._left = retries
         self._longest = FIRST_PAUSE
         self._timeout = timeout
-        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._deadline = (
+            None if timeout is None or timeout == math.inf else time.monotonic() + timeout
+        )
 
     def next(self) -> Rpc:
         return Rpc(self._path, self._time_left(), self._metadata)
@@ -52,9 +55,11 @@ class Attempts:
             failure.reason = "DEADLINE_EXCEEDED"
             if self._timeout is not None:
                 failure.values["timeout"] = f"{self._timeout:g}"
+                advice = ", or give the search a time_limit, which returns its best answer so far"
+                is_search = self._path.endswith(("/Why", "/Explain", "/ExplainStream"))
                 failure.message = (
-                    f"No answer came within the timeout of {self._timeout:g} s. Raise it, or give "
-                    "a search a time_limit, which returns its best answer so far."
+                    f"The call did not end within its timeout of {self._timeout:.3g} s. Raise "
+                    f"that{advice if is_search else ''}."
                 )
         return failure
 

@@ -1,17 +1,16 @@
 """Many inputs, with several calls in flight."""
 
-import collections
+import asyncio
+import itertools
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing
 from typing import Any, TypeVar, Unpack, cast
 
-import grpc
-
-from pith._calls.attempts import REQUEST_ID
+from pith._calls.attempts import REQUEST_ID, Attempts
 from pith._calls.caller import Caller
 from pith._calls.options import CallOptions, ExplainOptions, WhyOptions
 from pith._calls.requests import make
-from pith._calls.transport import Pending
+from pith._calls.window import run_window
 from pith._data.inputs import Inputs, read_inputs
 from pith._errors import PithError, warn
 from pith._progress import progress_bar
@@ -22,12 +21,7 @@ from pith.v1 import explain_pb2
 
 R = TypeVar("R", Answer, Explained)
 
-# Refusals that say nothing about a batch's other inputs.
-_ABOUT_ONE_INPUT = {
-    *("INPUT_TOO_LONG", "INPUT_EMPTY", "TEXT_TOO_LARGE", "NOTHING_TO_MASK", "INVALID_SPAN"),
-    *("OUTPUT_NOT_FINITE", "TOO_MANY_LANGUAGE_MODEL_PASSES", "REPLY_TOO_LARGE"),
-    *("REQUEST_TOO_LARGE", "BUDGET_TOO_SMALL", "OUT_OF_MEMORY", "DEADLINE_EXCEEDED"),
-}
+_KEYWORDS = ("concurrency", "progress")
 
 
 class Batches(Caller):
@@ -84,62 +78,37 @@ class Batches(Caller):
 
         def request_for(place: int) -> Any:
             text, pair = texts[place]
-            return make(kind, text, {**options, "text_pair": pair} if pair else options)
+            return make(kind, text, {**options, "text_pair": pair} if pair else options, _KEYWORDS)
 
-        def options_for(place: int) -> CallOptions:
-            name = options.get("request_id")
-            if not name or not REQUEST_ID.fullmatch(name):
-                return options
-            return cast(CallOptions, {**options, "request_id": f"{name[:52]}-{place}"})
+        def prepare(place: int) -> tuple[Attempts, bytes]:
+            own = options
+            if (name := options.get("request_id")) and REQUEST_ID.fullmatch(name):
+                own = cast(CallOptions, {**options, "request_id": f"{name[:52]}-{place}"})
+            return self._attempts(kind, own), request_for(place).SerializeToString()
 
-        results: list[R | PithError] = []
-        # It halves when the server is busy, and grows back by one for each window that is not.
-        width = float(concurrency)
-        # The calls under way, for the inputs that follow those in `results`.
-        window: collections.deque[Pending] = collections.deque()
+        results: dict[int, R | PithError] = {}
 
-        async def finish_oldest() -> R:
-            nonlocal width
-            place = len(results)
-            request, attempts = request_for(place), self._attempts(kind, options_for(place))
-            try:
-                return read(request, await window[0].reply())
-            except grpc.RpcError as error:
-                failure = attempts.failure(error)
-            if failure.reason != "SERVER_BUSY":
-                raise failure
-            # This batch may be what keeps it busy, so its other calls end first.
-            width = max(1, width / 2)
-            for later in list(window)[1:]:
-                with suppress(grpc.RpcError):
-                    await later.reply()
-            data = request.SerializeToString()
-            return read(
-                request, await self._persist(attempts, lambda rpc: self._transport.start(rpc, data))
-            )
+        def finished() -> Batch[R]:
+            places = itertools.takewhile(results.__contains__, itertools.count())
+            return Batch([results[place] for place in places], index)
 
         try:
             with progress_bar(progress, total=len(texts), unit="text") as bar:
-                while len(results) < len(texts):
-                    started = len(results) + len(window)
-                    for place in range(started, min(len(results) + int(width), len(texts))):
-                        rpc = self._attempts(kind, options_for(place)).next()
-                        data = request_for(place).SerializeToString()
-                        window.append(self._transport.start(rpc, data))
-                    try:
-                        results.append(await finish_oldest())
-                    except PithError as error:
-                        if error.reason not in _ABOUT_ONE_INPUT:
-                            raise BatchError.of(error, Batch(results, index)) from None
-                        results.append(error)
-                    window.popleft()
-                    width = min(concurrency, width + 1 / (width + 1))
-                    bar.update()
-        finally:
-            for pending in window:
-                pending.cancel()
+                replies = run_window(self._transport, len(texts), concurrency, prepare)
+                async with aclosing(replies):
+                    async for place, reply in replies:
+                        results[place] = (
+                            read(request_for(place), reply) if isinstance(reply, bytes) else reply
+                        )
+                        bar.update()
+        except PithError as error:
+            raise BatchError.of(error, finished()) from None
+        except (KeyboardInterrupt, asyncio.CancelledError) as error:
+            vars(error)["finished"] = done = finished()
+            error.add_note(f"The first {len(done)} results are in this exception's `finished`.")
+            raise
 
-        batch = Batch(results, index)
+        batch = finished()
         if errors := batch.errors:
             place, first = next(iter(errors.items()))
             message = f"{len(errors)} of {len(batch)} inputs were refused; see `errors`."

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from pith._calls.caller import Caller
 from pith._calls.options import ExplainOptions, InputOptions, MaskOptions, UnitOptions, WhyOptions
-from pith._calls.requests import make
+from pith._calls.requests import make, of_call
 from pith._results.answer import Answer
 from pith._results.explained import Explained
 from pith.v1 import explain_pb2
@@ -16,12 +16,14 @@ class Explaining(Caller):
     async def why(self, text: str, **options: Unpack[WhyOptions]) -> Answer:
         """The fewest words that are enough for the decision, and the fewest that flip it."""
         request = make(explain_pb2.WhyRequest, text, options)
-        return Answer(request.input, await self._send(request, explain_pb2.WhyResponse, options))
+        return Answer(
+            request.input, await self.call(request, explain_pb2.WhyResponse, **of_call(options))
+        )
 
     async def explain(self, text: str, **options: Unpack[ExplainOptions]) -> Explained:
         """The best set of each size for sufficiency, comprehensiveness or both."""
         request = make(explain_pb2.ExplainRequest, text, options)
-        response = await self._send(request, explain_pb2.ExplainResponse, options)
+        response = await self.call(request, explain_pb2.ExplainResponse, **of_call(options))
         return Explained(request.input, response)
 
     async def explain_stream(
@@ -43,16 +45,16 @@ class Explaining(Caller):
     ) -> explain_pb2.ScoreResponse:
         """Measures explanations from any source."""
         request = make(explain_pb2.ScoreRequest, text, {"explanations": explanations, **options})
-        return await self._send(request, explain_pb2.ScoreResponse, options)
+        return await self.call(request, explain_pb2.ScoreResponse, **of_call(options))
 
     async def predict(
         self, text: str, **options: Unpack[InputOptions]
     ) -> explain_pb2.PredictResponse:
         request = make(explain_pb2.PredictRequest, text, options)
-        return await self._send(request, explain_pb2.PredictResponse, options)
+        return await self.call(request, explain_pb2.PredictResponse, **of_call(options))
 
     async def tokenize(
         self, text: str, **options: Unpack[UnitOptions]
     ) -> explain_pb2.TokenizeResponse:
         request = make(explain_pb2.TokenizeRequest, text, options)
-        return await self._send(request, explain_pb2.TokenizeResponse, options)
+        return await self.call(request, explain_pb2.TokenizeResponse, **of_call(options))

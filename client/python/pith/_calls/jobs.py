@@ -60,7 +60,8 @@ class Jobs(Caller):
         request = train_pb2.WatchJobRequest(id=_id_of(job))
         timeout = options.get("timeout")
         deadline = None if timeout is None else time.monotonic() + seconds_of(timeout)
-        has_answered, lost_at = False, None
+        # Whoever holds a Job has reached this server before, so its address is right.
+        has_answered, lost_at = not isinstance(job, str), None
         while True:
             options["timeout"] = None if deadline is None else deadline - time.monotonic()
             updates = self._stream(request, train_pb2.WatchJobResponse, options)

@@ -95,8 +95,8 @@ class TrainOptions(CallOptions, total=False):
     protected_segments: Sequence[int]
     max_tokens: int
     validation_fraction: float
-    labels: Sequence[str]
-    class_weights: Mapping[str, float]
+    labels: Sequence[str | int]
+    class_weights: Mapping[Any, float]
     balance_classes: bool
     selection: Literal["accuracy", "macro_f1"]
     head: Head

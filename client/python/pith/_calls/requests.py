@@ -4,7 +4,7 @@ import datetime
 import difflib
 import numbers
 from collections.abc import Collection, Iterable, Mapping, MutableSequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
@@ -16,18 +16,27 @@ Request = TypeVar("Request", bound=Message)
 
 _OF_CALL = tuple(CallOptions.__annotations__)
 _OF_INPUT = tuple(common_pb2.Input.DESCRIPTOR.fields_by_name)
+# Fields that a method fills from its other arguments.
+_NOT_OPTIONS = {
+    *("input", "text", "train_examples", "train_dataset"),
+    *("validation_examples", "validation_dataset"),
+}
 
 
-def make(kind: type[Request], text: str, options: Mapping[str, Any]) -> Request:
+def make(
+    kind: type[Request], text: str, options: Mapping[str, Any], also_known: Collection[str] = ()
+) -> Request:
     """A request about one input, whose fields are among `options`."""
-    if not isinstance(text, str):
+    if not isinstance(text, str | bytes):
         raise TypeError(
             f"The text must be a str, not {type(text).__name__}. For several texts, use why_many "
             "or explain_many."
         )
     given = {"text": text, **options}
     of_input = {name: given.pop(name) for name in _OF_INPUT if name in given}
-    return build(kind, given | {"input": build(common_pb2.Input, of_input)}, also_known=_OF_INPUT)
+    return build(
+        kind, given | {"input": build(common_pb2.Input, of_input)}, [*_OF_INPUT, *also_known]
+    )
 
 
 def build(
@@ -62,11 +71,15 @@ def _suggest(word: str, known: Collection[str]) -> str:
     return f"Choose from {', '.join(known)}."
 
 
+def of_call(options: Mapping[str, Any]) -> CallOptions:
+    return cast(CallOptions, {name: options[name] for name in _OF_CALL if name in options})
+
+
 def _fill(message: Message, options: Mapping[str, Any], also_known: Collection[str] = ()) -> None:
     fields = message.DESCRIPTOR.fields_by_name
     for name, value in options.items():
         if name not in fields:
-            known = [known for known in (*fields, *also_known) if known not in ("input", "text")]
+            known = [known for known in (*fields, *also_known) if known not in _NOT_OPTIONS]
             kind = message.DESCRIPTOR.name
             raise TypeError(f"{kind} has no option {name!r}. {_suggest(name, known)}")
         if value is None:

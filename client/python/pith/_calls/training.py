@@ -1,21 +1,24 @@
 """Starting jobs, and the data sets that they learn from."""
 
+import itertools
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, suppress
-from typing import Unpack
+from typing import Any, Unpack
 
 from pith._calls.attempts import REQUEST_ID
 from pith._calls.jobs import Jobs
 from pith._calls.options import CallOptions, TrainOptions
 from pith._calls.requests import build, check_call_options
 from pith._data.examples import Data, Examples, read_examples, read_together
+from pith._data.labels import label_of
 from pith._errors import PithError, warn
 from pith.v1 import train_pb2
 
 # A request may have 16 MiB. Larger sets are uploaded, in pieces.
 _INLINE_BYTES = 6 << 20
 _PIECE_BYTES = 1 << 20
+_UPLOADS = 10
 
 
 class Training(Jobs):
@@ -34,8 +37,14 @@ class Training(Jobs):
 
         With `wait`, goes on as `wait_for_job` does. A timeout is for starting the job alone.
         """
-        fields = {"base_model": base_model, "output_model": output_model, **options}
-        request = build(train_pb2.TrainRequest, fields)
+        fields: dict[str, Any] = {"base_model": base_model, "output_model": output_model, **options}
+        if (labels := options.get("labels")) is not None and not isinstance(labels, str):
+            fields["labels"] = [label_of(label, "`labels`") for label in labels]
+        if weights := options.get("class_weights"):
+            fields["class_weights"] = {
+                label_of(k, "`class_weights`"): w for k, w in weights.items()
+            }
+        request = build(train_pb2.TrainRequest, fields, ("validation", "wait", "progress"))
         request.request_id = request.request_id or uuid.uuid4().hex
         of_call = CallOptions(timeout=options.get("timeout", self._timeout))
         if REQUEST_ID.fullmatch(request.request_id):
@@ -49,21 +58,7 @@ class Training(Jobs):
                 to_read[name] = given
         sets = await self._transport.offload(lambda: read_together(to_read, request.labels))
 
-        async with AsyncExitStack() as uploads:
-            for name, examples in sets.items():
-                if sum(example.ByteSize() + 4 for example in examples) <= _INLINE_BYTES:
-                    getattr(request, f"{name}_examples").extend(examples)
-                    continue
-                known = {dataset.id for dataset in await self.list_datasets(**of_call)}
-                dataset = await self._upload(examples, "", of_call)
-                setattr(request, f"{name}_dataset", dataset.id)
-                if dataset.id not in known:  # The job has its own copy.
-                    uploads.push_async_callback(self._discard, dataset)
-            try:
-                job = (await self._send(request, train_pb2.TrainResponse, of_call)).job
-            except PithError as error:
-                _locate(error, sets.get(error.values.get("set", "")))
-                raise
+        job = await self._submit(request, sets, of_call)
         if wait:
             return await self.wait_for_job(job, progress=progress)
         for warning in job.warnings:
@@ -90,6 +85,33 @@ class Training(Jobs):
         name = dataset if isinstance(dataset, str) else dataset.id
         request = train_pb2.DeleteDatasetRequest(id=name)
         await self.call(request, train_pb2.DeleteDatasetResponse, **options)
+
+    async def _submit(
+        self, request: train_pb2.TrainRequest, sets: dict[str, Examples], options: CallOptions
+    ) -> train_pb2.Job:
+        large = {}
+        for name, examples in sets.items():
+            if sum(example.ByteSize() + 4 for example in examples) > _INLINE_BYTES:
+                large[name] = examples
+            else:
+                getattr(request, f"{name}_examples").extend(examples)
+        known = {dataset.id for dataset in await self.list_datasets(**options)} if large else set()
+        async with AsyncExitStack() as uploads:
+            for attempt in itertools.count(1):
+                for name, examples in large.items():
+                    dataset = await self._upload(examples, "", options)
+                    setattr(request, f"{name}_dataset", dataset.id)
+                    if dataset.id not in known:  # The job will have its own copy.
+                        uploads.push_async_callback(self._discard, dataset)
+                try:
+                    reply = await self._send(request, train_pb2.TrainResponse, options)
+                    break
+                except PithError as error:
+                    # Jobs on the same examples share an upload, and another may have deleted it.
+                    if not (large and error.reason == "DATASET_NOT_FOUND" and attempt < _UPLOADS):
+                        _locate(error, sets.get(error.values.get("set", "")))
+                        raise
+        return reply.job
 
     async def _upload(
         self, examples: Examples, display_name: str, options: CallOptions

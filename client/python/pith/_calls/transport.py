@@ -5,6 +5,7 @@ top of them runs to its end in `run_now`, without an event loop.
 """
 
 import asyncio
+import queue
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -28,6 +29,14 @@ class Pending(NamedTuple):
 
     reply: Callable[[], Awaitable[bytes]]
     cancel: Callable[[], object]
+    add_done_callback: Callable[[Callable[[Any], None]], object]
+
+
+class Mailbox(NamedTuple):
+    """A queue that a call's callback can put a number in."""
+
+    put: Callable[[int], None]
+    get: Callable[[], Awaitable[int]]
 
 
 class Transport(Protocol):
@@ -37,6 +46,8 @@ class Transport(Protocol):
 
     def stream(self, rpc: Rpc, request: bytes) -> AsyncGenerator[bytes, None]:
         """Closing it cancels the call."""
+
+    def mailbox(self) -> Mailbox: ...
 
     async def sleep(self, seconds: float) -> None: ...
 
@@ -78,6 +89,14 @@ class Blocking:
         finally:
             call.cancel()
 
+    def mailbox(self) -> Mailbox:
+        numbers: queue.SimpleQueue[int] = queue.SimpleQueue()
+
+        async def get() -> int:
+            return numbers.get()
+
+        return Mailbox(numbers.put, get)
+
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
@@ -89,7 +108,7 @@ class Blocking:
         async def reply() -> bytes:
             return future.result()
 
-        return Pending(reply, future.cancel)
+        return Pending(reply, future.cancel, future.add_done_callback)
 
 
 class Asyncio:
@@ -103,12 +122,12 @@ class Asyncio:
     def start(self, rpc: Rpc, request: bytes) -> Pending:
         method: Any = self.channel.unary_unary(rpc.path)
         call = method(request, timeout=rpc.timeout, metadata=rpc.metadata)
-        return Pending(lambda: call, call.cancel)
+        return Pending(lambda: call, call.cancel, call.add_done_callback)
 
     def start_upload(self, rpc: Rpc, requests: Iterable[bytes]) -> Pending:
         method: Any = self.channel.stream_unary(rpc.path)
         call = method(iter(requests), timeout=rpc.timeout, metadata=rpc.metadata)
-        return Pending(lambda: call, call.cancel)
+        return Pending(lambda: call, call.cancel, call.add_done_callback)
 
     async def stream(self, rpc: Rpc, request: bytes) -> AsyncGenerator[bytes, None]:
         method: Any = self.channel.unary_stream(rpc.path)
@@ -118,6 +137,10 @@ class Asyncio:
                 yield reply
         finally:
             call.cancel()
+
+    def mailbox(self) -> Mailbox:
+        numbers: asyncio.Queue[int] = asyncio.Queue()
+        return Mailbox(numbers.put_nowait, numbers.get)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

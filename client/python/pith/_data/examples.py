@@ -7,7 +7,7 @@ from typing import Any
 from pith._data.inputs import texts_of
 from pith._data.labels import refuse_vectors, spellings, target_of
 from pith._data.records import Fields, from_file, from_memory
-from pith.v1 import common_pb2, train_pb2
+from pith.v1 import train_pb2
 
 # A file's path, a pandas DataFrame, or tuples, mappings or the API's examples.
 Data = str | os.PathLike[str] | Iterable[Sequence[Any] | Mapping[str, Any] | train_pb2.Example]
@@ -51,7 +51,8 @@ def read_together(
     encoding: str = "utf-8",
 ) -> dict[str, Examples]:
     """So that all sets spell a label alike."""
-    ready, raw = {}, {}
+    ready: dict[str, Examples] = {}
+    targets: list[tuple[train_pb2.Example, str | list[str]]] = []
     for name, data in sets.items():
         given: Any = data
         if isinstance(given, Iterable) and iter(given) is given:
@@ -60,24 +61,26 @@ def read_together(
             ready[name] = given if isinstance(given, Examples) else Examples(given)
             continue
         is_file = isinstance(given, str | os.PathLike)
-        records = from_file(given, fields, encoding) if is_file else from_memory(given, fields)
-        raw[name] = [(r.place, texts_of(r), target_of(r.values["label"], r.place)) for r in records]
-        if not raw[name]:
+        # In one message they share its memory; on its own, each would take a block.
+        examples, places = train_pb2.UploadDatasetRequest().examples, []
+        for record in from_file(given, fields, encoding) if is_file else from_memory(given, fields):
+            example = examples.add()
+            example.input.text, example.input.text_pair = texts_of(record)
+            targets.append((example, target_of(record.values["label"], record.place)))
+            places.append(record.place)
+        if not places:
             raise ValueError(f"There are no examples in {given if is_file else 'the data'}.")
+        ready[name] = Examples(examples)
+        ready[name].places = places
 
-    targets = [target for rows in raw.values() for _, _, target in rows]
-    refuse_vectors(targets)
-    found = (one for t in targets for one in ([t] if isinstance(t, str) else t))
-    names = spellings(found, labels)
-
-    def example(texts: tuple[str, str], target: str | list[str]) -> train_pb2.Example:
-        source = common_pb2.Input(text=texts[0], text_pair=texts[1])
+    refuse_vectors([target for _, target in targets])
+    names = spellings(
+        (one for _, t in targets for one in ([t] if isinstance(t, str) else t)), labels
+    )
+    for example, target in targets:
         if isinstance(target, str):
-            return train_pb2.Example(input=source, label=names[target])
-        several = train_pb2.LabelSet(labels=dict.fromkeys(names[one] for one in target))
-        return train_pb2.Example(input=source, labels=several)
-
-    for name, rows in raw.items():
-        ready[name] = Examples(example(texts, target) for _, texts, target in rows)
-        ready[name].places = [place for place, _, _ in rows]
+            example.label = names[target]
+        else:
+            example.labels.SetInParent()
+            example.labels.labels.extend(dict.fromkeys(names[one] for one in target))
     return ready

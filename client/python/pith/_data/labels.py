@@ -13,21 +13,21 @@ from pith._errors import warn
 
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.0)?")
 _PRINTED_LIST = re.compile(r"""\[\]|c?[\[({]\s*(['"].*|.*,.*|[\d.\s]+\s[\d.\s]+)[\])}]""")
-_SHARE = re.compile(r"0(\.\d+)?|1|true|false")
+_SHARE = re.compile(r"0(\.\d+)?|1|[\d.]+e-\d+|true|false")
 _OFTEN_MISSING = {"-1", "na", "n/a", "#n/a", "nan", "none", "null"}
 
 
 def target_of(value: Any, place: str) -> str | list[str]:
     """One label, or a list of any number."""
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        return _label_of(value, place)
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        return label_of(value, place)
     if isinstance(value, Mapping):
         raise ValueError(f"The label of {place} is a mapping. Give a label, or a list of them.")
-    labels = [_label_of(one, place) for one in value]
+    labels = [label_of(one, place) for one in value]
     return sorted(labels) if isinstance(value, set | frozenset) else labels
 
 
-def _label_of(value: Any, place: str) -> str:
+def label_of(value: Any, place: str) -> str:
     value = value.item() if hasattr(value, "item") else value  # From NumPy's types.
     if is_missing(value) or (isinstance(value, str) and not value.strip()):
         raise ValueError(f"There is no label in {place}. Give it one, or leave it out.")
@@ -59,9 +59,10 @@ def refuse_vectors(targets: Collection[str | list[str]]) -> None:
 def spellings(found: Iterable[str], listed: Collection[str]) -> dict[str, str]:
     """What to call each label. Those that look alike become one, unless they are `listed`."""
     counts = collections.Counter(found)
-    numeric = [label for label in counts if any(map(str.isdigit, label))]
+    numeric = {label for label in counts if any(map(str.isdigit, label))}
     are_whole = all(map(_WHOLE_NUMBER.fullmatch, numeric))
-    chosen = {_appearance(label): label for label in listed}
+    listed = set(listed)
+    chosen = {_appearance(label): label for label in sorted(listed)}
     names = {}
     for label, _ in counts.most_common():
         if label in listed:

@@ -1,12 +1,11 @@
 """Lists, DataFrames and files, as records with the same fields."""
 
 import csv
-import io
 import itertools
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 _DELIMITERS = ",\t;|"
 # A title may come before the header.
 _HEADER_WITHIN = 30
+_QUOTED = re.compile(r'"([^"]|"")*+"')
 
 
 class Record(NamedTuple):
@@ -69,6 +69,8 @@ def from_memory(data: Any, fields: Fields) -> Iterator[Record]:
         raise TypeError(f"Give a list or a DataFrame, not {type(data).__name__}.")
     for number, item in enumerate(data):
         place = f"item {number} (counted from 0)"
+        if hasattr(item, "_asdict") and fields.are_in(item._fields):
+            item = item._asdict()
         if isinstance(item, Mapping):
             yield _from_mapping(item, fields, place)
             continue
@@ -82,17 +84,24 @@ def from_memory(data: Any, fields: Fields) -> Iterator[Record]:
 
 def from_file(path: str | os.PathLike[str], fields: Fields, encoding: str) -> Iterator[Record]:
     """JSON Lines, a JSON array of objects, or a table with a header."""
-    name, raw = os.fspath(path), Path(path).read_bytes()
+    name = os.fspath(path)
     try:
-        text = raw.decode(encoding).removeprefix("\ufeff")
+        start = Path(path).read_bytes().decode(encoding).removeprefix("\ufeff").lstrip()[:1000]
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(
             f"Line {line} of {name} is not {encoding}. Save the file as UTF-8, or give its "
             "encoding to pith.read_examples()."
         ) from None
-    is_json = re.match(r"\s*(\[\s*)?\{", text) or name.lower().endswith((".json", ".jsonl"))
-    return (_from_json if is_json else _from_table)(text, fields, name)
+
+    def lines() -> Iterator[str]:
+        with open(path, encoding=encoding, newline="") as file:
+            yield file.readline().removeprefix("\ufeff")
+            yield from file
+
+    if re.match(r"(\[\s*)?\{", start) or name.lower().endswith((".json", ".jsonl")):
+        return _from_json(lines(), start.startswith("["), fields, name)
+    return _from_table(lines, fields, name)
 
 
 def _from_mapping(item: Mapping[Any, Any], fields: Fields, place: str) -> Record:
@@ -100,7 +109,7 @@ def _from_mapping(item: Mapping[Any, Any], fields: Fields, place: str) -> Record
     return Record(place, {field: values[at] for field, at in fields.find(item, place).items()})
 
 
-def _from_json(text: str, fields: Fields, name: str) -> Iterator[Record]:
+def _from_json(lines: Iterable[str], is_array: bool, fields: Fields, name: str) -> Iterator[Record]:
     def parse(part: str, first_line: int) -> Any:
         try:
             return json.loads(part)
@@ -108,25 +117,37 @@ def _from_json(text: str, fields: Fields, name: str) -> Iterator[Record]:
             line = first_line + error.lineno - 1
             raise ValueError(f"Line {line} of {name} is not JSON: {error.msg}.") from None
 
-    if text.lstrip().startswith("["):
-        items = ((f"object {n} of {name}", item) for n, item in enumerate(parse(text, 1), 1))
+    if is_array:
+        objects = enumerate(parse("".join(lines), 1), 1)
+        items = ((f"object {n} of {name}", item) for n, item in objects)
     else:
-        lines = enumerate(io.StringIO(text, newline=None), 1)
-        items = (
-            (f"line {n} of {name}", parse(line.rstrip(), n)) for n, line in lines if line.strip()
-        )
+        filled = ((n, line.rstrip()) for n, line in enumerate(lines, 1) if line.strip())
+        items = ((f"line {n} of {name}", parse(line, n)) for n, line in filled)
     for place, item in items:
         if not isinstance(item, dict):
             raise ValueError(f"Give an object with a text and a label in {place}.")
         yield _from_mapping(item, fields, place)
 
 
-def _from_table(text: str, fields: Fields, name: str) -> Iterator[Record]:
-    lines = io.StringIO(text, newline="")
-    skipped, delimiter, header = _find_header(lines, fields, name)
+def _from_table(lines: Callable[[], Iterator[str]], fields: Fields, name: str) -> Iterator[Record]:
+    skipped, delimiter, header = _find_header(lines(), fields, name)
     columns = fields.find(header, name)
-    is_padded = all(cell.startswith(" ") for cell in header[1:])
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
+
+    def body() -> Iterator[str]:
+        return itertools.islice(lines(), skipped, None)
+
+    # In most TSV files a quote is text. They are known by having a whole row on every line.
+    is_plain = delimiter == "\t" and all(
+        line.count("\t") == len(header) - 1 for line in body() if line.strip()
+    )
+    rows = csv.reader(
+        body(),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL,
+        skipinitialspace=all(cell.startswith(" ") for cell in header[1:]),
+        strict=True,
+    )
+    width = 0  # Some programs end every row with a delimiter.
     while True:
         place = f"line {skipped + rows.line_num + 1} of {name}"
         try:
@@ -138,9 +159,15 @@ def _from_table(text: str, fields: Fields, name: str) -> Iterator[Record]:
                 f"Cannot read {place}: {error}. Quote its cells as a spreadsheet does, or use JSON "
                 "Lines."
             ) from None
+        if is_plain:
+            row = [
+                cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in row
+            ]
         if row == header or not any(cell.strip() for cell in row):
             continue
-        if len(row) <= max(columns.values()) or any(cell.strip() for cell in row[len(header) :]):
+        width = width or max(len(row), len(header))
+        least = width if width > len(header) else max(columns.values()) + 1
+        if not least <= len(row) <= width or any(cell.strip() for cell in row[len(header) :]):
             raise ValueError(
                 f"The header has {len(header)} cells, but {place} has {len(row)}. Give it one for "
                 f"each column, in double quotes if it holds {delimiter!r}."
