@@ -4,7 +4,7 @@ add_subdirectory(gpu)
 pith_library(pith_model
   SOURCES device/device.cc device/device_failure.cc device/threads.cc device/transfer.cc
           gpu/fused_ops.cc gpu/padding.cc
-          passes/attention.cc passes/bins.cc passes/device_batch.cc passes/kernel_linear.cc
+          passes/attention.cc passes/bins.cc passes/device_batch.cc
           passes/masked_ops.cc passes/modules.cc passes/next_token.cc passes/packed_ops.cc
           passes/positions.cc passes/recompute.cc passes/torch_ops.cc passes/training_ops.cc
           serve/backends.cc serve/classifier.cc serve/cpu_backend.cc serve/cpu_gradients.cc
@@ -18,8 +18,7 @@ pith_library(pith_model
   PRIVATE pith_cuda pith_libtorch)
 
 # Autograd's headers are slow to compile, so a change to another file should not bring them in.
-set_source_files_properties(passes/kernel_linear.cc passes/recompute.cc
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(passes/recompute.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_subdirectory(cpu/backward)
 add_subdirectory(cpu/int8)

@@ -1,6 +1,7 @@
 #include "core/train/learner.h"
 
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -18,6 +19,7 @@
 #include "core/model/passes/training_ops.h"
 #include "core/model/weights/checkpoint.h"
 #include "core/train/adamw.h"
+#include "core/train/kernel_linear.h"
 
 namespace pith::train {
 namespace {
@@ -67,7 +69,9 @@ class TorchLearner final : public Learner {
       // Three digits are too few for a score.
       bfloat16_ = mixed_precision && options_.head != explain::Head::kRegression &&
                   (!device_.gpu || cuda::HasBfloat16());
-      if (cpu_kernels && !device_.gpu && !bfloat16_) kernels_ = model::cpu::BestKernels();
+      const model::cpu::Kernels* kernels = model::cpu::BestKernels();
+      if (kernels != nullptr && cpu_kernels && !device_.gpu && !bfloat16_)
+        linear_ = std::bind_front(KernelLinear, std::cref(*kernels));
       generator_ = device_.gpu ? at::detail::getCUDAHooks().getNewGenerator(Where().index())
                                : at::detail::createCPUGenerator();
       const at::Generator head_generator =
@@ -188,7 +192,7 @@ class TorchLearner final : public Learner {
       at::autocast::set_autocast_enabled(type, false);
       at::autocast::clear_cache();
     };
-    return model::MakeTrainingOps(config_, weights_, chunk.batch, Where(), dropout, kernels_)
+    return model::MakeTrainingOps(config_, weights_, chunk.batch, Where(), dropout, linear_)
         ->Logits()
         .to(at::kFloat);
   }
@@ -219,7 +223,7 @@ class TorchLearner final : public Learner {
   std::optional<AdamW> optimizer_;
   at::Generator generator_;
   bool bfloat16_ = false;
-  const model::cpu::Kernels* kernels_ = nullptr;
+  model::LinearFunction linear_ = model::Linear;
 };
 
 }  // namespace

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/tensor.h>
 
 #include "core/model/device/transfer.h"
-#include "core/model/passes/kernel_linear.h"
 
 namespace pith::model {
 namespace {
@@ -18,10 +18,10 @@ namespace {
 class TrainingOps final : public TorchOps {
  public:
   TrainingOps(const Config& config, const Weights& weights, const schedule::Batch& batch,
-              c10::Device device, const Dropout& dropout, const cpu::Kernels* kernels, int farthest)
+              c10::Device device, const Dropout& dropout, LinearFunction linear, int farthest)
       : TorchOps(config, weights, Upload(config, batch, device), {config, farthest, device},
                  farthest, dropout),
-        kernels_(kernels),
+        linear_(std::move(linear)),
         table_(positions_.Reachable(DistanceTable(config, weights))) {
     const at::Tensor words = LookUpWords(weights, lists_.ids.to(at::kLong));
     embeddings_ = dropout(Embed(config, weights, words, lists_).index_select(0, lists_.tokens));
@@ -54,7 +54,7 @@ class TrainingOps final : public TorchOps {
 
  private:
   at::Tensor Apply(const at::Tensor& x, const Affine& linear) const override {
-    return kernels_ != nullptr ? KernelLinear(*kernels_, x, linear) : Linear(x, linear);
+    return linear_(x, linear);
   }
 
   void PadIntoBlocks(const schedule::Batch& batch, c10::Device device) {
@@ -88,7 +88,7 @@ class TrainingOps final : public TorchOps {
     }
   }
 
-  const cpu::Kernels* kernels_;
+  LinearFunction linear_;
   const at::Tensor table_;  // Of the distances that the batch reaches.
   at::Tensor to_padded_;    // The packed token in each padded place.
   at::Tensor to_packed_;    // The padded place of each packed token.
@@ -100,8 +100,8 @@ class TrainingOps final : public TorchOps {
 
 std::unique_ptr<TorchOps> MakeTrainingOps(const Config& config, const Weights& weights,
                                           const schedule::Batch& batch, c10::Device device,
-                                          const Dropout& dropout, const cpu::Kernels* kernels) {
-  return std::make_unique<TrainingOps>(config, weights, batch, device, dropout, kernels,
+                                          const Dropout& dropout, LinearFunction linear) {
+  return std::make_unique<TrainingOps>(config, weights, batch, device, dropout, std::move(linear),
                                        std::ranges::max(batch.positions));
 }
 

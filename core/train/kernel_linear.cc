@@ -1,4 +1,4 @@
-#include "core/model/passes/kernel_linear.h"
+#include "core/train/kernel_linear.h"
 
 #include <memory>
 #include <utility>
@@ -10,9 +10,11 @@
 
 #include "core/model/cpu/backward/matrix_product.h"
 
-namespace pith::model {
+namespace pith::train {
 namespace {
 
+namespace cpu = model::cpu;
+using model::Affine;
 using torch::autograd::variable_list;
 
 // `matrix` is contiguous, or the transpose of one that is.
@@ -71,4 +73,4 @@ at::Tensor KernelLinear(const cpu::Kernels& kernels, const at::Tensor& x, const 
   return out;
 }
 
-}  // namespace pith::model
+}  // namespace pith::train
