@@ -38,7 +38,8 @@ ENV HF_HOME=/var/cache/pith \
     PITH_SERVER_HEALTH_LISTEN=0.0.0.0:50052 \
     PITH_SERVER_METRICS_LISTEN=0.0.0.0:9464 \
     PITH_SERVER_LOG_FORMAT=json
-EXPOSE 50051 50052 9464
+# 8080 is for --http_listen, which is off unless it is set.
+EXPOSE 50051 50052 9464 8080
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m \
     CMD ["env", "-i", "/usr/bin/pith", "health", "--server", "127.0.0.1:50052", "--timeout", "3s"]
 ENTRYPOINT ["pith-server"]

@@ -17,6 +17,7 @@ if(PITH_BUILD_COMMAND)
 endif()
 
 if(PITH_BUILD_SERVER)
+  find_package(Boost 1.74 CONFIG REQUIRED)
   find_package(CURL REQUIRED)
   find_package(Eigen3 3.4 CONFIG REQUIRED)
   find_package(OpenMP REQUIRED COMPONENTS CXX)

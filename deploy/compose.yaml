@@ -8,9 +8,11 @@ services:
     environment:
       PITH_SERVER_MODEL: ${PITH_SERVER_MODEL:-sst2=distilbert/distilbert-base-uncased-finetuned-sst-2-english}
       PITH_SERVER_STATE_DIR: /var/lib/pith
+      PITH_SERVER_HTTP_LISTEN: 0.0.0.0:8080
+      PITH_SERVER_HTTP_HOSTS: pith
       PITH_SERVER_ALLOW_INSECURE: "true"
       PITH_SERVER_SHUTDOWN_SECONDS: "30"
-    ports: ["127.0.0.1:50051:50051"]
+    ports: ["127.0.0.1:50051:50051", "127.0.0.1:8080:8080"]
     volumes: ["state:/var/lib/pith", "hub:/var/cache/pith"]
     stop_grace_period: 1m
     restart: unless-stopped

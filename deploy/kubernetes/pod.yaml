@@ -21,12 +21,15 @@ spec:
           env: [{name: PITH_SERVER_FLAGFILE, value: /etc/pith/flags/flags}]
           ports:
             - {name: grpc, containerPort: 50051}
+            - {name: http, containerPort: 8080}
             - {name: health, containerPort: 50052}
             - {name: metrics, containerPort: 9464}
           # The kubelet's probes cannot use TLS, so they have a port of their own.
           startupProbe: {grpc: {port: 50052}, periodSeconds: 2, failureThreshold: 300}
           readinessProbe: {grpc: {port: 50052}, periodSeconds: 5, timeoutSeconds: 3}
           livenessProbe: {grpc: {port: 50052}, timeoutSeconds: 5, failureThreshold: 12}
+          # A service sends connections for a moment after a pod begins to stop.
+          lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
           resources:
             requests: {cpu: "4", memory: 16Gi}
             limits: {memory: 16Gi, nvidia.com/gpu: 1}

@@ -35,6 +35,14 @@ spec:
   selector: {app.kubernetes.io/component: replica}
   ports: [{name: grpc, port: 50051}]
 ---
+# HTTP clients do not take turns by themselves, so this one has an address that spreads connections.
+apiVersion: v1
+kind: Service
+metadata: {name: pith-http}
+spec:
+  selector: {app.kubernetes.io/component: replica}
+  ports: [{name: https, port: 443, targetPort: http}]
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {name: pith}

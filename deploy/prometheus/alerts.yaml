@@ -36,6 +36,20 @@ groups:
         labels: {severity: warning}
         annotations: {summary: One call in twenty waits over 5 seconds for the device.}
 
+      - alert: PithSlowWhy
+        expr: |
+          histogram_quantile(0.95, sum by (le, model)
+            (rate(pith_model_call_duration_seconds_bucket{method="Why"}[5m]))) > 2.5
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "One Why in twenty on {{ $labels.model }} takes over 2.5 seconds."}
+
+      - alert: PithRefusingConnections
+        expr: rate(pith_http_refused_connections_total[5m]) > 0
+        for: 6m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has no room for more HTTP connections."}
+
       - alert: PithShortOfMemory
         expr: rate(pith_batch_splits_total[5m]) > 0
         for: 10m

@@ -162,6 +162,14 @@ void AddNetworkFlags(CLI::App& app, ServerOptions& options) {
   app.add_option("--listen", options.access.listen, "The gRPC address. Port 0 takes a free one")
       ->type_name("HOST:PORT")
       ->check(CheckAddress);
+  app.add_option("--http_listen", options.access.http_listen,
+                 "An address for HTTP with JSON, and a page to try it on. Off by default")
+      ->type_name("HOST:PORT")
+      ->check(CheckAddress);
+  app.add_option("--http_hosts", options.access.http_hosts,
+                 "Without TLS or keys, the names that it answers to besides localhost")
+      ->option_text("NAME[,...]")
+      ->delimiter(',');
   app.add_option("--metrics_listen", options.metrics_listen,
                  "The address of Prometheus's /metrics, or \"off\"")
       ->type_name("HOST:PORT")

@@ -15,6 +15,8 @@
 #include "core/base/files.h"
 #include "core/base/log.h"
 #include "server/explain/explain_service.h"
+#include "server/http/http_listener.h"
+#include "server/http/router.h"
 #include "server/models/follower.h"
 #include "server/models/model_loader.h"
 #include "server/models/model_service.h"
@@ -81,6 +83,7 @@ class RunningServer final : public Server {
         credentials_(std::move(resources.credentials)),
         state_(std::move(resources.state)),
         followed_(std::move(resources.followed)),
+        call_log_{metrics_, options.log_calls.value_or(options.log_format == "json")},
         gate_(std::move(resources.keys)),
         calls_({options.max_calls, options.caller_share}),
         tokens_({options.max_admitted_tokens, options.caller_share,
@@ -90,6 +93,7 @@ class RunningServer final : public Server {
         memory_({MemoryForCalls(options), options.caller_share,
                  "bytes of memory for the calls in progress", "max_admitted_bytes",
                  /*is_memory=*/true}),
+        http_connections_({options.max_calls + kSpareHttpConnections, options.caller_share}),
         blocking_calls_{gate_, memory_, FractionalSeconds(options.idle_seconds)},
         scheduler_({.workers = device_.gpu ? options.device.streams : 1,
                     .max_batch_tokens = resources.backend.max_batch_tokens,
@@ -143,6 +147,7 @@ class RunningServer final : public Server {
 
   std::string addresses() const override {
     std::string text = Cat("grpc=", api_ ? api_->address() : "", " metrics=", metrics_address_);
+    if (http_) text += " http=" + WithPort(options_.access.http_listen, http_->port());
     return health_ ? Cat(text, " health=", health_->address()) : text;
   }
 
@@ -154,12 +159,16 @@ class RunningServer final : public Server {
     gate_.Close();
     if (api_) api_->StopServing();
     if (health_) health_->StopServing();
+    // A little longer, so that calls which are cut off at the deadline can still be told so.
+    if (http_) http_->Stop(FractionalSeconds(options_.shutdown_seconds + 1));
     // At the same time, so that clients turn to other replicas while the checkpoint is written. If
     // no thread can start, it runs afterwards.
     std::future<void> pausing = std::async([this] {
       if (jobs_) jobs_->Stop();
     });
+    if (http_) http_->Wait(deadline);  // Closing the gRPC server cancels relayed calls at once.
     if (api_) api_->Close(deadline);
+    http_.reset();
     pausing.get();
     follower_.reset();
     if (health_) health_->Close(system_clock::now());
@@ -177,12 +186,12 @@ class RunningServer final : public Server {
                                  1000 * options_.max_connection_seconds);
     }
     for (const auto& service : services_) builder.RegisterService(service.get());
-    RecordCalls(builder, blocking_calls_, metrics_,
-                options_.log_calls.value_or(options_.log_format == "json"));
+    RecordCalls(builder, blocking_calls_, call_log_);
     constexpr std::int64_t kLeastBuffers = 8 * kMaxMessageBytes;
     const std::int64_t buffers = std::clamp(memory_.limit() / 4, kLeastBuffers, 8 * kLeastBuffers);
     PITH_ASSIGN_OR_RETURN(api_, Listener::Open(builder, "--listen", options_.access.listen,
                                                credentials_.for_grpc(), buffers));
+    if (!options_.access.http_listen.empty()) PITH_RETURN_IF_ERROR(ListenForHttp());
     if (!options_.health_listen.empty()) {
       grpc::ServerBuilder bare;
       PITH_ASSIGN_OR_RETURN(health_,
@@ -193,6 +202,23 @@ class RunningServer final : public Server {
     return absl::OkStatus();
   }
 
+  absl::Status ListenForHttp() {
+    const AccessOptions& access = options_.access;
+    const bool is_open = access.tls_cert.empty() && access.keys_file.empty();
+    router_ = MakeRouter(
+        {api_->InProcessChannel(), gate_, call_log_, memory_, preparation_, quick_preparation_},
+        is_open ? std::optional(access.http_hosts) : std::nullopt);
+    PITH_ASSIGN_OR_RETURN(
+        http_, HttpListener::Open(
+                   {.address = access.http_listen,
+                    .handler = *router_,
+                    .connections = http_connections_,
+                    .patience = blocking_calls_.patience,
+                    .tls_files = [this] { return credentials_.tls_files(); },
+                    .on_refused_connection = [this] { metrics_.RecordRefusedConnection(); }}));
+    return absl::OkStatus();
+  }
+
   Metrics::Gauges ReadGauges() const {
     Metrics::Gauges gauges{.open_calls = calls_.open(),
                            .max_calls = calls_.limit(),
@@ -200,6 +226,8 @@ class RunningServer final : public Server {
                            .max_admitted_tokens = tokens_.limit(),
                            .admitted_bytes = memory_.open(),
                            .max_admitted_bytes = memory_.limit(),
+                           .http_connections = http_connections_.open(),
+                           .max_http_connections = http_connections_.limit(),
                            .reserved_language_model_passes = language_model_passes_.open(),
                            .backlog = scheduler_.backlog(),
                            .device = device_.name(),
@@ -222,6 +250,7 @@ class RunningServer final : public Server {
   std::unique_ptr<StateDir> state_;
   std::unique_ptr<const ModelStore> followed_;
   Metrics metrics_;
+  const CallLog call_log_;
   Registry registry_;
   LanguageModels language_models_;
   Gate gate_;
@@ -230,6 +259,7 @@ class RunningServer final : public Server {
   Admission tokens_;
   Admission language_model_passes_;
   Admission memory_;
+  Admission http_connections_;
   BlockingCalls blocking_calls_;
   schedule::Scheduler scheduler_;
   ThreadPool preparation_;
@@ -240,6 +270,8 @@ class RunningServer final : public Server {
   std::unique_ptr<JobQueue> jobs_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   std::optional<Listener> api_;
+  std::unique_ptr<HttpHandler> router_;
+  std::unique_ptr<HttpListener> http_;
   std::optional<Listener> health_;
   std::string metrics_address_;
 };

@@ -28,6 +28,9 @@ class Call {
 
   virtual const std::string& request_id() const = 0;
 
+  // For the log and the metrics. At most once.
+  virtual void NoteModel(const std::string& name) = 0;
+
   // Holds `amount` of `admission` in the caller's name, in place of any earlier amount, until the
   // call ends or is cancelled. Only before NotePrepared().
   virtual absl::Status Reserve(Admission& admission, std::int64_t amount) = 0;

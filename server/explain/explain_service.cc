@@ -22,6 +22,16 @@ std::int64_t PreparationBytes(std::size_t request_bytes) {
                                    kPerTextByte * std::min(request_bytes, kMaxTextBytes));
 }
 
+template <typename Request>
+void NoteModelOf(const Request& request, const Registry& registry, Call& call) {
+  if constexpr (requires { request.request(); }) {
+    NoteModelOf(request.request(), registry, call);
+  } else if (const auto model = registry.Find(request.model(), request.model_version());
+             model.ok()) {
+    call.NoteModel((*model)->name);
+  }
+}
+
 template <typename Request, typename Handler>
 absl::Status ParseAndHandle(const Engine& engine, Handler handler, std::string bytes, Call& call) {
   if (call.stop_token().stop_requested()) return absl::CancelledError();
@@ -32,6 +42,7 @@ absl::Status ParseAndHandle(const Engine& engine, Handler handler, std::string b
   if (!request.ParseFromString(std::exchange(bytes, {}))) {
     return MalformedRequest(Request::descriptor()->full_name());
   }
+  NoteModelOf(request, engine.registry, call);
   if (call.stop_token().stop_requested()) return absl::CancelledError();
   return handler(engine, std::move(request), call);
 }

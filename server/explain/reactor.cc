@@ -22,10 +22,11 @@ using google::protobuf::MessageLite;
 // Admission, the request, cancellation and the end of a call.
 class CallReactor : public RawReactor, public Call {
  public:
-  CallReactor(const grpc::CallbackServerContext& context, const Entrance& entrance,
+  CallReactor(grpc::CallbackServerContext& context, const Entrance& entrance,
               const RpcMethod& method)
       : entrance_(entrance),
         watchdog_(context),
+        context_(context),
         method_(method),
         deadline_(context.deadline()),
         request_id_(RequestIdOf(context)) {}
@@ -60,6 +61,10 @@ class CallReactor : public RawReactor, public Call {
     const std::lock_guard lock(ticket_mutex_);
     return admission.Exchange(&admission == &entrance_.memory ? memory_ : tickets_[&admission],
                               caller_, amount);
+  }
+
+  void NoteModel(const std::string& name) override {
+    context_.AddTrailingMetadata(kModelKey, name);
   }
 
   void NotePrepared() override {
@@ -122,6 +127,7 @@ class CallReactor : public RawReactor, public Call {
     return expired ? absl::DeadlineExceededError("The call's deadline passed.") : CallCancelled();
   }
 
+  grpc::CallbackServerContext& context_;
   const RpcMethod& method_;
   const explain::Clock::time_point arrival_ = explain::Clock::now();
   const std::chrono::system_clock::time_point deadline_;

@@ -1,13 +1,9 @@
 #include "server/rpc/call_records.h"
 
-#include <algorithm>
 #include <memory>
-#include <random>
 #include <utility>
 #include <vector>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 #include <google/protobuf/descriptor.h>
 #include <grpcpp/support/server_interceptor.h>
@@ -22,24 +18,9 @@ namespace {
 namespace hooks = grpc::experimental;
 using schedule::Clock;
 
-constexpr char kRequestIdKey[] = "x-request-id";
-
-// A caller's id goes into the log, so its characters and its length are limited.
-bool IsRequestId(const std::string& id) {
-  constexpr std::size_t kMaxBytes = 64;
-  const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
-  return !id.empty() && id.size() <= kMaxBytes && std::ranges::all_of(id, is_plain);
-}
-
-std::string NewRequestId() {
-  thread_local std::random_device random;
-  return absl::StrFormat("%08x%08x%08x", random(), random(), random());
-}
-
 struct Recording {
   BlockingCalls& calls;
-  Metrics& metrics;
-  bool log = false;
+  const CallLog& log;
 };
 
 class CallRecorder final : public hooks::Interceptor {
@@ -51,8 +32,7 @@ class CallRecorder final : public hooks::Interceptor {
   void Intercept(hooks::InterceptorBatchMethods* batch) override {
     using Point = hooks::InterceptionHookPoints;
     if (batch->QueryInterceptionHookPoint(Point::POST_RECV_INITIAL_METADATA)) {
-      id_ = RequestIdOf(context_);
-      if (!IsRequestId(id_)) id_ = NewRequestId();
+      id_ = RequestIdFor(RequestIdOf(context_));
       // This is the map that the handler reads.
       batch->GetRecvInitialMetadata()->erase(kRequestIdKey);
       batch->GetRecvInitialMetadata()->emplace(kRequestIdKey, id_);
@@ -60,8 +40,10 @@ class CallRecorder final : public hooks::Interceptor {
     // Not in the headers: gRPC's clients do not retry a call that has had some.
     if (batch->QueryInterceptionHookPoint(Point::PRE_SEND_STATUS)) {
       LogFailureOf([&] {
-        batch->GetSendTrailingMetadata()->emplace(kRequestIdKey, id_);
-        Record(batch->GetSendStatus());
+        auto& trailers = *batch->GetSendTrailingMetadata();
+        trailers.emplace(kRequestIdKey, id_);
+        const auto model = trailers.find(kModelKey);
+        Record(batch->GetSendStatus(), model == trailers.end() ? "" : model->second);
         return absl::OkStatus();
       });
     }
@@ -69,21 +51,18 @@ class CallRecorder final : public hooks::Interceptor {
   }
 
  private:
-  // The status's message stays out of the log, since it can quote a caller's names and labels.
-  void Record(const grpc::Status& status) const {
-    const auto code = static_cast<absl::StatusCode>(status.error_code());
-    const Clock::duration duration = Clock::now() - start_;
-    recording_.metrics.RecordCall(method_, code, duration);
-    if (!recording_.log) return;
-    const bool own_fault =
-        code == absl::StatusCode::kInternal || code == absl::StatusCode::kUnknown;
-    Log(own_fault ? Severity::kError : Severity::kInfo, "Call ended.",
-        {{"request_id", id_},
-         {"method", std::string(method_)},
-         {"code", absl::StatusCodeToString(code)},
-         {"reason", ReasonIn(status)},
-         {"seconds", std::chrono::duration<double>(duration).count()},
-         {"caller", recording_.calls.gate.NameOf(context_)}});
+  void Record(const grpc::Status& status, const std::string& model) const {
+    const Gate& gate = recording_.calls.gate;
+    recording_.log.Record(
+        {.method = method_,
+         .is_http = gate.IsRelayed(context_),
+         .request_id = id_,
+         .traceparent = ValidTraceparent(MetadataOf(context_, kTraceparentKey)),
+         .caller = recording_.log.writes_lines ? gate.NameOf(gate.CallerOf(context_)) : "",
+         .model = model,
+         .code = static_cast<absl::StatusCode>(status.error_code()),
+         .reason = InfoIn(status).reason(),
+         .duration = Clock::now() - start_});
   }
 
   const Recording& recording_;
@@ -150,16 +129,14 @@ class CallRecorderFactory final : public hooks::ServerInterceptorFactoryInterfac
 
 }  // namespace
 
-void RecordCalls(grpc::ServerBuilder& builder, BlockingCalls& calls, Metrics& metrics, bool log) {
+void RecordCalls(grpc::ServerBuilder& builder, BlockingCalls& calls, const CallLog& log) {
   std::vector<std::unique_ptr<hooks::ServerInterceptorFactoryInterface>> factories;
-  factories.push_back(std::make_unique<CallRecorderFactory>(Recording{calls, metrics, log}));
+  factories.push_back(std::make_unique<CallRecorderFactory>(Recording{calls, log}));
   builder.experimental().SetInterceptorCreators(std::move(factories));
 }
 
 std::string RequestIdOf(const grpc::ServerContextBase& context) {
-  const auto entry = context.client_metadata().find(kRequestIdKey);
-  if (entry == context.client_metadata().end()) return "";
-  return {entry->second.begin(), entry->second.end()};
+  return MetadataOf(context, kRequestIdKey);
 }
 
 }  // namespace pith::server

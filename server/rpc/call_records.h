@@ -6,14 +6,14 @@
 #include <grpcpp/server_context.h>
 
 #include "server/rpc/blocking_call.h"
-#include "server/rpc/metrics.h"
+#include "server/rpc/call_log.h"
 
 namespace pith::server {
 
 // Gives every call of Pith's own services a request id, which its trailing metadata carries, and
-// counts and times it however it ends. With `log`, each also gets a line in the log. Reflection
-// counts as one of `calls`. That and `metrics` must outlive the server.
-void RecordCalls(grpc::ServerBuilder& builder, BlockingCalls& calls, Metrics& metrics, bool log);
+// records it however it ends. Reflection counts as one of `calls`. That and `log` must outlive the
+// server.
+void RecordCalls(grpc::ServerBuilder& builder, BlockingCalls& calls, const CallLog& log);
 
 std::string RequestIdOf(const grpc::ServerContextBase& context);
 

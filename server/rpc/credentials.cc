@@ -19,12 +19,6 @@
 
 namespace pith::server {
 
-struct TlsFiles {
-  std::string chain;
-  std::string key;
-  std::string client_authorities;  // Empty without mutual TLS.
-};
-
 namespace {
 
 constexpr std::size_t kMaxPemBytes = 10 << 20;
@@ -87,12 +81,14 @@ absl::StatusOr<TlsFiles> ReadTlsFiles(const AccessOptions& options) {
 }
 
 absl::Status CheckExposure(const AccessOptions& options) {
-  if (ListensOnLoopback(options.listen)) return absl::OkStatus();
+  const bool by_http = !options.http_listen.empty() && !ListensOnLoopback(options.http_listen);
+  if (!by_http && ListensOnLoopback(options.listen)) return absl::OkStatus();
   const bool encrypts = !options.tls_cert.empty();
   const bool checks_callers = !options.keys_file.empty() || !options.tls_client_ca.empty();
   if (!encrypts && !checks_callers && !options.allow_insecure) {
     return absl::InvalidArgumentError(
-        Cat("--listen ", Quote(options.listen),
+        Cat(by_http ? "--http_listen " : "--listen ",
+            Quote(by_http ? options.http_listen : options.listen),
             " is open to other machines, but there is neither TLS nor a key. Give --tls_cert and "
             "--tls_key, or --keys_file; or --allow_insecure if something else guards the port."));
   }
@@ -115,9 +111,14 @@ class Credentials::Tls final : public grpc::ServerCredentials {
   absl::Status Reload() {
     PITH_ASSIGN_OR_RETURN(TlsFiles files, ReadTlsFiles(options_));
     const std::lock_guard lock(mutex_);
-    files_ = std::move(files);
+    files_ = std::make_shared<const TlsFiles>(std::move(files));
     changed_ = true;
     return absl::OkStatus();
+  }
+
+  std::shared_ptr<const TlsFiles> files() {
+    const std::lock_guard lock(mutex_);
+    return files_;
   }
 
   // Pith checks keys itself, and never sets one.
@@ -142,7 +143,7 @@ class Credentials::Tls final : public grpc::ServerCredentials {
     Tls& self = *static_cast<Tls*>(context);
     const std::lock_guard lock(self.mutex_);
     if (!std::exchange(self.changed_, false)) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
-    const auto& [chain, key, authorities] = self.files_;
+    const auto& [chain, key, authorities] = *self.files_;
     const grpc_ssl_pem_key_cert_pair pair = {key.c_str(), chain.c_str()};
     // gRPC asserts that there are authorities, even if it asks for no client's certificate.
     *config = grpc_ssl_server_certificate_config_create(
@@ -152,7 +153,7 @@ class Credentials::Tls final : public grpc::ServerCredentials {
 
   const AccessOptions options_;
   std::mutex mutex_;
-  TlsFiles files_;
+  std::shared_ptr<const TlsFiles> files_;
   bool changed_ = false;
 };
 
@@ -166,6 +167,10 @@ absl::StatusOr<Credentials> Credentials::Make(const AccessOptions& options) {
 }
 
 absl::Status Credentials::Reload() const { return tls_->Reload(); }
+
+std::shared_ptr<const TlsFiles> Credentials::tls_files() const {
+  return tls_ ? tls_->files() : nullptr;
+}
 
 std::shared_ptr<grpc::ServerCredentials> Credentials::for_grpc() const {
   if (tls_ == nullptr) return grpc::InsecureServerCredentials();

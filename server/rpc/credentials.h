@@ -2,15 +2,20 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <absl/status/statusor.h>
 #include <grpcpp/security/server_credentials.h>
 
+#include "server/rpc/tls_files.h"
+
 namespace pith::server {
 
-// Who can reach the gRPC port. Each is the flag of the same name.
+// Who can reach the gRPC and HTTP ports. Each is the flag of the same name.
 struct AccessOptions {
   std::string listen = "127.0.0.1:50051";
+  std::string http_listen;  // Empty if it is off.
+  std::vector<std::string> http_hosts;
   std::string tls_cert;
   std::string tls_key;
   std::string tls_client_ca;
@@ -30,6 +35,8 @@ class Credentials {
 
   // This object must outlive the gRPC server that is given it.
   std::shared_ptr<grpc::ServerCredentials> for_grpc() const;
+  // Those in force; null for plain text.
+  std::shared_ptr<const TlsFiles> tls_files() const;
 
  private:
   class Tls;

@@ -1,9 +1,10 @@
 #include "server/rpc/gate.h"
 
-#include <string_view>
+#include <random>
 #include <utility>
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
 #include <grpcpp/security/auth_context.h>
 
 #include "core/base/error.h"
@@ -12,18 +13,26 @@ namespace pith::server {
 namespace {
 
 // Null if the call has none of `keys`, which may be null too.
-const Keys::Holder* HolderOf(const grpc::ServerContextBase& context, const Keys* keys) {
-  constexpr std::string_view kScheme = "Bearer ";
-  const auto entry = context.client_metadata().find("authorization");
-  if (keys == nullptr || entry == context.client_metadata().end()) return nullptr;
-  const std::string_view value(entry->second.data(), entry->second.size());
-  if (!absl::StartsWithIgnoreCase(AbslView(value), AbslView(kScheme))) return nullptr;
-  return keys->Find(value.substr(kScheme.size()));
+const Keys::Holder* HolderOf(const Caller& caller, const Keys* keys) {
+  const std::string scheme = "Bearer ";
+  if (keys == nullptr || !absl::StartsWithIgnoreCase(caller.authorization, scheme)) return nullptr;
+  return keys->Find(caller.authorization.substr(scheme.size()));
+}
+
+std::string NewRelayPrefix() {
+  std::random_device random;
+  return absl::StrFormat("%08x%08x%08x%08x-", random(), random(), random(), random());
 }
 
 }  // namespace
 
-Gate::Gate(std::optional<Keys> keys) {
+std::string MetadataOf(const grpc::ServerContextBase& context, const std::string& key) {
+  const auto entry = context.client_metadata().find(key);
+  if (entry == context.client_metadata().end()) return "";
+  return {entry->second.begin(), entry->second.end()};
+}
+
+Gate::Gate(std::optional<Keys> keys) : relay_prefix_(NewRelayPrefix()) {
   if (keys) ReplaceKeys(*std::move(keys));
 }
 
@@ -38,14 +47,14 @@ std::shared_ptr<const Keys> Gate::keys() const {
   return keys_;
 }
 
-absl::StatusOr<std::string> Gate::Enter(const grpc::ServerContextBase& context, Right right) const {
+absl::StatusOr<std::string> Gate::Enter(const Caller& caller, Right right) const {
   if (closed_) return ServerStopping();
   const std::shared_ptr<const Keys> current = keys();
-  if (current == nullptr) return NameOf(context);
-  const Keys::Holder* holder = HolderOf(context, current.get());
+  if (current == nullptr) return caller.peer;
+  const Keys::Holder* holder = HolderOf(caller, current.get());
   if (holder == nullptr) {
     return Error(absl::StatusCode::kUnauthenticated, "KEY_REQUIRED",
-                 "The call has no key that this server knows. Send one as the metadata "
+                 "The call has no key that this server knows. Send one as the header "
                  "\"authorization: Bearer KEY\".");
   }
   if (right == Right::kEither ||
@@ -59,15 +68,34 @@ absl::StatusOr<std::string> Gate::Enter(const grpc::ServerContextBase& context, 
                {{"right", name}});
 }
 
-std::string Gate::NameOf(const grpc::ServerContextBase& context) const {
+std::string Gate::NameOf(const Caller& caller) const {
   const std::shared_ptr<const Keys> current = keys();
-  if (const Keys::Holder* holder = HolderOf(context, current.get())) return holder->name;
+  const Keys::Holder* holder = HolderOf(caller, current.get());
+  return holder != nullptr ? holder->name : caller.peer;
+}
+
+void Gate::Relay(const Caller& caller, grpc::ClientContext& context) const {
+  // gRPC takes any bytes only under such keys.
+  context.AddMetadata(relay_prefix_ + "authorization-bin", caller.authorization);
+  context.AddMetadata(relay_prefix_ + "peer-bin", caller.peer);
+}
+
+bool Gate::IsRelayed(const grpc::ServerContextBase& context) const {
+  return context.client_metadata().contains(relay_prefix_ + "peer-bin");
+}
+
+Caller Gate::CallerOf(const grpc::ServerContextBase& context) const {
+  if (IsRelayed(context)) {
+    return {MetadataOf(context, relay_prefix_ + "authorization-bin"),
+            MetadataOf(context, relay_prefix_ + "peer-bin")};
+  }
+  const std::string address = context.peer();
+  Caller caller{MetadataOf(context, "authorization"), address.substr(0, address.rfind(':'))};
   if (const auto security = context.auth_context()) {
     const std::vector<grpc::string_ref> names = security->GetPeerIdentity();
-    if (!names.empty()) return {names.front().begin(), names.front().end()};
+    if (!names.empty()) caller.peer.assign(names.front().begin(), names.front().end());
   }
-  const std::string peer = context.peer();
-  return peer.substr(0, peer.rfind(':'));
+  return caller;
 }
 
 }  // namespace pith::server

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "core/base/error.h"
-#include "pith/wire/error_details.pb.h"
 
 namespace pith::server {
 
@@ -39,12 +38,12 @@ absl::Status MalformedRequest(const std::string& type) {
                                                   ". Check that every string in it is UTF-8."));
 }
 
-std::string ReasonIn(const grpc::Status& status) {
+wire::ErrorInfo InfoIn(const grpc::Status& status) {
   wire::Status details;
   wire::ErrorInfo info;
   const bool found = details.ParseFromString(status.error_details()) &&
                      details.details_size() > 0 && info.ParseFromString(details.details(0).value());
-  return found ? info.reason() : "";
+  return found ? info : wire::ErrorInfo();
 }
 
 }  // namespace pith::server

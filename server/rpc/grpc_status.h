@@ -5,6 +5,8 @@
 #include <absl/status/status.h>
 #include <grpcpp/support/status.h>
 
+#include "pith/wire/error_details.pb.h"
+
 namespace pith::server {
 
 // Adds the reason and values as a google.rpc.ErrorInfo. The result is valid UTF-8 and small: gRPC
@@ -14,7 +16,7 @@ grpc::Status ToGrpc(const absl::Status& status);
 // For bytes that are no message of that `type`.
 absl::Status MalformedRequest(const std::string& type);
 
-// The reason in a status that ToGrpc() made; empty if it has none.
-std::string ReasonIn(const grpc::Status& status);
+// The reason and values in a status that ToGrpc() made; empty if it has none.
+wire::ErrorInfo InfoIn(const grpc::Status& status);
 
 }  // namespace pith::server

@@ -12,6 +12,11 @@ inline constexpr std::int64_t kMostParsedPerByte = 48;
 inline constexpr std::int64_t kSmallRequestBytes = 16 << 10;
 inline constexpr std::size_t kMaxExplainRequestBytes = 5 << 20;  // For ExplainService.
 inline constexpr std::int64_t kMaxReplyBytes = 32 << 20;
+inline constexpr std::size_t kMaxHttpHeaderBytes = 16 << 10;
+// HTTP connections beyond --max_calls, so that a busy server can still say so.
+inline constexpr int kSpareHttpConnections = 256;
+// A larger message has --idle_seconds for each such part.
+inline constexpr std::size_t kBytesPerPatience = 4 << 20;
 inline constexpr std::size_t kMaxTextBytes = 1 << 20;
 inline constexpr int kFewestTokens = 6;  // A pair's special tokens and one of each segment.
 inline constexpr int kMaxWindows = 1000;

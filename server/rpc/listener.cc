@@ -76,6 +76,12 @@ absl::StatusOr<Listener> Listener::Open(grpc::ServerBuilder& builder, std::strin
   return listener;
 }
 
+std::shared_ptr<grpc::Channel> Listener::InProcessChannel() const {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  return server_->InProcessChannel(arguments);
+}
+
 std::string WithPort(const std::string& address, int port) {
   return Cat(address.substr(0, address.rfind(':')), ":", port);
 }

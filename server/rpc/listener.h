@@ -29,6 +29,9 @@ class Listener {
   // With the port that was bound.
   const std::string& address() const { return address_; }
 
+  // For calls from this process. It passes neither the network nor TLS.
+  std::shared_ptr<grpc::Channel> InProcessChannel() const;
+
   // Turns health to NOT_SERVING for good.
   void StopServing() { server_->GetHealthCheckService()->Shutdown(); }
   // Takes no more calls, cancels those that are still open at `deadline`, and waits for their end.

@@ -1,9 +1,7 @@
 #include "server/rpc/metrics.h"
 
-#include <array>
 #include <chrono>
 #include <exception>
-#include <mutex>
 #include <new>
 #include <optional>
 #include <utility>
@@ -16,64 +14,9 @@
 #include <prometheus/registry.h>
 
 #include "core/base/error.h"
+#include "server/rpc/model_series.h"
 
 namespace pith::server {
-
-// The counters that have a model's name as a label. Thread-safe.
-class SearchCounters {
- public:
-  void Add(const Metrics::Search& search) {
-    const std::lock_guard lock(mutex_);
-    Totals& totals = by_model_[std::string(search.model)];
-    ++totals.ends[search.end];
-    totals.requested += search.requested;
-    totals.charged += search.charged;
-    totals.spent += search.spent;
-    totals.unspent += search.unspent;
-  }
-
-  // Forgets the models that are not `loaded`.
-  void Write(const std::map<std::string, std::string>& loaded, prometheus::Registry& registry) {
-    constexpr std::array kEnds = {"budget",  "deadline",  "exhausted", "complete",
-                                  "stalled", "cancelled", "failed"};
-    const auto family = [&](const char* name, const char* help) -> auto& {
-      return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
-    };
-    auto& searches = family("pith_searches_total", "Searches, by what ended them.");
-    auto& requested =
-        family("pith_passes_requested_total", "The budgets of the searches that have ended.");
-    auto& charged =
-        family("pith_passes_charged_total", "Evaluations charged in answers, run or looked up.");
-    auto& spent = family("pith_passes_spent_total", "Passes that searches really ran.");
-    auto& unspent =
-        family("pith_passes_unspent_total", "Budget that searches had left when they answered.");
-
-    const std::lock_guard lock(mutex_);
-    std::erase_if(by_model_, [&](const auto& entry) { return !loaded.contains(entry.first); });
-    for (const auto& [model, totals] : by_model_) {
-      for (const auto& [end, count] : totals.ends) {
-        searches.Add({{"model", model}, {"end", kEnds.at(static_cast<std::size_t>(end))}})
-            .Increment(count);
-      }
-      requested.Add({{"model", model}}).Increment(totals.requested);
-      charged.Add({{"model", model}}).Increment(totals.charged);
-      spent.Add({{"model", model}}).Increment(totals.spent);
-      unspent.Add({{"model", model}}).Increment(totals.unspent);
-    }
-  }
-
- private:
-  struct Totals {
-    std::map<Metrics::SearchEnd, std::int64_t> ends;
-    std::int64_t requested = 0;
-    std::int64_t charged = 0;
-    std::int64_t spent = 0;
-    std::int64_t unspent = 0;
-  };
-
-  std::mutex mutex_;
-  std::map<std::string, Totals> by_model_;
-};
 
 namespace {
 
@@ -81,11 +24,6 @@ using prometheus::Counter;
 using prometheus::Family;
 using prometheus::Histogram;
 using Buckets = Histogram::BucketBoundaries;
-
-// From a GPU's single pass to a long search on a CPU.
-Buckets SecondsBuckets() {
-  return {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, 150, 600};
-}
 
 Buckets PowersOfTwo(int low, int high) {
   Buckets buckets;
@@ -99,14 +37,14 @@ double Seconds(schedule::Clock::duration duration) {
 
 class StateCollector final : public prometheus::Collectable {
  public:
-  StateCollector(std::function<Metrics::Gauges()> read, SearchCounters& searches)
-      : read_(std::move(read)), searches_(searches) {}
+  StateCollector(std::function<Metrics::Gauges()> read, ModelSeries& models)
+      : read_(std::move(read)), models_(models) {}
 
   // Built afresh each time, so that the series of a model that is gone go too.
   std::vector<prometheus::MetricFamily> Collect() const override try {
     const Metrics::Gauges gauges = read_();
     prometheus::Registry registry;
-    searches_.Write(gauges.model_versions, registry);
+    models_.Write(gauges.model_versions, registry);
     const auto family = [&](const char* name, const char* help) -> auto& {
       return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
     };
@@ -124,6 +62,12 @@ class StateCollector final : public prometheus::Collectable {
     family("pith_max_admitted_bytes", "The limit on admitted bytes.")
         .Add({})
         .Set(gauges.max_admitted_bytes);
+    family("pith_http_connections", "Open connections on the HTTP port.")
+        .Add({})
+        .Set(gauges.http_connections);
+    family("pith_max_http_connections", "The limit on those.")
+        .Add({})
+        .Set(gauges.max_http_connections);
     family("pith_reserved_language_model_passes", "Set aside for open calls.")
         .Add({})
         .Set(gauges.reserved_language_model_passes);
@@ -147,7 +91,7 @@ class StateCollector final : public prometheus::Collectable {
 
  private:
   std::function<Metrics::Gauges()> read_;
-  SearchCounters& searches_;
+  ModelSeries& models_;
 };
 
 }  // namespace
@@ -170,7 +114,13 @@ struct Metrics::Series {
   Family<Histogram>& compute_seconds =
       Histograms("pith_call_compute_seconds", "Time during which some of a call's masks ran.");
 
-  SearchCounters searches;
+  Family<Counter>& http_calls =
+      Counters("pith_http_calls_total", "Those calls that came over HTTP.");
+  Counter& refused_connections =
+      Counters("pith_http_refused_connections_total", "HTTP connections that found no room.")
+          .Add({});
+
+  ModelSeries models;
 
   Counter& language_model_passes =
       Counters("pith_language_model_passes_total", "Tokens drawn from masked language models.")
@@ -219,7 +169,7 @@ absl::StatusOr<int> Metrics::Serve(const std::string& address,
                  Cat("Cannot serve metrics on ", Quote(address),
                      ". Stop what holds the port, or choose another with --metrics_listen."));
   }
-  series_->gauges = std::make_shared<StateCollector>(std::move(read_gauges), series_->searches);
+  series_->gauges = std::make_shared<StateCollector>(std::move(read_gauges), series_->models);
   series_->exposer->RegisterCollectable(series_->registry);
   series_->exposer->RegisterCollectable(series_->gauges);
   return series_->exposer->GetListeningPorts().front();
@@ -227,12 +177,17 @@ absl::StatusOr<int> Metrics::Serve(const std::string& address,
 
 void Metrics::StopServing() { series_->exposer.reset(); }
 
-void Metrics::RecordCall(std::string_view method, absl::StatusCode code,
-                         schedule::Clock::duration duration) {
-  const std::string name(method);
-  series_->calls.Add({{"method", name}, {"code", absl::StatusCodeToString(code)}}).Increment();
-  series_->call_seconds.Add({{"method", name}}, SecondsBuckets()).Observe(Seconds(duration));
+void Metrics::RecordCall(const Call& call) {
+  const std::string name(call.method);
+  const prometheus::Labels outcome = {{"method", name},
+                                      {"code", absl::StatusCodeToString(call.code)}};
+  series_->calls.Add(outcome).Increment();
+  series_->call_seconds.Add({{"method", name}}, SecondsBuckets()).Observe(Seconds(call.duration));
+  if (call.is_http) series_->http_calls.Add(outcome).Increment();
+  if (!call.model.empty()) series_->models.Add(call);
 }
+
+void Metrics::RecordRefusedConnection() { series_->refused_connections.Increment(); }
 
 void Metrics::RecordWork(std::string_view method, const schedule::Usage& usage) {
   const prometheus::Labels labels = {{"method", std::string(method)}};
@@ -241,7 +196,7 @@ void Metrics::RecordWork(std::string_view method, const schedule::Usage& usage) 
   series_->compute_seconds.Add(labels, SecondsBuckets()).Observe(Seconds(usage.compute_time));
 }
 
-void Metrics::RecordSearch(const Search& search) { series_->searches.Add(search); }
+void Metrics::RecordSearch(const Search& search) { series_->models.Add(search); }
 
 void Metrics::RecordBatch(const schedule::BatchReport& batch) {
   series_->batch_tokens.Observe(batch.computed_tokens);

@@ -19,6 +19,14 @@ class Metrics {
  public:
   enum class SearchEnd { kBudget, kDeadline, kExhausted, kComplete, kStalled, kCancelled, kFailed };
 
+  struct Call {
+    std::string_view method;
+    std::string_view model;  // May be empty.
+    bool is_http = false;
+    absl::StatusCode code = absl::StatusCode::kOk;
+    schedule::Clock::duration duration{};
+  };
+
   struct Search {
     std::string_view model;
     SearchEnd end = SearchEnd::kBudget;
@@ -36,6 +44,8 @@ class Metrics {
     std::int64_t max_admitted_tokens = 0;
     std::int64_t admitted_bytes = 0;
     std::int64_t max_admitted_bytes = 0;
+    std::int64_t http_connections = 0;
+    std::int64_t max_http_connections = 0;
     std::int64_t reserved_language_model_passes = 0;
     schedule::Scheduler::Backlog backlog;
     std::string device;
@@ -52,8 +62,8 @@ class Metrics {
   absl::StatusOr<int> Serve(const std::string& address, std::function<Gauges()> read_gauges);
   void StopServing();
 
-  void RecordCall(std::string_view method, absl::StatusCode code,
-                  schedule::Clock::duration duration);
+  void RecordCall(const Call& call);
+  void RecordRefusedConnection();
   void RecordWork(std::string_view method, const schedule::Usage& usage);
   void RecordSearch(const Search& search);
   void RecordBatch(const schedule::BatchReport& batch);

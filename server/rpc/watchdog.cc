@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/rpc/limits.h"
+
 namespace pith::server {
 
 void Watchdog::Start(std::chrono::duration<double> patience, std::size_t message_bytes) {
-  constexpr double kBytesPerPatience = 4 << 20;
   patience *= std::max(static_cast<double>(message_bytes) / kBytesPerPatience, 1.0);
   using Time = std::chrono::system_clock;
   Stop();

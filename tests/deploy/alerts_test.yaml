@@ -13,6 +13,11 @@ tests:
       - {series: 'pith_calls_total{code="RESOURCE_EXHAUSTED"}', values: 0+10x70}
       - {series: 'pith_call_queue_seconds_bucket{le="1"}', values: 0+99x70}
       - {series: 'pith_call_queue_seconds_bucket{le="+Inf"}', values: 0+100x70}
+      - {series: 'pith_model_call_duration_seconds_bucket{model="m", method="Why", le="1"}', values: 0+99x70}
+      - {series: 'pith_model_call_duration_seconds_bucket{model="m", method="Why", le="+Inf"}', values: 0+100x70}
+      - {series: 'pith_model_call_duration_seconds_bucket{model="m", method="Explain", le="10"}', values: 0+90x70}
+      - {series: 'pith_model_call_duration_seconds_bucket{model="m", method="Explain", le="+Inf"}', values: 0+100x70}
+      - {series: 'pith_http_refused_connections_total{instance="a"}', values: 2x70}
       - {series: 'pith_batch_splits_total{instance="a"}', values: 3x70}
       - {series: 'pith_follow_failures_total{instance="a"}', values: 1x70}
       - {series: 'pith_model_info{instance="a", model="m", version="2"}', values: 1x70}
@@ -32,6 +37,9 @@ tests:
       - {series: 'pith_calls_total{code="RESOURCE_EXHAUSTED"}', values: 0+10x70}
       - {series: 'pith_call_queue_seconds_bucket{le="10"}', values: 0+90x70}
       - {series: 'pith_call_queue_seconds_bucket{le="+Inf"}', values: 0+100x70}
+      - {series: 'pith_model_call_duration_seconds_bucket{model="m", method="Why", le="5"}', values: 0+90x70}
+      - {series: 'pith_model_call_duration_seconds_bucket{model="m", method="Why", le="+Inf"}', values: 0+100x70}
+      - {series: 'pith_http_refused_connections_total{instance="a"}', values: 0+1x70}
       - {series: 'pith_batch_splits_total{instance="a"}', values: 0+1x70}
       - {series: 'pith_follow_failures_total{instance="a"}', values: 0+2x70}
       - {series: 'pith_model_info{instance="a", model="m", version="1"}', values: 1x70}
@@ -48,6 +56,8 @@ tests:
           - {labels: '{alertname="PithFailingCalls"}', value: 1}
           - {labels: '{alertname="PithRefusingCalls"}', value: 1}
           - {labels: '{alertname="PithLongQueues"}', value: 1}
+          - {labels: '{alertname="PithSlowWhy"}', value: 1}
+          - {labels: '{alertname="PithRefusingConnections"}', value: 1}
           - {labels: '{alertname="PithShortOfMemory"}', value: 1}
           - {labels: '{alertname="PithCannotFollow"}', value: 1}
           - {labels: '{alertname="PithVersionsDiffer"}', value: 1}

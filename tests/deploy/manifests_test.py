@@ -37,6 +37,11 @@ def test_kustomize_gives_pods_that_agree_with_the_image_and_their_services():
         for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
             assert f"HEALTH_LISTEN=0.0.0.0:{container[probe]['grpc']['port']}" in DOCKERFILE
     replicas = objects["Deployment", "pith"]["selector"]
+    [http] = objects["Service", "pith-http"]["ports"]
+    ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+    flags = (DEPLOY / "kubernetes" / "flags").read_text()
+    assert f"--http_listen=0.0.0.0:{ports[http['targetPort']]}\n" in flags
+    assert objects["Service", "pith-http"]["selector"] == replicas["matchLabels"]
     assert objects["PodDisruptionBudget", "pith"]["selector"] == replicas
     [metric] = objects["HorizontalPodAutoscaler", "pith"]["metrics"]
     assert f"`{metric['pods']['metric']['name']}`" in (ROOT / "docs" / "operations.md").read_text()

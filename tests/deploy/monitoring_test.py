@@ -45,7 +45,9 @@ def server(tmp_path_factory):
     """One that has done some of everything, and is training."""
     folder = tmp_path_factory.mktemp("monitored")
     model = write_checkpoint(folder / "model", "bert", vocab_size=VOCABULARY)
-    with Server({"bert": model}, "--state_dir", folder / "state", "--threads", "1") as running:
+    flags = ["--state_dir", folder / "state", "--threads", "1", "--http_listen", "127.0.0.1:0"]
+    with Server({"bert": model}, *flags) as running:
+        fetch(f"http://{running.http_address}/v1/models")
         running.explain("good and cold")
         refusal(running.explain, "")
         job = running.submit(**endless("bert", "tuned", labels=["negative", "positive"]))

@@ -102,6 +102,7 @@ class Server:
         addresses = dict(part.split("=") for part in ready[1:])
         self.address, self.metrics_address = addresses["grpc"], addresses["metrics"]
         self.health_address = addresses.get("health")
+        self.http_address = addresses.get("http")
         self.exit_codes = (0, -9)
         options = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
         self.channel = grpc.insecure_channel(self.address, options)

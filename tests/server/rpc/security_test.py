@@ -4,21 +4,18 @@ import asyncio
 import contextlib
 import json
 import queue
-import secrets
 import shutil
 import signal
-import subprocess
 
 import grpc
 import pytest
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from tests.support.api import explain_pb2, model_pb2, pith, train_pb2
+from tests.support.secrets import KEYS, tls_flags, write_secrets
 from tests.support.server import PATIENCE, Server, failed_start, refusal, run_pith, wait_until
 
 REFUSED, UNAVAILABLE = 3, 5
-KEYS = {name: secrets.token_hex(16) for name in ("web", "ops", "both")}
-RIGHTS = {"web": "explain", "ops": "manage", "both": "explain,manage"}
 METHODS = [
     method
     for module in (explain_pb2, model_pb2, train_pb2)
@@ -33,27 +30,7 @@ def bearer(key):
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    """Keys, and certificates for a server and a client from one authority, and a stranger's."""
-    folder = tmp_path_factory.mktemp("secrets")
-    lines = [f"{name}\t{RIGHTS[name]}  {key} " for name, key in KEYS.items()]
-    (folder / "keys").write_text("\r\n".join(["\ufeff# Who may call", "", *lines]))
-
-    def issue(name, *flags):
-        command = ["openssl", "req", "-x509", "-newkey", "ec", "-noenc", "-subj", f"/CN={name}"]
-        command += ["-pkeyopt", "ec_paramgen_curve:P-256", "-keyout", f"{name}.key"]
-        command += ["-out", f"{name}.crt", *flags]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-    issue("ca")
-    issue("stranger")
-    signed = ["-CA", "ca.crt", "-CAkey", "ca.key"]
-    issue("server", *signed, "-addext", "subjectAltName=IP:127.0.0.1,DNS:pith.test")
-    issue("client", *signed)
-    return folder
-
-
-def tls_flags(files, name="server"):
-    return ["--tls_cert", files / f"{name}.crt", "--tls_key", files / f"{name}.key"]
+    return write_secrets(tmp_path_factory.mktemp("secrets"))
 
 
 @pytest.fixture(scope="module")
