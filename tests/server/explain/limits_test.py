@@ -54,7 +54,9 @@ def test_past_its_limit_a_long_input_gets_the_least_work_that_answers(long, meth
 
 @pytest.mark.parametrize("kernels", ["true", "false"])
 def test_a_gradients_memory_is_linear_in_the_tokens(long_model, kernels):
-    with Server(long_model, "--threads", "1", "--cpu_kernels", kernels) as server:
+    # Otherwise glibc keeps a share of the freed blocks that differs from run to run.
+    env = os.environ | {"MALLOC_MMAP_THRESHOLD_": str(MB)}
+    with Server(long_model, "--threads", "1", "--cpu_kernels", kernels, env=env) as server:
         server.explain(words(600), method="METHOD_VANILLA_GRADIENT")
         peak = server.peak_of(lambda: server.explain(words(6000), method="METHOD_VANILLA_GRADIENT"))
     # One layer's scores for every pair of tokens would take 288 MB.

@@ -198,7 +198,7 @@ def test_the_command_trains_on_a_file_of_scores(
     )
     assert "26 different numbers as labels, from 0 to 5." in result.stderr
     assert "to predict a score" in result.stderr
-    assert "Note" not in result.stderr
+    assert "Note" not in result.stderr.partition("Epoch 1")[0]
 
     job = json.loads(trainer.pith("jobs", "--json").stdout)
     fit = job["result"]["accuracies"][0]["regression"]

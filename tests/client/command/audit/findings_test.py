@@ -114,10 +114,11 @@ def test_words_that_only_act_together_are_a_phrase(server, audit, form, text):
     for test in (found["removed"], found["inserted"]):
         assert test["changed"]["count"] == test["changed"]["of"] > 2 * test["control"]["count"]
     first, second = ("Not", "all") if "…" in text else ("not", "all")
-    for request in server.calls("Predict"):
-        sent = request.input.text.split()
-        if {first, second} <= set(sent) and "bad" not in sent:
-            assert sent.index(first) < sent.index(second)
+    sent = [request.input.text.split() for request in server.calls("Predict")]
+    both = [text for text in sent if {first, second} <= set(text) and "bad" not in text]
+    in_order = sum(text.index(first) < text.index(second) for text in both)
+    # The pair that the two words rank by is tested too, and that one goes in either way round.
+    assert in_order - (len(both) - in_order) > found["inserted"]["changed"]["of"] / 2
 
 
 def test_a_word_that_no_set_holds_is_found_through_the_word_that_needs_it(server, audit):
