@@ -29,7 +29,8 @@ class Experiments:
                 self.pith.run("jobs", "delete", job["id"])
         if "robustness" in experiments and self.name in SHORT_SETS:
             models = self.models(RECIPES, self.size.seeded)
-            self.evaluate("robustness", "robustness", *models, "--own_replace")
+            flags = ("--own_replace", "--masks", str(self.size.masks))
+            self.evaluate("robustness", "robustness", *models, *flags)
         if "agreement" in experiments and self.name in SHORT_SETS:
             models = self.models(EXPLAINED_GROUPS, self.size.seeded)
             self.evaluate("methods", "agreement", *models, "--methods", "fast")

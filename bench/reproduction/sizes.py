@@ -44,6 +44,7 @@ class Size:
     language_model: str | None
     # For robustness and agreement, which use every dev input of the short sets.
     seeded: Training
+    masks: int  # For each input and share removed.
     plans: dict[str, Plan]
     # For Exhaustive Search: how many SST-2 sentences, and of how many tokens.
     short_inputs: int
@@ -70,6 +71,7 @@ LAPTOP = Size(
         seeds=3,
         examples=5000,
     ),
+    masks=5,
     plans=dict.fromkeys(LONG_SETS, _LONG)
     | {
         "sst2": Plan(Training(("--epochs", "2"), seeds=1), 12, _EQUAL),
@@ -91,6 +93,7 @@ PAPER = Size(
     base="google-bert/bert-base-uncased",
     language_model="google-bert/bert-base-uncased",
     seeded=_PAPER_TRAINING,
+    masks=10,
     plans=dict.fromkeys(SETS, Plan(_PAPER_TRAINING, 500, _EQUAL | {"matching": ()})),
     short_inputs=500,
     short_tokens=range(1, 17),

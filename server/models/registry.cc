@@ -54,7 +54,7 @@ absl::StatusOr<ModelHandle> Registry::Find(std::string_view name, std::string_vi
   const std::lock_guard lock(mutex_);
   const auto found =
       name.empty() && models_.size() == 1 ? models_.begin() : models_.find(wanted.name);
-  const ModelHandle served = found == models_.end() ? nullptr : found->second;
+  ModelHandle served = found == models_.end() ? nullptr : found->second;
   if (served && (wanted.version.empty() || wanted.version == served->version)) return served;
   const VersionedName full{served ? served->name : wanted.name, wanted.version};
   if (const auto preview = previews_.find(full.ToString()); preview != previews_.end())
