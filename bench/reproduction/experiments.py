@@ -29,11 +29,12 @@ class Experiments:
                 self.pith.run("jobs", "delete", job["id"])
         if "robustness" in experiments and self.name in SHORT_SETS:
             models = self.models(RECIPES, self.size.seeded)
-            flags = ("--own_replace", "--masks", str(self.size.masks))
-            self.evaluate("robustness", "robustness", *models, *flags)
+            masks = str(self.size.masks)
+            self.evaluate("robustness", "robustness", *models, "--own_replace", "--masks", masks)
         if "agreement" in experiments and self.name in SHORT_SETS:
             models = self.models(EXPLAINED_GROUPS, self.size.seeded)
-            self.evaluate("methods", "agreement", *models, "--methods", "fast")
+            limit = str(self.size.agreement_inputs)
+            self.evaluate("methods", "agreement", *models, "--methods", "fast", "--limit", limit)
         if "methods" in experiments:
             plan = self.size.plans[self.name]
             models = self.models(plan.groups, plan.training)

@@ -42,9 +42,10 @@ class Size:
     base: str
     # Without one, robustness leaves out Marginalize.
     language_model: str | None
-    # For robustness and agreement, which use every dev input of the short sets.
+    # For robustness and agreement, on the short sets. Robustness uses every dev input.
     seeded: Training
     masks: int  # For each input and share removed.
+    agreement_inputs: int
     plans: dict[str, Plan]
     # For Exhaustive Search: how many SST-2 sentences, and of how many tokens.
     short_inputs: int
@@ -72,6 +73,7 @@ LAPTOP = Size(
         examples=5000,
     ),
     masks=5,
+    agreement_inputs=200,
     plans=dict.fromkeys(LONG_SETS, _LONG)
     | {
         "sst2": Plan(Training(("--epochs", "2"), seeds=1), 12, _EQUAL),
@@ -94,6 +96,7 @@ PAPER = Size(
     language_model="google-bert/bert-base-uncased",
     seeded=_PAPER_TRAINING,
     masks=10,
+    agreement_inputs=500,
     plans=dict.fromkeys(SETS, Plan(_PAPER_TRAINING, 500, _EQUAL | {"matching": ()})),
     short_inputs=500,
     short_tokens=range(1, 17),
