@@ -68,7 +68,6 @@ class BeastConnection final : public HttpConnection,
 
   void CloseWhenIdle() override {
     keep_alive_ = false;
-    is_stopping_ = true;
     if (!exchange_) Close();
   }
 
@@ -82,7 +81,7 @@ class BeastConnection final : public HttpConnection,
  private:
   using Step = void (BeastConnection::*)(const AsioError&);
 
-  // One type for every handler, which halves the time to compile.
+  // One type for every handler, so that Beast's templates are instantiated less often.
   auto Then(Step step) {
     return [self = shared_from_this(), step](const AsioError& error, std::size_t /*bytes*/) {
       (self.get()->*step)(error);
@@ -153,7 +152,7 @@ class BeastConnection final : public HttpConnection,
     }
     if (!parser_->chunked()) head.body_bytes = parser_->content_length().value_or(0);
     const bool awaits_leave = absl::EqualsIgnoreCase(head.Header("expect"), "100-continue");
-    keep_alive_ = request.keep_alive() && !is_stopping_;
+    keep_alive_ = request.keep_alive();
 
     exchange_ = options_.handler.Open(std::move(head));
     if (std::optional<HttpResponse> response = exchange_->Begin())
@@ -169,7 +168,6 @@ class BeastConnection final : public HttpConnection,
 
   void ReadBody(const AsioError& error) {
     if (error) return Close();
-    buffer_.reserve(kMaxHttpHeaderBytes);  // Beast reads only as much at a time as there is room.
     WithStream([&](auto& stream) {
       http::async_read(stream, buffer_, *parser_, Then(&BeastConnection::OnBody));
     });
@@ -254,7 +252,6 @@ class BeastConnection final : public HttpConnection,
   std::shared_ptr<Exchange> exchange_;  // Null between requests.
   bool keep_alive_ = false;
   bool is_calling_ = false;
-  bool is_stopping_ = false;
 };
 
 }  // namespace

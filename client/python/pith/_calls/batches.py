@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any, TypeVar, Unpack, cast
 
+from google.protobuf.message import Message
+
 from pith._calls.attempts import REQUEST_ID, Attempts
 from pith._calls.caller import Caller
 from pith._calls.options import CallOptions, ExplainOptions, WhyOptions
@@ -17,7 +19,7 @@ from pith._progress import progress_bar
 from pith._results.answer import Answer
 from pith._results.batch import Batch, BatchError
 from pith._results.explained import Explained
-from pith.v1 import explain_pb2
+from pith.v1 import common_pb2, explain_pb2
 
 R = TypeVar("R", Answer, Explained)
 
@@ -38,13 +40,8 @@ class Batches(Caller):
         An input that is refused has its PithError in its place. If the rest would fail too, it
         raises BatchError, which holds what was finished.
         """
-
-        def read(request: Any, reply: bytes) -> Answer:
-            return Answer(request.input, explain_pb2.WhyResponse.FromString(reply))
-
-        return await self._many(
-            explain_pb2.WhyRequest, read, inputs, concurrency, progress, options
-        )
+        kinds = explain_pb2.WhyRequest, explain_pb2.WhyResponse
+        return await self._many(*kinds, Answer, inputs, concurrency, progress, options)
 
     async def explain_many(
         self,
@@ -55,18 +52,14 @@ class Batches(Caller):
         **options: Unpack[ExplainOptions],
     ) -> Batch[Explained]:
         """As `why_many`, for `explain`."""
-
-        def read(request: Any, reply: bytes) -> Explained:
-            return Explained(request.input, explain_pb2.ExplainResponse.FromString(reply))
-
-        return await self._many(
-            explain_pb2.ExplainRequest, read, inputs, concurrency, progress, options
-        )
+        kinds = explain_pb2.ExplainRequest, explain_pb2.ExplainResponse
+        return await self._many(*kinds, Explained, inputs, concurrency, progress, options)
 
     async def _many(
         self,
         kind: type[explain_pb2.WhyRequest | explain_pb2.ExplainRequest],
-        read: Callable[[Any, bytes], R],
+        response: type[Message],
+        result: Callable[[common_pb2.Input, Any], R],
         inputs: Inputs,
         concurrency: int,
         progress: bool | None,
@@ -76,15 +69,17 @@ class Batches(Caller):
             raise ValueError(f"concurrency cannot be {concurrency}. It must be at least 1.")
         texts, index = read_inputs(inputs)
 
-        def request_for(place: int) -> Any:
-            text, pair = texts[place]
-            return make(kind, text, {**options, "text_pair": pair} if pair else options, _KEYWORDS)
+        sent: dict[int, common_pb2.Input] = {}
 
         def prepare(place: int) -> tuple[Attempts, bytes]:
+            text, pair = texts[place]
+            fields = {**options, "text_pair": pair} if pair else options
+            request: Any = make(kind, text, fields, _KEYWORDS)
+            sent[place] = request.input
             own = options
             if (name := options.get("request_id")) and REQUEST_ID.fullmatch(name):
                 own = cast(CallOptions, {**options, "request_id": f"{name[:52]}-{place}"})
-            return self._attempts(kind, own), request_for(place).SerializeToString()
+            return self._attempts(kind, own), request.SerializeToString()
 
         results: dict[int, R | PithError] = {}
 
@@ -97,9 +92,10 @@ class Batches(Caller):
                 replies = run_window(self._transport, len(texts), concurrency, prepare)
                 async with aclosing(replies):
                     async for place, reply in replies:
-                        results[place] = (
-                            read(request_for(place), reply) if isinstance(reply, bytes) else reply
-                        )
+                        if isinstance(reply, PithError):
+                            results[place] = reply
+                        else:
+                            results[place] = result(sent[place], response.FromString(reply))
                         bar.update()
         except PithError as error:
             raise BatchError.of(error, finished()) from None
