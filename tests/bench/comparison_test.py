@@ -4,6 +4,7 @@ import argparse
 import json
 
 from bench.comparison import summary
+from bench.comparison.__main__ import compare
 from bench.comparison.subjects import Subject
 from bench.pith_process import serve
 from tests.support.checkpoints import write_checkpoint
@@ -12,12 +13,7 @@ from tests.support.paths import BUILD
 TEXT = "the soup was cold and the wine was warm , but the bread was good"
 
 
-def test_the_comparison_runs_through_and_a_second_run_repeats_nothing(tmp_path, monkeypatch):
-    # shap's numba functions take longer to compile than to interpret here. numba reads this when
-    # it is imported.
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
-    from bench.comparison.__main__ import compare
-
+def test_the_comparison_runs_through_and_a_second_run_repeats_nothing(tmp_path):
     source = str(write_checkpoint(tmp_path / "model", "bert"))
     (tmp_path / "tiny").mkdir()
     lines = [json.dumps({"text": text}) + "\n" for text in ("too short", TEXT, TEXT + " too")]

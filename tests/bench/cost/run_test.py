@@ -22,8 +22,6 @@ def arguments(tmp_path):
 
 
 def test_it_runs_through_and_a_second_run_repeats_nothing(tmp_path, monkeypatch, arguments):
-    # As in comparison_test.py: shap's functions take longer to compile than to interpret.
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     source = write_checkpoint(tmp_path / "model", "bert")
     monkeypatch.setitem(JOBS, "reviews", Job("Tiny", "sst2", str(source)))
     arguments += ["--released", str(BUILD / "bin"), "--lengths", "6", "--rows"]
