@@ -45,7 +45,7 @@ HEALTHCHECK --interval=10s --timeout=5s --start-period=10m \
 ENTRYPOINT ["pith-server"]
 
 FROM cpu AS cuda
-COPY --from=build-cuda /cuda/lib/pith /usr/lib/pith
+COPY --from=build-cuda /cuda /usr
 # Never the CPU by accident. The path is where some clusters put the driver's libraries.
 ENV PITH_SERVER_DEVICE=cuda \
     NVIDIA_VISIBLE_DEVICES=all \

@@ -40,6 +40,8 @@ endfunction()
 if(PITH_BUILD_COMMAND)
   pith_install_program(pith)
   list(APPEND CPACK_COMPONENTS_ALL programs)
+  include(${CMAKE_CURRENT_LIST_DIR}/Notices.cmake)
+  install(DIRECTORY ${notices} DESTINATION share/doc/pith COMPONENT programs)
 endif()
 
 if(PITH_BUILD_SERVER)

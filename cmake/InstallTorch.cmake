@@ -1,6 +1,6 @@
 # Runs at installation. Copies libraries from `torch_dir` and its neighbours into lib/pith, in the
 # wheel's own layout, which their run paths rely on. Without `with_cuda` they are those that the CPU
-# needs, and with it the others.
+# needs, and with it the others. The notices of NVIDIA's wheels go with their libraries.
 
 file(REAL_PATH ${torch_dir} torch_dir)
 cmake_path(GET torch_dir PARENT_PATH wheels)
@@ -31,4 +31,23 @@ foreach(library IN LISTS libraries)
   cmake_path(GET place PARENT_PATH folder)
   file(INSTALL ${library} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/pith/${folder}
        FOLLOW_SYMLINK_CHAIN)
+endforeach()
+
+if(with_cuda)
+  set(notices ${CMAKE_INSTALL_PREFIX}/share/doc/pith-cuda/notices)
+else()
+  set(notices ${CMAKE_INSTALL_PREFIX}/share/doc/pith/notices)
+endif()
+file(GLOB records ${wheels}/nvidia*.dist-info/RECORD)
+foreach(record IN LISTS records)
+  # Each line starts with one of the wheel's files.
+  file(STRINGS ${record} held)
+  list(TRANSFORM held REPLACE "^([^,]*),.*$" "${wheels}/\\1")
+  set(left_out ${held})
+  list(REMOVE_ITEM left_out ${libraries})
+  if(NOT "${left_out}" STREQUAL "${held}")
+    list(FILTER held INCLUDE REGEX "/(License|LICENSE)[^/]*$")
+    string(REGEX MATCH "([^/]*)\\.dist-info/RECORD$" ignored ${record})
+    file(INSTALL ${held} DESTINATION ${notices}/${CMAKE_MATCH_1})
+  endif()
 endforeach()

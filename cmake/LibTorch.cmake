@@ -23,6 +23,8 @@ if(NOT PACKAGE_VERSION OR PACKAGE_VERSION VERSION_LESS 2.11)
                       "Run scripts/build, which installs it, or change PITH_TORCH_DIR.")
 endif()
 message(STATUS "LibTorch ${PACKAGE_VERSION}: ${torch_dir}")
+# For server/wheel.
+file(WRITE ${PROJECT_BINARY_DIR}/libtorch.txt "${PACKAGE_VERSION}\n${torch_dir}\n")
 
 # Link this PRIVATE: the wheel ships protobuf headers that must not meet Pith's generated code.
 add_library(pith_libtorch INTERFACE IMPORTED)

@@ -12,7 +12,8 @@ pith_library(pith_cli
           examples/spellings.cc examples/targets.cc
           terminal/console.cc terminal/failures.cc terminal/highlight.cc terminal/interrupt.cc
           terminal/layout.cc terminal/printable.cc terminal/progress.cc
-          session/json_output.cc session/pipeline.cc session/session.cc flags/values.cc
+          session/json_output.cc session/local_server.cc session/pipeline.cc session/session.cc
+          flags/values.cc
           replies/lines.cc replies/quotes.cc replies/wording.cc
           why/answer.cc why/decision.cc why/render_why.cc
           explain/candidates.cc explain/phrases.cc explain/render.cc explain/saliences.cc

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include <CLI/CLI.hpp>
@@ -20,6 +22,7 @@ namespace {
 
 constexpr char kFooter[] = R"(Examples:
   pith why "A gorgeous, witty film."
+  pith why --local --model ./checkpoint "A gorgeous, witty film."
   pith explain --preset fast "A gorgeous, witty film."
   pith predict --input reviews.jsonl --json > predictions.jsonl
   pith audit --data reviews.csv --output audit
@@ -48,6 +51,8 @@ void AddCommonFlags(CLI::App& app, Options& options) {
                  options.client.address = value;
                  options.server_flag = true;
                });
+  server.Switch("--local", "Start a server for this command, with --model as a folder or Hub id",
+                [&] { options.local = true; });
   server.Value("--timeout", "TIME", "Fail a call after this long, such as 30s. Default: no limit",
                [&](const auto& value) { options.client.timeout = Must(ParseDuration(value)); });
   server.Value("--retries", "N", "Further attempts when the server is unreachable or busy",
@@ -94,8 +99,25 @@ std::optional<std::string> CheckInputs(const Options& options, const CLI::App& c
   return std::nullopt;
 }
 
+std::optional<std::string> CheckLocal(const Options& options) {
+  constexpr std::array kAboutModels = {
+      Command::kWhy,      Command::kExplain,         Command::kScore,
+      Command::kPredict,  Command::kTokenize,        Command::kAudit,
+      Command::kEvaluate, Command::kEvaluateMethods, Command::kEvaluateRobustness};
+  if (std::ranges::count(kAboutModels, options.command) == 0) {
+    return "This command needs a server that stays. Start pith-server, and leave out --local.";
+  }
+  if (options.server_flag) return "Give --local or --server, not both.";
+  if (options.request.model().empty() && options.audit.models.empty() &&
+      options.evaluate.groups.empty()) {
+    return "--local needs --model, with a folder or a Hub id.";
+  }
+  return std::nullopt;
+}
+
 // The rules that span several flags. Returns the complaint, if any.
 std::optional<std::string> CheckTogether(const Options& options, const CLI::App& command) {
+  if (auto complaint = options.local ? CheckLocal(options) : std::nullopt) return complaint;
   switch (options.command) {
     case Command::kWhy:
     case Command::kExplain:

@@ -7,6 +7,7 @@
 #include "client/command/explain/explain.h"
 #include "client/command/manage/manage.h"
 #include "client/command/manage/render_models.h"
+#include "client/command/session/local_server.h"
 #include "client/command/session/session.h"
 #include "client/command/terminal/interrupt.h"
 #include "client/command/train/render_training.h"
@@ -76,7 +77,12 @@ ExitCode Dispatch(const Session& session) {
 
 }  // namespace
 
-ExitCode RunCommand(const Options& options, Console& console) {
+ExitCode RunCommand(Options options, Console& console) {
+  LocalServer server;
+  if (const absl::Status started = options.local ? server.Start(options) : absl::OkStatus();
+      !started.ok()) {
+    return Conclude(started, options, console);
+  }
   const absl::StatusOr<Client> client = Client::Create(options.client);
   if (!client.ok()) {
     console.Complain(Describe(client.status()));

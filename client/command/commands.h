@@ -7,6 +7,6 @@
 namespace pith::cli {
 
 // Does what `options` asks, and reports every error itself.
-ExitCode RunCommand(const Options& options, Console& console);
+ExitCode RunCommand(Options options, Console& console);
 
 }  // namespace pith::cli

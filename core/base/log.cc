@@ -20,14 +20,18 @@ std::atomic<LogFormat> log_format = LogFormat::kText;
 void SetLogFormat(LogFormat format) { log_format = format; }
 
 void Log(Severity severity, std::string_view message, std::initializer_list<LogField> fields) {
-  constexpr std::array kNames = {"INFO", "WARNING", "ERROR"};
+  constexpr std::array kNames = {"INFO", "INFO", "WARNING", "ERROR"};
   constexpr std::size_t kMaxBytes = 4000;
   constexpr std::size_t kMaxFieldBytes = 200;
 
+  const std::string text = Printable(message, kMaxBytes);
+  if (log_format == LogFormat::kBrief) {
+    if (severity != Severity::kInfo) std::fprintf(stderr, "pith-server: %s\n", text.c_str());
+    return;
+  }
   const std::string time =
       absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone());
   const char* name = kNames.at(static_cast<std::size_t>(severity));
-  const std::string text = Printable(message, kMaxBytes);
   std::string line = Cat(time, " ", name, " ", text);
   nlohmann::ordered_json object = {{"time", time}, {"severity", name}, {"message", text}};
   for (const LogField& field : fields) {

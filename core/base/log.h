@@ -10,8 +10,10 @@
 
 namespace pith {
 
-enum class Severity { kInfo, kWarning, kError };
-enum class LogFormat { kText, kJson };
+// kProgress is information that explains a wait.
+enum class Severity { kInfo, kProgress, kWarning, kError };
+// kBrief is for a person at a terminal: messages alone, and none of kInfo.
+enum class LogFormat { kText, kJson, kBrief };
 
 struct LogField {
   const char* name;

@@ -66,7 +66,7 @@ absl::StatusOr<WritableFile> HubCache::LockBlob(std::string_view etag,
   PITH_ASSIGN_OR_RETURN(WritableFile file, WritableFile::Open(locks_ / Cat(etag, ".lock")));
   // Without locks, the checksum still catches two downloads that collide.
   if (!file.TryLock().value_or(true)) {
-    Log(Severity::kInfo,
+    Log(Severity::kProgress,
         Cat("Waiting for the download that holds ", Quote(file.path().string()), "."));
     while (!file.TryLock().value_or(true))
       PITH_RETURN_IF_ERROR(Pause(absl::Milliseconds(50), interruption));

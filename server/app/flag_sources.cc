@@ -55,12 +55,16 @@ std::string VariableOf(const std::string& flag) {
 void AddFlagSources(CLI::App& app) {
   // As the last flag's callback, this runs before CLI11 checks which flags need each other.
   const auto fill_in = [&app](const std::string& path) {
+    // The other variables are there for the machine's shared server.
+    const bool is_private = app.count(kPrivateFlag) > 0;
     for (CLI::Option* option : app.get_options()) {
-      if (option == app.get_help_ptr() || option == app.get_version_ptr()) continue;
+      // Not --help, --version and the like.
+      if (!option->get_configurable()) continue;
+      if (is_private && option->get_group() != kDeviceGroup) continue;
       const std::string value = VariableOf(option->get_single_name());
       if (option->empty() && !value.empty()) option->add_result(value)->run_callback();
     }
-    ReadFlagFile(app, path.empty() ? VariableOf("flagfile") : path);
+    ReadFlagFile(app, path.empty() && !is_private ? VariableOf("flagfile") : path);
   };
   app.add_option_function<std::string>("--flagfile", fill_in, "More flags, one on each line")
       ->type_name("FILE")

@@ -12,8 +12,9 @@
 
 #include "core/base/error.h"
 #include "core/base/json.h"
+#include "core/base/names.h"
+#include "core/base/random_hex.h"
 #include "server/app/flag_sources.h"
-#include "server/rpc/names.h"
 
 namespace pith::server {
 namespace {
@@ -42,6 +43,7 @@ absl::StatusOr<v1::Task> ReadTaskFile(const std::string& path) {
 // The flags that ParseModels() joins.
 struct ModelFlags {
   std::vector<std::string> models;
+  std::vector<std::string> sources;
   std::vector<std::string> heads;
   std::vector<std::string> markers;
   std::vector<std::string> tasks;
@@ -49,6 +51,10 @@ struct ModelFlags {
 
 absl::StatusOr<std::vector<ModelSpec>> ParseModels(const ModelFlags& flags) {
   std::vector<ModelSpec> specs;
+  const std::vector<std::string> names = NamesOfSources(flags.sources);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    specs.push_back({.name = names[i], .source = flags.sources[i]});
+  }
   for (const std::string& text : flags.models) {
     PITH_ASSIGN_OR_RETURN(const auto model, SplitAssignment(text, "--model NAME=SOURCE"));
     PITH_RETURN_IF_ERROR(CheckName("A model's name", model.first));
@@ -113,6 +119,10 @@ void AddModelFlags(CLI::App& app, ServerOptions& options, ModelFlags& flags) {
                  "Models to serve. SOURCE is a folder, or a Hub id with an optional @REVISION")
       ->option_text("NAME=SOURCE[,...]")
       ->delimiter(',');
+  app.add_option("--source", flags.sources,
+                 "One such model, named after the last part of SOURCE. May be repeated")
+      ->option_text("SOURCE")
+      ->allow_extra_args(false);
   app.add_option("--head", flags.heads, "Overrides a problem_type: softmax, sigmoid or regression")
       ->option_text("NAME=KIND[,...]")
       ->delimiter(',');
@@ -204,7 +214,7 @@ void AddNetworkFlags(CLI::App& app, ServerOptions& options) {
 }
 
 void AddDeviceFlags(CLI::App& app, DeviceOptions& options) {
-  app.option_defaults()->group("Device");
+  app.option_defaults()->group(kDeviceGroup);
   app.add_option("--device", options.name, "auto, cpu, cuda or cuda:N");
   app.add_option("--precision", options.precision,
                  "auto serves in float16 and trains in bfloat16 on a GPU")
@@ -249,9 +259,30 @@ void AddOperationFlags(CLI::App& app, ServerOptions& options) {
   app.add_option("--shutdown_seconds", options.shutdown_seconds,
                  "How long open calls may take after SIGTERM")
       ->check(CLI::Range(0.0, 1e6));
-  app.add_option("--log_format", options.log_format)->check(CLI::IsMember({"text", "json"}));
+  app.add_option("--log_format", options.log_format)
+      ->check(CLI::IsMember({"text", "json", "brief"}));
   app.add_option("--log_calls", options.log_calls,
                  "A line for each call: true or false. The default is true for json");
+}
+
+void AddPrivateFlag(CLI::App& app) {
+  CLI::Option* flag = app.add_flag(kPrivateFlag);
+  flag->description(
+      "Serve only the program that starts this one: on a free port, with a new key, until standard "
+      "input closes");
+  flag->configurable(false)->disable_flag_override();
+  for (const char* other : {"--listen", "--http_listen", "--tls_cert", "--keys_file", "--check"}) {
+    flag->excludes(other);
+  }
+}
+
+// Changes the defaults that suit a shared server.
+void MakePrivate(const CLI::App& app, ServerOptions& options) {
+  options.private_key = RandomHex(64);
+  options.access.listen = "127.0.0.1:0";
+  if (app.count("--metrics_listen") == 0) options.metrics_listen = "off";
+  if (app.count("--caller_share") == 0) options.caller_share = 1;
+  if (app.count("--log_format") == 0) options.log_format = "brief";
 }
 
 // CLI11's ranges let NaN through.
@@ -290,6 +321,7 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   AddNetworkFlags(app, options);
   AddDeviceFlags(app, options.device);
   AddOperationFlags(app, options);
+  AddPrivateFlag(app);
   AddFlagSources(app);
 
   try {
@@ -297,6 +329,7 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageExitCode;
   }
+  if (app.count(kPrivateFlag) > 0) MakePrivate(app, options);
   absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models);
   if (!specs.ok()) return Complain(specs.status());
   options.models = *std::move(specs);

@@ -12,7 +12,8 @@
 namespace pith::server {
 
 void SetUpLogging(const ServerOptions& options) {
-  SetLogFormat(options.log_format == "json" ? LogFormat::kJson : LogFormat::kText);
+  if (options.log_format == "json") SetLogFormat(LogFormat::kJson);
+  if (options.log_format == "brief") SetLogFormat(LogFormat::kBrief);
   // Their errors are mostly a caller's, such as a failed handshake.
   gpr_set_log_function([](gpr_log_func_args* entry) {
     // What follows "value=" is a caller's metadata, which may be a key.

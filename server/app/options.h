@@ -17,6 +17,7 @@ struct ServerOptions {
   std::vector<ModelSpec> models;
   std::vector<std::string> language_models;
   AccessOptions access;
+  std::optional<std::string> private_key;  // Made up for --private.
   std::string metrics_listen = "127.0.0.1:9464";
   std::string health_listen;
   int max_connection_seconds = 0;

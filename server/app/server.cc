@@ -48,6 +48,7 @@ absl::StatusOr<Resources> OpenResources(const ServerOptions& options) {
   if (!options.access.keys_file.empty()) {
     PITH_ASSIGN_OR_RETURN(resources.keys, Keys::Read(options.access.keys_file));
   }
+  if (options.private_key) resources.keys = Keys::OfOwner(*options.private_key);
   if (!options.state_dir.empty()) {
     PITH_ASSIGN_OR_RETURN(resources.state,
                           StateDir::Open(options.state_dir, options.dataset_quota_bytes));

@@ -7,8 +7,8 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/log.h"
+#include "core/base/names.h"
 #include "server/models/record.h"
-#include "server/rpc/names.h"
 
 namespace pith::server {
 namespace {

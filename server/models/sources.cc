@@ -23,11 +23,11 @@ class DownloadLog {
     const auto now = std::chrono::steady_clock::now();
     if (progress.file != file_) {
       file_ = progress.file;
-      Log(Severity::kInfo, Cat("Downloading ", file_, " (", FormatBytes(progress.total_bytes),
-                               ") of ", source_, "."));
+      Log(Severity::kProgress, Cat("Downloading ", file_, " (", FormatBytes(progress.total_bytes),
+                                   ") of ", source_, "."));
     } else if (now - reported_ >= kInterval) {
-      Log(Severity::kInfo, Cat(file_, ": ", FormatBytes(progress.done_bytes), " of ",
-                               FormatBytes(progress.total_bytes), "."));
+      Log(Severity::kProgress, Cat(file_, ": ", FormatBytes(progress.done_bytes), " of ",
+                                   FormatBytes(progress.total_bytes), "."));
     } else {
       return;
     }

@@ -1,12 +1,11 @@
 #include "server/rpc/call_log.h"
 
 #include <algorithm>
-#include <random>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_format.h>
 
 #include "core/base/log.h"
+#include "core/base/random_hex.h"
 
 namespace pith::server {
 
@@ -15,8 +14,7 @@ std::string RequestIdFor(const std::string& given) {
   const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
   if (!given.empty() && given.size() <= kMaxBytes && std::ranges::all_of(given, is_plain))
     return given;
-  thread_local std::random_device random;
-  return absl::StrFormat("%08x%08x%08x", random(), random(), random());
+  return RandomHex(24);
 }
 
 std::string ValidTraceparent(const std::string& given) {

@@ -1,13 +1,12 @@
 #include "server/rpc/gate.h"
 
-#include <random>
 #include <utility>
 
 #include <absl/strings/match.h>
-#include <absl/strings/str_format.h>
 #include <grpcpp/security/auth_context.h>
 
 #include "core/base/error.h"
+#include "core/base/random_hex.h"
 
 namespace pith::server {
 namespace {
@@ -19,11 +18,6 @@ const Keys::Holder* HolderOf(const Caller& caller, const Keys* keys) {
   return keys->Find(caller.authorization.substr(scheme.size()));
 }
 
-std::string NewRelayPrefix() {
-  std::random_device random;
-  return absl::StrFormat("%08x%08x%08x%08x-", random(), random(), random(), random());
-}
-
 }  // namespace
 
 std::string MetadataOf(const grpc::ServerContextBase& context, const std::string& key) {
@@ -32,7 +26,7 @@ std::string MetadataOf(const grpc::ServerContextBase& context, const std::string
   return {entry->second.begin(), entry->second.end()};
 }
 
-Gate::Gate(std::optional<Keys> keys) : relay_prefix_(NewRelayPrefix()) {
+Gate::Gate(std::optional<Keys> keys) : relay_prefix_(RandomHex(32) + "-") {
   if (keys) ReplaceKeys(*std::move(keys));
 }
 

@@ -8,7 +8,7 @@
 #include <openssl/sha.h>
 
 #include "core/base/error.h"
-#include "server/rpc/names.h"
+#include "core/base/names.h"
 #include "server/rpc/setting_lines.h"
 
 namespace pith::server {
@@ -20,6 +20,13 @@ absl::StatusOr<Keys> Keys::Read(const std::filesystem::path& path) {
   if (!keys.entries_.empty()) return keys;
   return absl::InvalidArgumentError(
       Cat(Quote(path.string()), " holds no key. Add a line of the form NAME RIGHTS KEY."));
+}
+
+Keys Keys::OfOwner(std::string_view key) {
+  Keys keys;
+  keys.entries_.emplace_back(DigestOf(key),
+                             Holder{.name = "owner", .may_explain = true, .may_manage = true});
+  return keys;
 }
 
 const Keys::Holder* Keys::Find(std::string_view key) const {

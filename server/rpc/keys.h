@@ -21,6 +21,8 @@ class Keys {
 
   // Errors name the line, and repeat nothing that is on it.
   static absl::StatusOr<Keys> Read(const std::filesystem::path& path);
+  // One key, with every right.
+  static Keys OfOwner(std::string_view key);
 
   // Null if there is no such key. Takes constant time, whatever the keys hold.
   const Holder* Find(std::string_view key) const;

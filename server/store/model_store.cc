@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "server/rpc/names.h"
+#include "core/base/names.h"
 
 namespace pith::server {
 namespace {

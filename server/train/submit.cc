@@ -1,13 +1,12 @@
 #include "server/train/submit.h"
 
 #include <mutex>
-#include <random>
 #include <utility>
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/str_format.h>
 
 #include "core/base/error.h"
+#include "core/base/random_hex.h"
 #include "core/hub/digest.h"
 #include "server/request/request_fields.h"
 #include "server/train/base_copy.h"
@@ -19,10 +18,7 @@
 namespace pith::server {
 namespace {
 
-std::string NewJobId() {
-  std::random_device random;
-  return absl::StrFormat("job-%08x%08x", random(), random());
-}
+std::string NewJobId() { return "job-" + RandomHex(16); }
 
 // Replaces the names of data sets with their examples.
 absl::Status InlineDatasets(JobStore& store, v1::TrainRequest& request) {

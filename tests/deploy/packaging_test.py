@@ -71,6 +71,14 @@ def test_the_packaged_server_explains_a_sentence(unpacked):
     check_it_explains(unpacked)
 
 
+def test_the_package_has_the_notices_of_what_it_bundles(unpacked):
+    notices = unpacked / "share" / "doc" / "pith" / "notices"
+    assert "Facebook" in (notices / "pytorch-LICENSE.txt").read_text()
+    assert "MPL" in (notices / "libeigen3-dev.txt").read_text()
+    of_nvidia = list(unpacked.glob("lib/pith/nvidia/*/lib/*"))
+    assert len(list(notices.glob("nvidia*/License.txt"))) == len(of_nvidia)
+
+
 def run_paths(program):
     """The folders in which `program` looks for libraries."""
     lists = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", run("readelf", "--dynamic", program))

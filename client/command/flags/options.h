@@ -120,6 +120,8 @@ struct Options {
   ClientOptions client;
   // Whether --server gave the address.
   bool server_flag = false;
+  // Whether the command starts a server of its own. Its models are then folders or Hub ids.
+  bool local = false;
 
   // The model, and the settings of why, explain, score, predict and tokenize, whose fields are a
   // subset of this one's. Why's budget is in budget_per_metric. The texts are left empty.

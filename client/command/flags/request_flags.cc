@@ -28,7 +28,7 @@ void SetTimeLimit(absl::Duration limit, v1::ExplainRequest& request) {
 
 void AddModelFlag(CLI::App& app, Options& options) {
   Section(app, "Server")
-      .Value("--model", "NAME", "Needed only when the server holds several",
+      .Value("--model", "NAME", "Needed only when the server holds several, or with --local",
              [&](const auto& value) { options.request.set_model(value); });
 }
 

@@ -4,7 +4,8 @@
 
 namespace pith::cli {
 
-ExitCode Session::Conclude(const absl::StatusOr<std::string>& output) const {
+ExitCode Conclude(const absl::StatusOr<std::string>& output, const Options& options,
+                  Console& console) {
   absl::Status printed;
   if (output.ok()) {
     printed = console.Print(*output);

@@ -15,6 +15,10 @@
 
 namespace pith::cli {
 
+// Prints `output`, or reports its error.
+ExitCode Conclude(const absl::StatusOr<std::string>& output, const Options& options,
+                  Console& console);
+
 // A command's client, options and console, with helpers that print its result and give its exit
 // code.
 struct Session {
@@ -22,8 +26,9 @@ struct Session {
   const Options& options;
   Console& console;
 
-  // Prints `output`, or reports its error.
-  ExitCode Conclude(const absl::StatusOr<std::string>& output) const;
+  ExitCode Conclude(const absl::StatusOr<std::string>& output) const {
+    return cli::Conclude(output, options, console);
+  }
 
   // For a change that has no result: says `done`, or prints "{}" for --json.
   ExitCode Confirm(const absl::Status& status, const std::string& done) const;

@@ -39,7 +39,7 @@ std::string Describe(const absl::Status& status) {
   if (message.empty()) message = absl::StatusCodeToString(status.code());
   const std::string reason = ReasonOf(status);
   if (reason == "SERVER_UNREACHABLE" || reason == "INVALID_ADDRESS") {
-    return message + " (See --server and PITH_SERVER.)";
+    return message + " (See --server, PITH_SERVER and --local.)";
   }
   if (reason == "INPUT_TOO_LONG") return message + " (See --truncate.)";
   if (reason == "KEY_REQUIRED") return message + " (See --key_file and PITH_KEY.)";

@@ -12,6 +12,7 @@ from pith._calls.options import (
 from pith._client import AsyncClient, Client
 from pith._data.examples import read_examples
 from pith._errors import PithError, PithWarning
+from pith._local import LocalClient, serve
 from pith._results.answer import Answer
 from pith._results.batch import Batch, BatchError
 from pith._results.explained import Explained
@@ -26,6 +27,7 @@ __all__ = [
     "ExplainOptions",
     "Explained",
     "InputOptions",
+    "LocalClient",
     "MaskOptions",
     "PithError",
     "PithWarning",
@@ -33,4 +35,5 @@ __all__ = [
     "TrainOptions",
     "WhyOptions",
     "read_examples",
+    "serve",
 ]

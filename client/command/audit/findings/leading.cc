@@ -115,10 +115,11 @@ void SetRefutedAside(Findings& findings) {
   const auto is_refuted = [&](const Finding* finding) {
     const Share& gained = finding->inserted.phrase;
     if (gained.of < kEnoughTrials) return false;
-    const auto does_more_alone = [&](int part) {
-      return WordOf(findings, *finding, part).inserted.phrase.value() > gained.value();
+    const auto does_as_much_alone = [&](int part) {
+      const Share& alone = WordOf(findings, *finding, part).inserted.phrase;
+      return alone.count > 0 && alone.value() >= gained.low();
     };
-    if (finding->phrase.is_pair() && (does_more_alone(0) || does_more_alone(1))) return true;
+    if (finding->phrase.is_pair() && (does_as_much_alone(0) || does_as_much_alone(1))) return true;
     return !finding->confirmed() && finding->removed.p() > kHint;
   };
   for (LabelFindings& label : findings.labels) {

@@ -139,6 +139,20 @@ def test_a_word_that_no_set_holds_is_found_through_the_word_that_needs_it(server
     assert not set(texts(words(results, "pos"))) & set(PLAIN)
 
 
+def test_a_word_is_not_confirmed_by_a_pair_that_does_little_more_than_its_other_word(server, audit):
+    server.weights["old"] = {"good": 3, "dull": -1.5, "poor": -3.2, "bad": -6}
+    server.weights["old"]["good", "rider"] = 0.5
+    counts = {"good rider": 40, "good bad": 8, "dull": 40, "poor": 10, "bad rider": 20}
+    added = [text for text, count in counts.items() for _ in range(count)]
+    plain = map(" ".join, itertools.permutations(PLAIN, 3))
+    audit.write({"text": f"{text} {each}"} for text, each in zip(plain, added, strict=False))
+    label = the(audit()["labels"], label="pos")
+    assert (texts(label["words"]), label["phrases"]) == (["good"], [])
+    with_both = the(label["refuted"], text="good … rider")["inserted"]["changed"]
+    alone = label["words"][0]["inserted"]["changed"]
+    assert with_both["low"] < alone["count"] / alone["of"] < with_both["count"] / with_both["of"]
+
+
 def test_a_word_of_the_pair_is_put_into_the_pair(server, audit):
     audit.write([{"text": "Café ☕ film", "text_pair": each["text"]} for each in reviews(30)])
     example = the(words(audit(), "pos"), text="good")["examples"][0]

@@ -1,0 +1,3 @@
+from pith_server import run_server
+
+run_server()
