@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Pith VERSION 0.1.0 LANGUAGES C CXX)
+project(Pith VERSION 0.2.0 LANGUAGES C CXX)
 
 option(PITH_BUILD_SERVER "Build the engine and pith-server, which need LibTorch"
        ${PROJECT_IS_TOP_LEVEL})

@@ -41,7 +41,8 @@ if(PITH_BUILD_COMMAND)
   pith_install_program(pith)
   list(APPEND CPACK_COMPONENTS_ALL programs)
   include(${CMAKE_CURRENT_LIST_DIR}/Notices.cmake)
-  install(DIRECTORY ${notices} DESTINATION share/doc/pith COMPONENT programs)
+  # Not in share/doc, which slim images leave out.
+  install(DIRECTORY ${notices} DESTINATION share/pith COMPONENT programs)
 endif()
 
 if(PITH_BUILD_SERVER)

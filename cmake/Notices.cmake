@@ -1,13 +1,15 @@
 # Gathers in build/notices the notices of what is compiled into the programs, as a header or a static
-# library. Every package of the programs carries them.
+# library, and of LibTorch. Every package of the programs carries them.
 
 set(notices ${PROJECT_BINARY_DIR}/notices)
 file(REMOVE_RECURSE ${notices})
 file(MAKE_DIRECTORY ${notices})
 
-set(compiled_in libabsl-dev libboost-dev libcli11-dev libeigen3-dev libgrpc++-dev libprotobuf-dev
-                libre2-dev nlohmann-json3-dev prometheus-cpp-dev)
-foreach(package IN LISTS compiled_in)
+# LibTorch has a copy of libgomp, but not of its notice.
+set(packages libabsl-dev libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev libcli11-dev
+             libeigen3-dev libgomp1 libgrpc++-dev libprotobuf-dev libre2-dev nlohmann-json3-dev
+             prometheus-cpp-dev)
+foreach(package IN LISTS packages)
   # Other distributions keep them elsewhere, and cannot build the packages.
   if(EXISTS /usr/share/doc/${package}/copyright)
     file(COPY_FILE /usr/share/doc/${package}/copyright ${notices}/${package}.txt)

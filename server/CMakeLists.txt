@@ -60,7 +60,8 @@ pith_library(pith_server
           absl::cleanup)
 
 # Apart from the program, which the tests also link against a stand-in for CUDA.
-add_library(pith_server_main OBJECT app/check.cc app/flag_sources.cc app/flags.cc app/logging.cc main.cc)
+add_library(pith_server_main OBJECT app/check.cc app/flag_sources.cc app/flags.cc app/logging.cc
+                                    app/owner.cc main.cc)
 target_link_libraries(pith_server_main PRIVATE pith_server pith_hub CLI11::CLI11)
 # One object library does not pass on another's objects by linking it.
 target_sources(pith_server_main INTERFACE $<TARGET_OBJECTS:pith_standard_protos>)

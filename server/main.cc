@@ -1,22 +1,19 @@
 #include <semaphore.h>
-#include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <string>
-#include <thread>
 
-#include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/base/strings.h"
 #include "core/model/device/device_failure.h"
 #include "server/app/check.h"
 #include "server/app/flags.h"
 #include "server/app/logging.h"
+#include "server/app/owner.h"
 #include "server/app/server.h"
 
 namespace pith::server {
@@ -39,27 +36,6 @@ int Fail(const absl::Status& status) {
   return 1;
 }
 
-// The program that started a private server holds its standard input, which closes however that
-// program ends.
-void StopWhenInputCloses() {
-  std::thread([] {
-    for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) {
-      char ignored = 0;
-      got = read(STDIN_FILENO, &ignored, 1);
-    }
-    kill(getpid(), SIGTERM);
-  }).detach();
-}
-
-// That program reports it, as an error of its own kind.
-int FailToOwner(const absl::Status& status) {
-  constexpr std::size_t kMaxBytes = 4000;
-  std::puts(Cat("failed ", status.raw_code(), " ", ReasonOf(status), " ",
-                Printable(std::string(status.message()), kMaxBytes))
-                .c_str());
-  return 1;
-}
-
 int RunCheck(const std::string& source, const ServerOptions& options) {
   const absl::StatusOr<std::string> report = CheckModel(source, options.device);
   if (!report.ok()) return Fail(report.status());
@@ -75,7 +51,11 @@ int Serve(const ServerOptions& options) {
   // There are no calls yet, and what is stored survives an end at any moment.
   model::SetDeviceFailureHandler([] { std::_Exit(1); });
   OnStopSignals([](int) { std::_Exit(0); });
-  if (options.private_key) StopWhenInputCloses();
+  // A process inherits the signals that its parent had blocked.
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  if (options.private_key) StopWithOwner();
   const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(options, [] {
     model::SetDeviceFailureHandler([] {
       device_failed = true;
@@ -86,7 +66,11 @@ int Serve(const ServerOptions& options) {
       sem_post(&stop_requested);
     });
   });
-  if (!server.ok()) return (options.private_key ? FailToOwner : Fail)(server.status());
+  if (!server.ok() && options.private_key) {
+    ReportToOwner(server.status());
+    return 1;
+  }
+  if (!server.ok()) return Fail(server.status());
   // The only line on standard output, for scripts that asked for port 0.
   const std::string key = options.private_key ? " key=" + *options.private_key : "";
   std::printf("ready %s%s\n", (*server)->addresses().c_str(), key.c_str());

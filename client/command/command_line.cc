@@ -108,6 +108,9 @@ std::optional<std::string> CheckLocal(const Options& options) {
     return "This command needs a server that stays. Start pith-server, and leave out --local.";
   }
   if (options.server_flag) return "Give --local or --server, not both.";
+  if (options.request.replace() == v1::REPLACE_MARGINALIZE) {
+    return "For marginalize, start pith-server with --language_model, and leave out --local.";
+  }
   if (options.request.model().empty() && options.audit.models.empty() &&
       options.evaluate.groups.empty()) {
     return "--local needs --model, with a folder or a Hub id.";

@@ -15,6 +15,7 @@
 #include "core/base/names.h"
 #include "core/base/random_hex.h"
 #include "server/app/flag_sources.h"
+#include "server/app/owner.h"
 
 namespace pith::server {
 namespace {
@@ -299,8 +300,14 @@ absl::Status CheckTogether(const ServerOptions& options) {
       "There is nothing to serve. Give --model NAME=SOURCE, or --state_dir DIR to train one.");
 }
 
-int Complain(const absl::Status& status) {
-  std::fputs(Cat(status.message(), "\nRun with --help for more information.\n").c_str(), stderr);
+int Complain(std::string_view message, bool is_private) {
+  constexpr std::size_t kMaxBytes = 4000;
+  if (is_private) {
+    ReportToOwner(InvalidArgument("INVALID_FLAGS", message));
+  } else {
+    std::fprintf(stderr, "%s\nRun with --help for more information.\n",
+                 Printable(message, kMaxBytes).c_str());
+  }
   return kUsageExitCode;
 }
 
@@ -324,16 +331,22 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   AddPrivateFlag(app);
   AddFlagSources(app);
 
+  // From the arguments, since parsing may fail before it reaches the flag.
+  const bool is_private = std::count(argv, argv + argc, std::string_view(kPrivateFlag)) > 0;
   try {
     app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kUsageExitCode;
+    return Complain(error.what(), is_private);
   }
   if (app.count(kPrivateFlag) > 0) MakePrivate(app, options);
   absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models);
-  if (!specs.ok()) return Complain(specs.status());
-  options.models = *std::move(specs);
-  if (const absl::Status status = CheckTogether(options); !status.ok()) return Complain(status);
+  if (specs.ok()) options.models = *specs;
+  if (const absl::Status status = specs.ok() ? CheckTogether(options) : specs.status();
+      !status.ok()) {
+    return Complain(std::string(status.message()), is_private);
+  }
   return options;
 }
 

@@ -36,34 +36,35 @@ def _package_of(library: Path) -> str:
     return _output_of("dpkg-query", "--search", "*/" + "/".join(library.parts[-2:])).split(": ")[0]
 
 
+def _bundle(libraries: list[Path], folder: Path) -> None:
+    (folder / "lib").mkdir()
+    notices = folder / "notices"
+    index = _INDEX.format(system=platform.freedesktop_os_release()["PRETTY_NAME"])
+    for library in libraries:
+        package = _package_of(library)
+        name = package.partition(":")[0]
+        if _OF_THE_SYSTEM.fullmatch(name):
+            continue
+        shutil.copy(library, folder / "lib")
+        shutil.copy(Path("/usr/share/doc", name, "copyright"), notices / f"{name}.txt")
+        source = _output_of("dpkg-query", "-Wf", "${source:Package}=${source:Version}", package)
+        index += f"{name} {source} {library.name}\n"
+    shutil.copytree("/usr/share/common-licenses", notices / "common-licenses")
+    (notices / "libraries.txt").write_text(index)
+
+
 class AddPrograms(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         build = Path(os.environ["PITH_BUILD_DIR"])
         torch_version, torch_dir = (build / "libtorch.txt").read_text().splitlines()
-        # Places in the package, and the files that go there.
-        files = {f"bin/{name}": build / "bin" / name for name in PROGRAMS}
-        needed = set().union(*map(_libraries_of, files.values()))
-        files |= {f"notices/{notice.name}": notice for notice in (build / "notices").iterdir()}
-
-        index = _INDEX.format(system=platform.freedesktop_os_release()["PRETTY_NAME"])
-        for library in sorted(path for path in needed if not path.is_relative_to(torch_dir)):
-            package = _package_of(library)
-            name = package.partition(":")[0]
-            if _OF_THE_SYSTEM.fullmatch(name):
-                continue
-            files[f"lib/{library.name}"] = library
-            files[f"notices/{name}.txt"] = Path("/usr/share/doc", name, "copyright")
-            source = _output_of("dpkg-query", "-Wf", "${source:Package}=${source:Version}", package)
-            index += f"{name} {source} {library.name}\n"
-
-        # Every place needs a file of its own, but packages share their notices through links.
         self._scratch = tempfile.TemporaryDirectory()
-        staged = Path(self._scratch.name)
-        for place, path in files.items():
-            (staged / place).parent.mkdir(exist_ok=True)
-            shutil.copy(path, staged / place)
-        shutil.copytree("/usr/share/common-licenses", staged / "notices" / "common-licenses")
-        (staged / "notices" / "libraries.txt").write_text(index)
+        installed, staged = Path(self._scratch.name, "installed"), Path(self._scratch.name, "wheel")
+        # Installing takes this machine's folders out of the programs' run paths.
+        _output_of("cmake", "--install", build, "--component", "programs", "--prefix", installed)
+        shutil.copytree(installed / "bin", staged / "bin")
+        shutil.copytree(build / "notices", staged / "notices")
+        needed = set().union(*(_libraries_of(build / "bin" / name) for name in PROGRAMS))
+        _bundle(sorted(path for path in needed if not path.is_relative_to(torch_dir)), staged)
 
         glibc = platform.libc_ver()[1].replace(".", "_")
         build_data["tag"] = f"py3-none-manylinux_{glibc}_{platform.machine()}"

@@ -72,7 +72,7 @@ def test_the_packaged_server_explains_a_sentence(unpacked):
 
 
 def test_the_package_has_the_notices_of_what_it_bundles(unpacked):
-    notices = unpacked / "share" / "doc" / "pith" / "notices"
+    notices = unpacked / "share" / "pith" / "notices"
     assert "Facebook" in (notices / "pytorch-LICENSE.txt").read_text()
     assert "MPL" in (notices / "libeigen3-dev.txt").read_text()
     of_nvidia = list(unpacked.glob("lib/pith/nvidia/*/lib/*"))

@@ -45,16 +45,19 @@ def site(wheels, tmp_path_factory):
     [packages] = folder.glob("lib/*/site-packages")
     assert not list(packages.glob("torch*"))
     run(*install, "--no-deps", wheels["pith_server"])
-    (packages / "torch").symlink_to(metadata.distribution("torch").locate_file("torch"))
+    torch = metadata.distribution("torch")
+    for name in ("torch", f"torch-{torch.version}.dist-info"):
+        (packages / name).symlink_to(torch.locate_file(name))
     return packages
 
 
-def run_installed(site, program, *arguments):
+def run_installed(site, program, *arguments, stderr=None, **variables):
     folder = site.parents[2]
     kept = {
         name: value for name, value in os.environ.items() if re.match("HF_|HOME|SSL_|XDG_", name)
     }
-    return run(folder / "bin" / program, *arguments, cwd=folder, env=kept | {"PATH": ""})
+    environment = kept | variables | {"PATH": ""}
+    return run(folder / "bin" / program, *arguments, cwd=folder, env=environment, stderr=stderr)
 
 
 def test_python_gets_an_answer_without_importing_torch(site):
@@ -73,9 +76,19 @@ def test_the_wheel_asks_for_its_client_and_the_torch_that_it_was_built_with(site
     assert run_installed(site, "pith-server", "--version") == f"pith-server {server.version}\n"
 
 
+def test_another_version_of_torch_is_refused_by_name(site, tmp_path):
+    (tmp_path / "torch-9.0.dist-info").mkdir()
+    (tmp_path / "torch-9.0.dist-info" / "METADATA").write_text("Name: torch\nVersion: 9.0\n")
+    with pytest.raises(subprocess.CalledProcessError) as caught:
+        run_installed(site, "pith-server", stderr=subprocess.STDOUT, PYTHONPATH=str(tmp_path))
+    assert "found version 9.0. Run: pip install torch==" in caught.value.output
+    assert run_installed(site, "pith", "--version", PYTHONPATH=str(tmp_path)).startswith("pith ")
+
+
 def test_the_programs_load_nothing_else_from_the_system(site):
     own, torch = site / "pith_server", (site / "torch").resolve()
     environment = os.environ | {"LD_LIBRARY_PATH": f"{own / 'lib'}:{torch / 'lib'}"}
+    assert "not found" in run("ldd", own / "bin" / "pith-server")
     loaded = re.findall(r"=> (\S+)", run("ldd", *own.glob("bin/*"), env=environment))
     assert set(own.glob("lib/*")) <= set(map(Path, loaded))
     for library in map(Path, loaded):
@@ -92,4 +105,6 @@ def test_every_library_comes_with_its_notice(wheels):
     assert not [name for name in packages if re.search("torch|c10|gomp|cud", name)]
     for package in {*packages.values(), "libeigen3-dev", "libcli11-dev", "pytorch-LICENSE"}:
         assert b"copyright" in (notices / f"{package}.txt").read_bytes().lower()
+    [boost] = (notice for notice in notices.iterdir() if "boost" in notice.name)
+    assert b"Boost Software License" in boost.read_bytes()
     assert "Apache License" in (notices / "common-licenses" / "Apache-2.0").read_text()

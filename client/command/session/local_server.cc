@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <filesystem>
 
 #include <absl/strings/numbers.h>
@@ -47,10 +48,18 @@ absl::Status CannotStart(std::string_view cause) {
 
 LocalServer::~LocalServer() {
   if (socket_ >= 0) close(socket_);
-  if (process_ > 0) waitpid(process_, nullptr, 0);
+  int status = 0;
+  if (process_ > 0 && waitpid(process_, &status, 0) > 0 && WIFSIGNALED(status)) {
+    std::fprintf(stderr, "pith: pith-server was ended by signal %d. Was memory short?\n",
+                 WTERMSIG(status));
+  }
 }
 
 absl::Status LocalServer::Start(Options& options) {
+  // Before a download that may take minutes.
+  if (options.input && options.input != "-" && access(options.input->c_str(), R_OK) != 0) {
+    return absl::InvalidArgumentError(Unreadable(*options.input, LastError()).message());
+  }
   const std::vector<std::string*> models = ModelsOf(options);
   std::vector<std::string> sources;
   for (const std::string* model : models) {
@@ -61,7 +70,7 @@ absl::Status LocalServer::Start(Options& options) {
   // "ready grpc=ADDRESS metrics=off key=KEY", or "failed CODE REASON MESSAGE".
   const std::vector<std::string> words =
       absl::StrSplit(FirstLineOf(socket_), absl::MaxSplits(' ', 3));
-  if (words.size() != 4) return CannotStart("pith-server ended before it was ready; see above.");
+  if (words.size() != 4) return CannotStart("pith-server ended before it was ready.");
   if (int code = 0; absl::SimpleAtoi(words[1], &code)) {
     return Error(static_cast<absl::StatusCode>(code), words[2], words[3]);
   }

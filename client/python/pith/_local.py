@@ -1,20 +1,22 @@
 """A server of the program's own."""
 
-import importlib.util
 import os
 import shutil
 import subprocess
 import sys
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
+from importlib import metadata
 
 import grpc
 
 from pith._calls.options import Seconds
 from pith._client import Client
-from pith._errors import PithError, error_of
+from pith._errors import PithError, error_of, warn
 
 Scalar = str | int | float | os.PathLike[str]
+
+_servers: "weakref.WeakSet[subprocess.Popen[str]]" = weakref.WeakSet()
 
 
 class LocalClient(Client):
@@ -47,14 +49,16 @@ def serve(
     pith-server, such as `threads=2` or `state_dir="state"`; a list repeats the flag. `timeout` is
     the client's, for each call. The server ends with the client, or with this process.
     """
+    arguments = [*_arguments({"source": list(map(os.fspath, sources))}), *_arguments(flags)]
     # In a session of its own, so that Ctrl-C interrupts a call and leaves the server running.
     server = subprocess.Popen(
-        [*_program(), "--private", *_arguments({"source": sources}), *_arguments(flags)],
+        [*_program(), "--private", *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         encoding="utf-8",
         start_new_session=True,
     )
+    _servers.add(server)
     try:
         return LocalClient(server, *_wait_until_ready(server), timeout)
     except BaseException:
@@ -63,7 +67,7 @@ def serve(
 
 
 def _program() -> list[str]:
-    if importlib.util.find_spec("pith_server"):
+    if list(metadata.distributions(name="pith-server")):
         return [sys.executable, "-P", "-m", "pith_server"]
     if program := shutil.which("pith-server"):
         return [program]
@@ -76,6 +80,8 @@ def _program() -> list[str]:
 def _arguments(flags: Mapping[str, Scalar | Sequence[Scalar] | None]) -> Iterator[str]:
     for name, given in flags.items():
         for value in given if isinstance(given, list | tuple) else [given]:
+            if value == "":
+                raise ValueError(f"{name} is empty. Give it a value, or leave it out.")
             if isinstance(value, bool):
                 yield f"--{name}={str(value).lower()}"
             elif value is not None:
@@ -99,7 +105,19 @@ def _not_started(message: str) -> PithError:
 
 
 def _stop(server: "subprocess.Popen[str]") -> None:
-    # Closing its input would not do, since a forked child may hold that open.
     with server:
+        if (code := server.poll()) is not None and code < 0:
+            warn(f"pith-server was ended by signal {-code}. Was memory short?")
         server.terminate()
         server.wait()
+
+
+def _let_go() -> None:
+    """A server stops when its input closes, so a forked child must not hold that open."""
+    for server in _servers:
+        assert server.stdin
+        server.stdin.close()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_let_go)

@@ -56,8 +56,10 @@ bool HostHasGpu() {
 absl::Status LoadLibraries() {
   // The program's run path leads to the same folder as the LibTorch that it was linked with.
   if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) != nullptr) return absl::OkStatus();
-  return Unusable(Cat("This build's LibTorch has no usable CUDA support (", dlerror(),
-                      "). Build again with PITH_TORCH=cuda scripts/build."));
+  return Unusable(
+      Cat("This build's LibTorch has no usable CUDA support (", dlerror(),
+          "). Build again with PITH_TORCH=cuda scripts/build; or with the wheel, install "
+          "PyTorch's CUDA build."));
 }
 
 bool StillWorks() {

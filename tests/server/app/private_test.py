@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -93,11 +94,17 @@ def test_the_command_reports_why_a_model_does_not_load(folder):
     [
         (["why", TEXT], "needs --model"),
         (["why", TEXT, "--model", "m", "--server", "127.0.0.1:1"], "not both"),
+        (["why", TEXT, "--model", "m", "--replace", "marginalize"], "--language_model"),
         (["jobs"], "Start pith-server"),
     ],
 )
 def test_the_command_refuses_what_local_cannot_mean(arguments, remedy):
     assert remedy in run_pith(*arguments, "--local", code=2).stderr
+
+
+def test_the_command_misses_its_file_before_it_loads_a_model(tmp_path):
+    flags = ["--model", tmp_path / "no-model", "--input", tmp_path / "absent.csv"]
+    assert "absent.csv" in run_pith("why", "--local", *flags, code=3).stderr
 
 
 def test_the_command_says_when_it_has_no_server_beside_it(folder, tmp_path):
@@ -139,23 +146,44 @@ def test_a_client_that_is_dropped_stops_its_server(folder):
     assert not processes_naming(folder)
 
 
-def test_serve_reports_a_wrong_flag_or_variable_and_a_missing_program(folder, capfd, monkeypatch):
-    def reason(**flags):
+def test_serve_reports_a_wrong_flag_or_variable_and_a_missing_program(folder, monkeypatch):
+    def failure(*sources, **flags):
         with pytest.raises(pith.PithError) as caught:
-            pith.serve(folder, **flags)
-        return caught.value.reason, caught.value.message
+            pith.serve(*sources, **flags)
+        return f"{caught.value.reason} {caught.value.message}"
 
-    assert reason(thread=1)[0] == reason(listen="127.0.0.1:0")[0] == "SERVER_NOT_STARTED"
-    assert "--thread=1" in capfd.readouterr().err
+    assert re.match("INVALID_FLAGS .*--thread=1", failure(folder, thread=1))
+    assert re.match("INVALID_FLAGS .*excludes", failure(folder, listen="127.0.0.1:0"))
+    assert "nothing to serve" in failure()
+    assert "\x1b" not in failure(folder, threads="\x1b[31m\nmany")
+    with pytest.raises(ValueError, match="source is empty"):
+        pith.serve("", threads=1)
+    with pytest.raises(TypeError, match="not list"):
+        pith.serve([folder])
     monkeypatch.setenv("PITH_SERVER_DEVICE", "abacus")
-    assert "abacus" in reason()[1]
+    assert "abacus" in failure(folder)
     monkeypatch.setenv("PATH", "")
-    assert "scripts/package" in reason()[1]
+    assert re.match("SERVER_NOT_STARTED .*scripts/package", failure(folder))
+
+
+def test_a_server_that_was_killed_is_reported(folder):
+    client = pith.serve(folder)
+    [process] = processes_naming(folder)
+    os.kill(process, signal.SIGKILL)
+    os.waitid(os.P_PID, process, os.WEXITED | os.WNOWAIT)
+    with pytest.warns(pith.PithWarning, match="signal 9"):
+        client.close()
 
 
 OWNER = """
-import pith, sys, time
+import os, pith, signal, sys, time
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
 client = pith.serve(sys.argv[1])
+if os.fork() == 0:  # A worker that outlives its parent, and says when it is ready.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    print("started", flush=True)
+    os.read(0, 1)
+    os._exit(0)
 try:
     print("started", flush=True)
     time.sleep(600)
@@ -169,6 +197,7 @@ def test_the_server_outlives_ctrl_c_and_not_its_owner(folder, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(pith.__file__).parents[1]))
     with subprocess.Popen(
         [sys.executable, "-c", OWNER, folder],
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,
@@ -176,12 +205,12 @@ def test_the_server_outlives_ctrl_c_and_not_its_owner(folder, monkeypatch):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as owner:
         try:
-            assert owner.stdout.readline() == "started\n"
+            assert owner.stdout.read(16) == "started\n" * 2
             os.killpg(owner.pid, signal.SIGINT)
             assert owner.stdout.readline() == "1\n"
         finally:
             owner.kill()
-    wait_until(lambda: not processes_naming(folder))
+        wait_until(lambda: not processes_naming(folder))
 
 
 def test_the_server_ends_with_a_command_that_is_killed(folder):

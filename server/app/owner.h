@@ -1,0 +1,14 @@
+// How a server with --private deals with its owner, the program that started it.
+#pragma once
+
+#include <absl/status/status.h>
+
+namespace pith::server {
+
+// Sends this process SIGTERM when standard input closes, as it does however the owner ends.
+void StopWithOwner();
+
+// Tells the owner why the server did not start, for it to report as an error of its own kind.
+void ReportToOwner(const absl::Status& failure);
+
+}  // namespace pith::server
