@@ -136,6 +136,15 @@ TEST_P(DeviceTest, ALanguageModelMatchesFloat32) {
 }
 
 // Requests with prefixes and labels of their own share batches. The reference shares nothing.
+// A gradient has no bound, and its rounding error grows with it.
+void ExpectSameGradient(const std::vector<float>& got, const std::vector<float>& wanted,
+                        double tolerance) {
+  const auto [low, high] = std::ranges::minmax(wanted);
+  EXPECT_GT(high - low, 1e-3) << "Flat outputs prove nothing.";
+  const auto near = ::testing::FloatNear(static_cast<float>(tolerance * (1 + high - low)));
+  EXPECT_THAT(got, ::testing::Pointwise(near, wanted));
+}
+
 TEST_P(DeviceTest, ADecodersLabelsAndGradientsAfterAPrefixMatchWholeRows) {
   const std::vector<std::vector<std::int32_t>> labels = {{5}, {6, 7, 8}, {6, 9}, {3, 4}};
   for (const testing::ModelVariant& variant : testing::ModelVariants()) {
@@ -178,7 +187,7 @@ TEST_P(DeviceTest, ADecodersLabelsAndGradientsAfterAPrefixMatchWholeRows) {
         const auto gradient = [&](std::size_t session) {
           return testing::StartGradients(*sessions[session], round).get().value().by_unit.front();
         };
-        EXPECT_THAT(gradient(i), ::testing::Pointwise(near, gradient(i + 1)));
+        ExpectSameGradient(gradient(i), gradient(i + 1), GetParam().tolerance);
       }
     }
   }
@@ -205,10 +214,7 @@ TEST_P(DeviceTest, GradientsOnSeveralLanesMatchTheCpus) {
       const auto got = run(actual);
       const auto wanted = run(expected);
       for (std::size_t row = 0; row < wanted.size(); ++row) {
-        const auto [low, high] = std::ranges::minmax(wanted[row]);
-        EXPECT_GT(high - low, 1e-3) << "Flat outputs prove nothing.";
-        const auto tolerance = static_cast<float>(GetParam().tolerance * (1 + high - low));
-        EXPECT_THAT(got[row], ::testing::Pointwise(::testing::FloatNear(tolerance), wanted[row]));
+        ExpectSameGradient(got[row], wanted[row], GetParam().tolerance);
       }
     }
   }
