@@ -8,7 +8,8 @@ struct Avx512Vnni {
   using Ints = unsigned __attribute__((vector_size(64)));
   using SignedInts = int __attribute__((vector_size(64)));
   static constexpr const char* kName = "AVX-512 VNNI";
-  static constexpr int kTileRows = 12;  // 24 sums, 2 weights and an input: 27 of the 32 registers.
+  // Few enough for the totals to stay in registers too, which is faster than taller tiles.
+  static constexpr int kTileRows = 7;
   static constexpr bool kSumsInHalves = false;
 
   // In assembly, since GCC copies the sums around its intrinsic.

@@ -27,6 +27,8 @@ class VectorKernels : VectorMath<Isa> {
   static constexpr int kTileRun = Isa::kTileRows * kRunWords;  // Words in a run of a tile,
   static constexpr int kPanelRun = kPanelWidth * kRunWords;    // and of a panel.
   static constexpr int kLineWords = 16;
+  // A row has two sums and two totals. Two weights and an input take three more.
+  static constexpr bool kTotalsFitRegisters = 4 * Isa::kTileRows + 3 <= (kLanes == 16 ? 32 : 16);
 
   static Ints LoadWords(const Word* from) {
     Ints vector;
@@ -131,7 +133,7 @@ class VectorKernels : VectorMath<Isa> {
       }
     }
     // Hides where the totals are, so that they stay in memory and leave the registers to the sums.
-    asm volatile("" : "+r"(totals));
+    if constexpr (!kTotalsFitRegisters) asm volatile("" : "+r"(totals));
     const float* const scales = tile.in.scales + run * Isa::kTileRows;
 #pragma GCC unroll 32
     for (int i = 0; i < 2 * kRows; ++i) {

@@ -44,7 +44,7 @@ struct SixteenLanes {
   using Ints = unsigned __attribute__((vector_size(64)));
   using SignedInts = int __attribute__((vector_size(64)));
   static constexpr const char* kName = "Emulated AVX-512 VNNI";
-  static constexpr int kTileRows = 12;
+  static constexpr int kTileRows = 7;
 };
 constexpr Kernels kEmulatedAvxVnni = VectorKernels<EmulatedVnni<EightLanes>>::Table();
 constexpr Kernels kEmulatedAvx512Vnni = VectorKernels<EmulatedVnni<SixteenLanes>>::Table();
