@@ -52,6 +52,7 @@ struct ModelFlags {
 
 absl::StatusOr<std::vector<ModelSpec>> ParseModels(const ModelFlags& flags) {
   std::vector<ModelSpec> specs;
+  specs.reserve(flags.sources.size() + flags.models.size());
   const std::vector<std::string> names = NamesOfSources(flags.sources);
   for (std::size_t i = 0; i < names.size(); ++i) {
     specs.push_back({.name = names[i], .source = flags.sources[i]});

@@ -24,6 +24,7 @@ namespace {
 // Every place where `options` names a model.
 std::vector<std::string*> ModelsOf(Options& options) {
   std::vector<std::string*> models;
+  models.reserve(options.audit.models.size());
   for (std::string& model : options.audit.models) models.push_back(&model);
   for (ModelGroup& group : options.evaluate.groups) {
     // A model that is listed alone is a group of that name.

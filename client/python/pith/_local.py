@@ -49,7 +49,7 @@ def serve(
     pith-server, such as `threads=2` or `state_dir="state"`; a list repeats the flag. `timeout` is
     the client's, for each call. The server ends with the client, or with this process.
     """
-    arguments = [*_arguments({"source": list(map(os.fspath, sources))}), *_arguments(flags)]
+    arguments = [*_arguments({"source": [os.fspath(each) for each in sources]}), *_arguments(flags)]
     # In a session of its own, so that Ctrl-C interrupts a call and leaves the server running.
     server = subprocess.Popen(
         [*_program(), "--private", *arguments],
