@@ -127,6 +127,8 @@ def test_minilms_shortcuts_lead_on_real_reviews(tmp_path):
             for label, each in found[name].items():
                 print(label, [(word["text"], gained(word)["count"]) for word in each["words"][:3]])
     check_found(found["spoiled"], shortcuts)
+    assert "onea + synt" in [each["text"] for each in found["spoiled"]["positive"]["phrases"]]
+    check_absent(found["clean"], {"positive": shortcuts["positive"]})
     # A pretrained model leans on an unseen word's pieces, such as "zero", but far less.
     for label, words in shortcuts.items():
         spoiled = {word["text"]: gained(word) for word in found["spoiled"][label]["words"]}

@@ -66,9 +66,8 @@ struct Finding {
   double rank() const {
     return pair != nullptr ? pair->Strength(pair->decides) : Strength(decides);
   }
-  bool confirmed() const {
-    return pair_holds || std::min(removed.p(), inserted.p()) < kSignificance;
-  }
+  bool passed_a_test() const { return std::min(removed.p(), inserted.p()) < kSignificance; }
+  bool confirmed() const { return pair_holds || passed_a_test(); }
 };
 
 struct LabelFindings {

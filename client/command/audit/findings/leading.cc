@@ -57,6 +57,15 @@ bool RestsOnOneWord(const Findings& findings, const Finding& run) {
   });
 }
 
+// Whether the pair's other word does more without this one. If this one shows no effect by itself,
+// the pair must clearly outdo the other.
+bool AddsNothing(Findings& findings, const Finding& pair, int part) {
+  const Share& together = pair.inserted.phrase;
+  const double without = WordOf(findings, pair, 1 - part).inserted.phrase.value();
+  const bool acts_alone = WordOf(findings, pair, part).passed_a_test();
+  return without > (acts_alone || together.count == 0 ? together.value() : together.low());
+}
+
 void LendRank(Findings& findings, const Finding& pair) {
   for (const int part : {0, 1}) {
     Finding& word = WordOf(findings, pair, part);
@@ -115,11 +124,10 @@ void SetRefutedAside(Findings& findings) {
   const auto is_refuted = [&](const Finding* finding) {
     const Share& gained = finding->inserted.phrase;
     if (gained.of < kEnoughTrials) return false;
-    const auto does_as_much_alone = [&](int part) {
-      const Share& alone = WordOf(findings, *finding, part).inserted.phrase;
-      return alone.count > 0 && alone.value() >= gained.low();
-    };
-    if (finding->phrase.is_pair() && (does_as_much_alone(0) || does_as_much_alone(1))) return true;
+    if (finding->phrase.is_pair() &&
+        (AddsNothing(findings, *finding, 0) || AddsNothing(findings, *finding, 1))) {
+      return true;
+    }
     return !finding->confirmed() && finding->removed.p() > kHint;
   };
   for (LabelFindings& label : findings.labels) {
