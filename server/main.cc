@@ -20,6 +20,7 @@ namespace pith::server {
 namespace {
 
 sem_t stop_requested;
+std::atomic<bool> has_loaded = false;
 std::atomic<bool> device_failed = false;
 
 // In a container the server may be process 1, which signals do not end unless it handles them.
@@ -55,8 +56,15 @@ int Serve(const ServerOptions& options) {
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  if (options.private_key) StopWithOwner();
+  if (options.private_key) {
+    // Not by a signal: after one from outside, that would be the second, which does not wait.
+    StopWithOwner([] {
+      if (!has_loaded) std::_Exit(0);
+      sem_post(&stop_requested);
+    });
+  }
   const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(options, [] {
+    has_loaded = true;
     model::SetDeviceFailureHandler([] {
       device_failed = true;
       sem_post(&stop_requested);

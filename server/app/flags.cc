@@ -284,7 +284,7 @@ void MakePrivate(const CLI::App& app, ServerOptions& options) {
   options.access.listen = "127.0.0.1:0";
   if (app.count("--metrics_listen") == 0) options.metrics_listen = "off";
   if (app.count("--caller_share") == 0) options.caller_share = 1;
-  if (app.count("--log_format") == 0) options.log_format = "brief";
+  if (app.count("--log_format") == 0 && options.log_calls != true) options.log_format = "brief";
 }
 
 // CLI11's ranges let NaN through.

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <string>
 #include <thread>
@@ -12,14 +11,14 @@
 
 namespace pith::server {
 
-void StopWithOwner() {
-  std::thread([] {
+void StopWithOwner(void (*stop)()) {
+  std::thread([stop] {
     char ignored = 0;
     ssize_t got = 0;
     do {
       got = read(STDIN_FILENO, &ignored, 1);
     } while (got > 0 || (got < 0 && errno == EINTR));
-    kill(getpid(), SIGTERM);
+    stop();
   }).detach();
 }
 

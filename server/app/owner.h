@@ -5,8 +5,8 @@
 
 namespace pith::server {
 
-// Sends this process SIGTERM when standard input closes, as it does however the owner ends.
-void StopWithOwner();
+// Calls `stop` on another thread when standard input closes, as it does however the owner ends.
+void StopWithOwner(void (*stop)());
 
 // Tells the owner why the server did not start, for it to report as an error of its own kind.
 void ReportToOwner(const absl::Status& failure);

@@ -24,6 +24,13 @@ std::vector<Finding*> ToTest(Results& results, std::size_t model) {
     for (const Finding* word : label.words) chosen.insert({word, word->pair});
     chosen.insert(label.phrases.begin(), label.phrases.end());
   }
+  // A pair is judged beside its words, whether they lead or not.
+  for (const Finding* pair : std::set(chosen)) {
+    if (pair == nullptr || !pair->phrase.is_pair()) continue;
+    for (const std::string& word : pair->phrase.parts) {
+      chosen.insert(&results.findings[model].all.at({pair->label, {{word}}}));
+    }
+  }
   if (results.changes) {
     for (const auto& [before, after] : results.changes->phrases) {
       chosen.insert(model == 0 ? before : after);

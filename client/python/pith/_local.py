@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import weakref
@@ -106,10 +107,9 @@ def _not_started(message: str) -> PithError:
 
 def _stop(server: "subprocess.Popen[str]") -> None:
     with server:
-        if (code := server.poll()) is not None and code < 0:
-            warn(f"pith-server was ended by signal {-code}. Was memory short?")
         server.terminate()
-        server.wait()
+        if (code := server.wait()) < 0 and code != -signal.SIGTERM:
+            warn(f"pith-server was ended by signal {-code}. Was memory short?")
 
 
 def _let_go() -> None:

@@ -141,6 +141,12 @@ def test_what_serve_trains_is_there_the_next_time(folder, tmp_path):
         assert client.why(TEXT).label in ("bad", "good")
 
 
+def test_calls_are_logged_when_that_is_asked_for(folder, capfd):
+    with pith.serve(folder, log_calls=True) as client:
+        client.predict(TEXT, request_id="order-7")
+    assert "order-7" in capfd.readouterr().err
+
+
 def test_a_client_that_is_dropped_stops_its_server(folder):
     assert pith.serve(folder).why(TEXT).label
     assert not processes_naming(folder)

@@ -63,7 +63,7 @@ bool AddsNothing(Findings& findings, const Finding& pair, int part) {
   const Share& together = pair.inserted.phrase;
   const double without = WordOf(findings, pair, 1 - part).inserted.phrase.value();
   const bool acts_alone = WordOf(findings, pair, part).passed_a_test();
-  return without > (acts_alone || together.count == 0 ? together.value() : together.low());
+  return without > (acts_alone ? together.value() : together.low());
 }
 
 void LendRank(Findings& findings, const Finding& pair) {

@@ -21,6 +21,11 @@ def texts(entries):
     return [entry["text"] for entry in entries]
 
 
+def removed_by(call):
+    words = zip(call.input.text.split(), call.explanations[0].importances, strict=True)
+    return [word for word, gone in words if gone]
+
+
 def predicted(server, record, model="old", without=None):
     kept = [word for word in record["text"].split() if word != without]
     return "pos" if server.logit(model, kept) > 0 else "neg"
@@ -139,14 +144,16 @@ def test_a_word_that_no_set_holds_is_found_through_the_word_that_needs_it(server
     assert not set(texts(words(results, "pos"))) & set(PLAIN)
 
 
-def test_a_word_is_not_confirmed_by_a_pair_that_does_little_more_than_its_other_word(server, audit):
+@pytest.mark.parametrize("top", ["10", "1"])
+def test_a_pair_that_does_little_more_than_one_word_confirms_nothing(server, audit, top):
     server.weights["old"] = {"good": 3, "dull": -1.5, "poor": -3.2, "bad": -6}
     server.weights["old"]["good", "rider"] = 0.5
     counts = {"good rider": 40, "good bad": 8, "dull": 40, "poor": 10, "bad rider": 20}
     added = [text for text, count in counts.items() for _ in range(count)]
     plain = map(" ".join, itertools.permutations(PLAIN, 3))
     audit.write({"text": f"{text} {each}"} for text, each in zip(plain, added, strict=False))
-    label = the(audit()["labels"], label="pos")
+    label = the(audit("--top", top)["labels"], label="pos")
+    assert ["rider"] in map(removed_by, server.calls("Score"))
     assert (texts(label["words"]), label["phrases"]) == (["good"], [])
     with_both = the(label["refuted"], text="good … rider")["inserted"]["changed"]
     alone = label["words"][0]["inserted"]["changed"]
