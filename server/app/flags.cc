@@ -301,8 +301,9 @@ absl::Status CheckTogether(const ServerOptions& options) {
       "There is nothing to serve. Give --model NAME=SOURCE, or --state_dir DIR to train one.");
 }
 
-int Complain(std::string_view message, bool is_private) {
+int Complain(const absl::Status& status, bool is_private) {
   constexpr std::size_t kMaxBytes = 4000;
+  const std::string message(status.message());
   if (is_private) {
     ReportToOwner(InvalidArgument("INVALID_FLAGS", message));
   } else {
@@ -339,14 +340,14 @@ std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    return Complain(error.what(), is_private);
+    return Complain(absl::InvalidArgumentError(error.what()), is_private);
   }
   if (app.count(kPrivateFlag) > 0) MakePrivate(app, options);
   absl::StatusOr<std::vector<ModelSpec>> specs = ParseModels(models);
-  if (specs.ok()) options.models = *specs;
-  if (const absl::Status status = specs.ok() ? CheckTogether(options) : specs.status();
-      !status.ok()) {
-    return Complain(std::string(status.message()), is_private);
+  if (!specs.ok()) return Complain(specs.status(), is_private);
+  options.models = *std::move(specs);
+  if (const absl::Status status = CheckTogether(options); !status.ok()) {
+    return Complain(status, is_private);
   }
   return options;
 }

@@ -135,7 +135,6 @@ TEST_P(DeviceTest, ALanguageModelMatchesFloat32) {
   }
 }
 
-// Requests with prefixes and labels of their own share batches. The reference shares nothing.
 // A gradient has no bound, and its rounding error grows with it.
 void ExpectSameGradient(const std::vector<float>& got, const std::vector<float>& wanted,
                         double tolerance) {
@@ -145,6 +144,7 @@ void ExpectSameGradient(const std::vector<float>& got, const std::vector<float>&
   EXPECT_THAT(got, ::testing::Pointwise(near, wanted));
 }
 
+// Requests with prefixes and labels of their own share batches. The reference shares nothing.
 TEST_P(DeviceTest, ADecodersLabelsAndGradientsAfterAPrefixMatchWholeRows) {
   const std::vector<std::vector<std::int32_t>> labels = {{5}, {6, 7, 8}, {6, 9}, {3, 4}};
   for (const testing::ModelVariant& variant : testing::ModelVariants()) {
